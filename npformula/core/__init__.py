@@ -1,0 +1,1 @@
+"""Numerical methods: arrays in, frozen dataclasses out. Nothing here knows of frames or formulas."""

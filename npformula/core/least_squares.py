@@ -1,0 +1,213 @@
+"""Weighted least squares by row blocks, aliasing the later of dependent columns as R does."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import scipy
+
+from npformula.core.arrays import Floats, Integers, one_blas_thread, row_blocks, weighted_blocks
+
+# A column is aliased when what the earlier ones leave of it is no more than the rounding in the data.
+_ROUNDING = 1e-13
+# Cross-products lose as many digits as their condition number has, so they serve only when it is small.
+_CROSS_PRODUCT_CONDITION = 1e5
+_CROSS_PRODUCT_CELLS = 20_000
+
+
+@dataclass(frozen=True)
+class Basis:
+    """An orthonormal basis for the columns of a weighted design: ``sqrt(w) * (x - shift)[:, kept] = Q @ triangle``.
+
+    `shift` is zero unless the first column is an intercept. Taking it off is what keeps years and timestamps accurate.
+    """
+
+    kept: Integers
+    triangle: Floats
+    shift: Floats
+
+    @property
+    def rank(self) -> int:
+        return len(self.kept)
+
+    @cached_property
+    def inverse(self) -> Floats:
+        """The inverse of `triangle`."""
+        return np.asarray(scipy.linalg.lapack.dtrtri(self.triangle)[0]) if self.rank else self.triangle
+
+    @cached_property
+    def root(self) -> Floats:
+        """The (columns, rank) matrix that takes coordinates in the basis to coefficients; aliased rows are zero.
+
+        ``root @ root.T`` is the inverse of X'WX.
+        """
+        root = np.zeros((len(self.shift), self.rank))
+        root[self.kept] = self.inverse
+        if self.rank:
+            root[0] -= self.shift @ root
+        return root
+
+    def whiten(self, x: Floats) -> Floats:
+        """Return the rows of `x` in the basis, ``x @ root``, column-major and without cancellation."""
+        white = np.empty((len(x), self.rank), order="F")
+        kept = slice(None) if self.rank == len(self.shift) else self.kept
+        with one_blas_thread(x.size):
+            for rows in row_blocks(*x.shape):
+                white[rows] = (self.inverse.T @ (x[rows] - self.shift)[:, kept].T).T
+        return white
+
+    def coordinates(self, coefficients: Floats) -> Floats:
+        """Undo `root`: return the coordinates in the basis of given coefficients, aliased ones counting as zero."""
+        kept = np.nan_to_num(coefficients[self.kept])
+        if self.rank:
+            kept[0] += self.shift[self.kept] @ kept
+        return self.triangle @ kept
+
+    def squared_lengths(self, x: Floats) -> Floats:
+        """Return x (X'WX)^-1 x' for each row x. Times the row's weight, that is its leverage."""
+        lengths = np.empty(len(x))
+        with one_blas_thread(x.size):
+            for rows in row_blocks(*x.shape):
+                white = self.whiten(x[rows])
+                lengths[rows] = np.einsum("ij,ij->i", white, white)
+        return lengths
+
+    def mark_aliased(self, coefficients: Floats) -> Floats:
+        """Return `coefficients`, a row for each column of the design, with NaN in the aliased rows."""
+        marked = np.full(coefficients.shape, np.nan)
+        marked[self.kept] = coefficients[self.kept]
+        return marked
+
+
+@dataclass(frozen=True)
+class LeastSquares:
+    """A least-squares solution. For several responses, each field has a last axis over them."""
+
+    coefficients: Floats  # (columns,), NaN where aliased
+    effects: Floats  # (rank,): the response in the basis, whose squares are the sequential sums of squares
+    basis: Basis
+
+    @property
+    def rank(self) -> int:
+        return self.basis.rank
+
+
+def least_squares(x: Floats, y: Floats, weights: Floats | None = None) -> LeastSquares:
+    """Minimise ``sum(weights * (y - x @ b) ** 2)``, for `x` (n, p) and `y` (n,) or (n, responses)."""
+    columns = x.shape[1]
+    responses = y.reshape(len(y), -1)
+    shift = _pilot_centre(x, responses, weights)
+    root_weights = None if weights is None else np.sqrt(weights)
+    with one_blas_thread(x.size):
+        triangle = None
+        if x.size > _CROSS_PRODUCT_CELLS:
+            triangle = _by_cross_products(weighted_blocks(x, shift, root_weights, responses), columns)
+        if triangle is None:
+            triangle = _by_reflections(weighted_blocks(x, shift, root_weights, responses), columns)
+        basis, effects = _drop_aliased(triangle, shift[:columns])
+    coefficients = np.full((columns, responses.shape[1]), np.nan)
+    if basis.rank:
+        slopes = scipy.linalg.lapack.dtrtrs(basis.triangle, effects)[0]
+        slopes[0] += shift[columns:] - basis.shift[basis.kept] @ slopes
+        effects[0] += shift[columns:] * basis.triangle[0, 0]
+        coefficients[basis.kept] = slopes
+    return LeastSquares(coefficients.reshape(columns, *y.shape[1:]), effects.reshape(basis.rank, *y.shape[1:]), basis)
+
+
+def column_basis(x: Floats, weights: Floats | None = None) -> Basis:
+    """Return the orthonormal basis of the weighted columns of `x`."""
+    return least_squares(x, np.zeros(len(x)), weights).basis
+
+
+def linear_predictor(x: Floats, coefficients: Floats, offset: Floats | None = None) -> Floats:
+    """Return ``x @ coefficients + offset``, aliased coefficients counting as zero."""
+    with one_blas_thread(x.size):
+        predictor = x @ np.where(np.isnan(coefficients), 0.0, coefficients)
+    if offset is not None:
+        predictor += offset if predictor.ndim == 1 else offset[:, None]
+    return predictor
+
+
+def _pilot_centre(x: Floats, y: Floats, weights: Floats | None) -> Floats:
+    """Return rough means of the columns of [x, y] if an intercept can absorb them, else zeros."""
+    if not x.shape[1] or not (x[:, 0] == 1).all():
+        return np.zeros(x.shape[1] + y.shape[1])
+    rows = slice(None, None, 1 + len(x) // 500)
+    shares = np.ones(len(x[rows])) if weights is None or not weights[rows].any() else weights[rows]
+    centre = np.concatenate([shares @ x[rows], shares @ y[rows]]) / shares.sum()
+    centre[0] = 0.0
+    return centre
+
+
+def _by_cross_products(blocks: Iterable[Floats], columns: int) -> Floats | None:
+    """Return the top rows of R in [x, y] = QR by Cholesky, or None if that would cost accuracy."""
+    with np.errstate(all="ignore"):
+        products: Floats = sum(block.T @ block for block in blocks)  # type: ignore[assignment]
+    lengths = np.sqrt(products.diagonal()[:columns])
+    if not (np.isfinite(products).all() and lengths.min() > 1e-140):
+        return None
+    factor, failed = scipy.linalg.lapack.dpotrf(products[:columns, :columns] / lengths / lengths[:, None])
+    if failed or _largest_inflation(factor) > _CROSS_PRODUCT_CONDITION:
+        return None
+    effects = scipy.linalg.lapack.dtrtrs(factor, products[:columns, columns:] / lengths[:, None], trans=1)[0]
+    return np.hstack([factor * lengths, effects])
+
+
+def _largest_inflation(factor: Floats) -> float:
+    """Return the largest variance inflation factor, which is within a factor p of the condition number."""
+    inverse = scipy.linalg.lapack.dtrtri(factor)[0]
+    return float(np.einsum("ij,ij->i", inverse, inverse).max())
+
+
+def _by_reflections(blocks: Iterable[Floats], columns: int) -> Floats:
+    """Return the top rows of R in [x, y] = QR, folding each block into the triangle so far."""
+    triangle = None
+    for block in blocks:
+        width = block.shape[1]
+        if triangle is None:
+            triangle = np.zeros((width, width), order="F")
+        panel = min(width, 4 if width < 64 else 32)
+        triangle = scipy.linalg.lapack.dtpqrt(0, panel, triangle, block, overwrite_a=True, overwrite_b=True)[0]
+    assert triangle is not None
+    return np.asarray(triangle[:columns])
+
+
+def _drop_aliased(triangle: Floats, shift: Floats) -> tuple[Basis, Floats]:
+    """Remove each column that depends on those before it; return the basis and the effects."""
+    columns = len(shift)
+    if not columns:
+        return Basis(np.arange(0), triangle[:, :0], shift), triangle
+    # Rounding in the data is relative to the columns as they came, before any shift.
+    unshifted = triangle[:, :columns].copy()
+    unshifted[0] += triangle[0, 0] * shift
+    sizes = np.hypot.reduce(unshifted, axis=0)
+    if (np.abs(triangle.diagonal()) > _ROUNDING * sizes).all():
+        basis = Basis(np.arange(columns), triangle[:, :columns], shift)
+        # Column j of the inverse holds the multipliers that best cancel column j, over what they leave.
+        if (sizes @ np.abs(basis.inverse) < 1 / _ROUNDING).all():
+            return basis, triangle[:, columns:]
+    kept = _independent_columns(triangle[:, :columns], sizes)
+    reduced = scipy.linalg.qr(triangle[:, [*kept, *range(columns, triangle.shape[1])]], mode="r")[0][: len(kept)]
+    return Basis(np.array(kept, dtype=np.intp), reduced[:, : len(kept)], shift), reduced[:, len(kept) :]
+
+
+def _independent_columns(matrix: Floats, sizes: Floats) -> list[int]:
+    """Go through the columns in order, by Gram-Schmidt, keeping those that add more than rounding."""
+    kept: list[int] = []
+    directions, inverse = np.zeros(matrix.shape, order="F"), np.zeros(matrix.shape, order="F")
+    for position, column in enumerate(matrix.T):
+        rank = len(kept)
+        known = directions[:, :rank]
+        along = known.T @ column
+        rest = column - known @ along
+        rest -= known @ (known.T @ rest)
+        multipliers = inverse[:rank, :rank] @ along
+        length = np.hypot.reduce(rest)
+        if abs(length) > _ROUNDING * (sizes[position] + np.abs(multipliers) @ sizes[kept]):
+            directions[:, rank] = rest / length
+            inverse[:rank, rank], inverse[rank, rank] = -multipliers / length, 1 / length
+            kept.append(position)
+    return kept

@@ -1,0 +1,85 @@
+"""Newton's method for the likelihoods that IRLS does not cover."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import scipy
+
+from npformula.conditions import FitError
+from npformula.core.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """An objective and its exact derivatives at a point. Outside its domain the value is not finite."""
+
+    value: float
+    gradient: Floats
+    hessian: Floats
+
+
+@dataclass(frozen=True)
+class Minimum:
+    point: Floats
+    value: float
+    inverse_root: Floats  # times its transpose, the inverse of the Hessian
+    next_step: Floats  # stays long, however far one goes, along a direction in which the minimum is at infinity
+    iterations: int
+    converged: bool
+
+
+def newton(
+    objective: Callable[[Floats], Evaluation], start: Floats, *, tolerance: float = 1e-16, maxit: int = 100
+) -> Minimum:
+    """Minimise `objective`, halving any step that fails to lower it.
+
+    It stops when the fall that the next step promises is below `tolerance`, or lost in the rounding of the gradient.
+    For minus a log-likelihood that fall is half the squared distance to the estimate, in standard errors.
+    """
+    with np.errstate(all="ignore"):
+        point, here = start, objective(start)
+        if not math.isfinite(here.value):
+            raise FitError("the likelihood is zero at the starting values; give others with start=")
+        iterations, last_fall = 0, math.inf
+        while True:
+            root = inverse_root(here.hessian)
+            scaled_gradient = root.T @ here.gradient
+            step, fall = -root @ scaled_gradient, 0.5 * float(scaled_gradient @ scaled_gradient)
+            rounding = 1e-13 * (abs(here.value) + 1)
+            # Near a finite minimum each fall is about the square of the last; otherwise there is no more to gain.
+            converged = fall < tolerance or 0.1 * last_fall < fall < 1e3 * rounding
+            moved = (
+                None if converged or iterations == maxit else _descend(objective, point, step, here.value + rounding)
+            )
+            if moved is None:
+                return Minimum(point, here.value, root, step, iterations, converged)
+            (point, here), iterations, last_fall = moved, iterations + 1, fall
+
+
+def inverse_root(hessian: Floats) -> Floats:
+    """Return C with C C' the inverse Hessian; if that is not positive definite, of a near matrix that is."""
+    if not hessian.size:
+        return hessian
+    scale = np.sqrt(np.abs(hessian.diagonal()))
+    scale[scale == 0] = 1.0
+    balanced = hessian / scale / scale[:, None]
+    factor, failed = scipy.linalg.lapack.dpotrf(balanced)
+    if not failed:
+        return np.asarray(scipy.linalg.lapack.dtrtri(factor)[0] / scale[:, None])
+    curvatures, directions = np.linalg.eigh(balanced)
+    return np.asarray(directions / np.sqrt(np.maximum(np.abs(curvatures), 1e-14)) / scale[:, None])
+
+
+def _descend(
+    objective: Callable[[Floats], Evaluation], point: Floats, step: Floats, ceiling: float
+) -> tuple[Floats, Evaluation] | None:
+    for halvings in range(60):
+        trial = point + step * 0.5**halvings
+        there = objective(trial)
+        if there.value <= ceiling:
+            return trial, there
+    return None

@@ -1,0 +1,253 @@
+"""R's random stream: the Mersenne Twister, seeded and turned into draws as R's help page on RNGkind describes."""
+
+from __future__ import annotations
+
+import threading
+from typing import Any
+
+import numpy as np
+import scipy
+
+from npformula.core.arrays import Booleans, Floats, Integers
+from npformula.core.loops import Loop
+
+_WORD = 2**32
+_NORMAL_BITS = 2**27  # a normal deviate takes this much from one uniform and the rest from the next
+
+
+class Stream:
+    """A source of uniforms that can be looked at before they are used, so that rejection methods vectorise.
+
+    Hold `lock` from a `peek` to its `advance`.
+    """
+
+    def __init__(self, seed: int | None = None, *, rounding: bool = False) -> None:
+        self.lock = threading.RLock()
+        self.seed(seed, rounding=rounding)
+
+    def seed(self, seed: int | None, *, rounding: bool) -> None:
+        """Restart from `seed`, or from entropy. `rounding` picks integers as R did before version 3.6."""
+        twister = np.random.MT19937()
+        if seed is not None:
+            words = [seed % _WORD]
+            for _ in range(50 + 625):
+                words.append((69069 * words[-1] + 1) % _WORD)
+            key = np.array(words[-624:], dtype=np.uint32)
+            twister.state = {"bit_generator": "MT19937", "state": {"key": key, "pos": 624}}
+        with self.lock:
+            self._twister, self.rounding = twister, rounding
+            self._ahead: Floats = np.empty(0)
+
+    def peek(self, count: int) -> Floats:
+        """Return the next `count` uniforms without using them."""
+        if count > len(self._ahead):
+            fresh: Any = self._twister.random_raw(max(count - len(self._ahead), 1024)) * (1 / _WORD)
+            np.maximum(fresh, 0.5 / (_WORD - 1), out=fresh)  # R never returns zero
+            self._ahead = np.concatenate([self._ahead, fresh]) if len(self._ahead) else fresh
+        return self._ahead[:count]
+
+    def advance(self, count: int) -> None:
+        """Use up `count` uniforms that were peeked at."""
+        self._ahead = self._ahead[count:]
+
+    def uniforms(self, count: int) -> Floats:
+        """Draw from (0, 1)."""
+        with self.lock:
+            draws = self.peek(count)
+            self.advance(count)
+        return draws
+
+    def normals(self, count: int) -> Floats:
+        """Draw standard normal deviates, by inversion."""
+        pairs = self.uniforms(2 * count)
+        return np.asarray(scipy.special.ndtri((np.floor(pairs[::2] * _NORMAL_BITS) + pairs[1::2]) / _NORMAL_BITS))
+
+    def integers(self, bound: int, count: int, *, shrinking: bool = False) -> Integers:
+        """Draw from ``range(bound)``; if `shrinking`, the bound falls by one after each draw."""
+        if self.rounding:
+            return (self.uniforms(count) * (bound - shrinking * np.arange(count))).astype(np.intp)
+        parts = [np.empty(0, dtype=np.intp)]
+        with self.lock:
+            while count:
+                parts.append(
+                    self._few_shrinking(bound, count)
+                    if shrinking and bound <= 512
+                    else self._by_rejection(bound, count, shrinking)
+                )
+                count -= len(parts[-1])
+                bound -= shrinking * len(parts[-1])
+        return np.concatenate(parts)
+
+    def sample(self, size: int, count: int) -> Integers:
+        """Draw `count` of ``range(size)`` without replacement."""
+        if size > 1e7 and count <= size / 2:
+            return self._sparse_sample(size, count)
+        return _draw_from_urn(count, np.arange(size), self.integers(size, count, shrinking=True))
+
+    def weighted_sample(self, weights: Floats, count: int, *, replace: bool) -> Integers:
+        """Draw positions with probabilities in proportion to `weights`."""
+        shares = weights / np.cumsum(weights)[-1]
+        if replace and np.count_nonzero(len(shares) * shares > 0.1) > 200:
+            return self._by_aliases(shares, count)
+        order = np.arange(len(shares))
+        _heapsort_descending(len(shares) * len(shares).bit_length(), shares, order)
+        if replace:
+            return order[np.searchsorted(np.cumsum(shares)[:-1], self.uniforms(count))]
+        return _draw_by_weight(count * len(shares), shares, order, self.uniforms(count))
+
+    def _by_rejection(self, bound: int, count: int, shrinking: bool) -> Integers:
+        """Draw up to `count` integers, each the first candidate of as many bits as the bound that lies below it."""
+        bits = (bound - 1).bit_length()
+        if shrinking:
+            count = min(count, bound - (1 << bits >> 1))
+        tries = min(int(1.5 * count) + 16, max(256, bound // 8) if shrinking else 1 << 16)
+        pieces = bits // 16 + 1
+        halves = (self.peek(tries * pieces) * 65536).astype(np.intp)
+        candidates = halves[::pieces]
+        for piece in range(1, pieces):
+            candidates = candidates << 16 | halves[piece::pieces]
+        candidates = candidates & ((1 << bits) - 1)
+        chosen = np.flatnonzero(_below_falling_bound(candidates, bound) if shrinking else candidates < bound)[:count]
+        self.advance(pieces * (int(chosen[-1]) + 1 if len(chosen) == count else tries))
+        return candidates[chosen]
+
+    def _few_shrinking(self, bound: int, count: int) -> Integers:
+        """The same rule, one candidate at a time, which is quicker while the number of bits keeps changing."""
+        draws: list[int] = []
+        used = 0
+        for candidate in (self.peek(2 * count) * 65536).astype(np.intp).tolist():
+            used += 1
+            candidate &= (1 << (bound - 1).bit_length()) - 1
+            if candidate < bound:
+                draws.append(candidate)
+                bound -= 1
+                if len(draws) == count:
+                    break
+        self.advance(used)
+        return np.array(draws, dtype=np.intp)
+
+    def _sparse_sample(self, size: int, count: int) -> Integers:
+        """Draw with replacement and skip the repeats, as R does from a very large population."""
+        draws = np.empty(0, dtype=np.intp)
+        while len(draws) < count:
+            draws = np.concatenate([draws, self.integers(size, count - len(draws))])
+            draws = draws[np.sort(np.unique(draws, return_index=True)[1])]
+        return draws
+
+    def _by_aliases(self, shares: Floats, count: int) -> Integers:
+        """Walker's alias method (Ripley, Stochastic Simulation, 1987), which R uses for many outcomes."""
+        size = len(shares)
+        heights = shares * size
+        queue = np.concatenate([np.flatnonzero(heights < 1), np.flatnonzero(heights >= 1)[::-1]])
+        aliases = _fill_aliases(size, heights, queue, np.count_nonzero(heights < 1))
+        if self.rounding:
+            spots = self.uniforms(count) * size
+            cells = spots.astype(np.intp)
+            return np.where(spots < heights[cells] + cells, cells, aliases[cells])
+        parts = [np.empty(0, dtype=np.intp)]
+        with self.lock:
+            while count:
+                uniforms = self.peek(3 * count + 16)
+                draws, used = _draw_from_aliases(
+                    len(uniforms), heights, aliases, (size - 1).bit_length(), uniforms, count
+                )
+                self.advance(used)
+                parts.append(draws)
+                count -= len(draws)
+        return np.concatenate(parts)
+
+
+def _below_falling_bound(candidates: Integers, bound: int) -> Booleans:
+    """Accept each candidate that is below `bound` less the number accepted before it, by iterating to a fixed point."""
+    accepted = candidates < bound
+    while True:
+        revised = candidates < bound - (np.cumsum(accepted) - accepted)
+        if (revised == accepted).all():
+            return revised
+        accepted = revised
+
+
+@Loop
+def _draw_from_urn(urn: Integers, picks: Integers) -> Integers:
+    """Take out the ball at each picked place, and move the last ball into the gap."""
+    last = len(urn)
+    for draw in range(len(picks)):
+        place = picks[draw]
+        last -= 1
+        picks[draw] = urn[place]
+        urn[place] = urn[last]
+    return picks
+
+
+@Loop
+def _draw_by_weight(shares: Floats, order: Integers, uniforms: Floats) -> Integers:
+    draws = np.empty(len(uniforms), dtype=np.intp)
+    total, left = 1.0, len(shares)
+    for draw in range(len(uniforms)):
+        target, place, mass = total * uniforms[draw], 0, shares[0]
+        while place < left - 1 and mass < target:
+            place += 1
+            mass += shares[place]
+        draws[draw] = order[place]
+        total -= shares[place]
+        left -= 1
+        for later in range(place, left):
+            shares[later], order[later] = shares[later + 1], order[later + 1]
+    return draws
+
+
+@Loop
+def _heapsort_descending(keys: Floats, order: Integers) -> None:
+    """Sort in place. It has to be a heapsort, since the order in which it leaves equal weights decides the draws."""
+    size = len(keys)
+    unbuilt = size // 2
+    while size > 1:
+        if unbuilt:
+            unbuilt -= 1
+        else:
+            size -= 1
+            keys[0], keys[size] = keys[size], keys[0]
+            order[0], order[size] = order[size], order[0]
+        parent = unbuilt
+        while 2 * parent + 1 < size:
+            child = 2 * parent + 1
+            if child + 1 < size and keys[child + 1] < keys[child]:
+                child += 1
+            if keys[parent] <= keys[child]:
+                break
+            keys[parent], keys[child] = keys[child], keys[parent]
+            order[parent], order[child] = order[child], order[parent]
+            parent = child
+
+
+@Loop
+def _draw_from_aliases(
+    heights: Floats, aliases: Integers, bits: int, uniforms: Floats, count: int
+) -> tuple[Integers, int]:
+    """Pick a cell by rejection, then it or its alias by one more uniform; return the draws and the uniforms used."""
+    draws = np.empty(count, dtype=np.intp)
+    drawn, used, pieces = 0, 0, bits // 16 + 1
+    while drawn < count and used + pieces < len(uniforms):
+        cell = 0
+        for _ in range(pieces):
+            cell = (cell << 16 | int(uniforms[used] * 65536)) & ((1 << bits) - 1)
+            used += 1
+        if cell < len(heights):
+            draws[drawn] = cell if uniforms[used] < heights[cell] else aliases[cell]
+            drawn, used = drawn + 1, used + 1
+    return draws[:drawn], used
+
+
+@Loop
+def _fill_aliases(heights: Floats, queue: Integers, short: int) -> Integers:
+    """Top up each short cell from a tall one. `queue` lists the `short` cells, then the tall ones."""
+    aliases = np.arange(len(heights))
+    donor = short
+    for place in range(len(heights) - 1 if short else 0):
+        if donor == len(heights):
+            break
+        aliases[queue[place]] = queue[donor]
+        heights[queue[donor]] += heights[queue[place]] - 1
+        if heights[queue[donor]] < 1:
+            donor += 1
+    return aliases

@@ -1,0 +1,100 @@
+"""R's layouts for vectors and matrices whose cells are already text."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from npformula.printing.settings import settings
+from npformula.printing.text import escape, pad, text_width
+
+MAX_PRINT = 99999
+
+
+def layout_vector(cells: Sequence[str], *, right: bool = True) -> str:
+    """Wrap cells, opening each line with the position of its first: ``[1] ...``."""
+    label_width = len(f"[{len(cells)}]")
+    width = max(map(text_width, cells))
+    per_line = max(1, (settings.width - label_width) // (width + 1))
+    return "\n".join(
+        " ".join(
+            [f"[{start + 1}]".rjust(label_width)]
+            + [pad(cell, width, right=right) for cell in cells[start : start + per_line]]
+        )
+        for start in range(0, len(cells), per_line)
+    )
+
+
+def layout_named_vector(names: Sequence[str], cells: Sequence[str], *, gap: int = 1) -> str:
+    """Wrap cells, each under its name."""
+    names = [escape(name) for name in names]
+    width = max(map(text_width, [*names, *cells]))
+    per_line = max(1, settings.width // (width + gap))
+    return "\n".join(
+        "".join(pad(cell, width) + " " * gap for cell in row[start : start + per_line])
+        for start in range(0, len(cells), per_line)
+        for row in (names, cells)
+    )
+
+
+def layout_matrix(
+    columns: Sequence[Sequence[str]],
+    row_names: Sequence[str] | None,
+    column_names: Sequence[str] | None,
+    *,
+    right: bool = True,
+    gap: int = 1,
+    titles: tuple[str, str] | None = None,
+) -> str:
+    """Lay out columns of cells, continuing below when they overflow the line.
+
+    Missing names show as ``[1,]`` and ``[,1]``. `titles` name the rows and the columns, as in a contingency table.
+    """
+    if row_names is None:
+        count = len(columns[0]) if columns else 0
+        row_names = [f"[{row + 1},]".rjust(len(f"[{count + 1},]")) for row in range(count)]
+    if column_names is None:
+        column_names = [f"[,{column + 1}]" for column in range(len(columns))]
+    labels = [escape(name) for name in row_names]
+    corner = ""
+    if titles is not None:
+        corner = titles[0]
+        indent = max(2, text_width(corner) - max(map(text_width, labels), default=0))
+        labels = [" " * indent + label for label in labels]
+    label_width = max(map(text_width, [corner, *labels]))
+    stub = [pad(label, label_width, right=False) for label in (corner, *labels)]
+
+    panels: list[list[list[str]]] = [[stub]]
+    used = label_width
+    for name, cells in zip(column_names, columns, strict=True):
+        column = [escape(name), *cells]
+        width = max(map(text_width, column))
+        if len(panels[-1]) > 1 and used + gap + width >= settings.width:
+            panels.append([stub])
+            used = label_width
+        panels[-1].append([pad(cell, width, right=right) for cell in column])
+        used += gap + width
+    heading = [" " * label_width + titles[1]] if titles is not None else []
+    return "\n".join(
+        line for panel in panels for line in (*heading, *((" " * gap).join(row) for row in zip(*panel, strict=True)))
+    )
+
+
+def layout_levels(levels: Sequence[str], *, ordered: bool) -> str:
+    """Return the ``Levels:`` line under a factor, shortened to fit."""
+    separator = " < " if ordered else " "
+    levels = [escape(level) for level in levels]
+    room = settings.width - 16
+    ends, total = [], 0
+    for level in levels:
+        total += text_width(level) + len(separator)
+        ends.append(total)
+    if len(levels) <= 1 or total <= room:
+        return "Levels: " + separator.join(levels)
+    fitting = max(1, sum(end <= room for end in ends))
+    shown = [*levels[: max(1, fitting - 1)], "...", *(levels[-1:] if fitting > 1 else [])]
+    return f"{len(levels)} Levels: " + separator.join(shown)
+
+
+def omission_note(count: int, unit: str) -> str:
+    """Return the line that ends output cut at `MAX_PRINT` entries; nothing if `count` is not positive."""
+    return f"\n [ reached 'max' / getOption(\"max.print\") -- omitted {count} {unit} ]" if count > 0 else ""

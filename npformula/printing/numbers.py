@@ -1,0 +1,140 @@
+"""The one place where floats become text."""
+
+from __future__ import annotations
+
+import math
+import struct
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from npformula.printing.settings import settings
+
+EPSILON = float(np.finfo(float).eps)
+
+# Python has one NaN where R has NA and NaN. A plain one prints as NA; one with this payload, as NaN.
+_UNDEFINED_BITS = struct.pack("<Q", 0x7FF8_0000_0000_0BAD)
+UNDEFINED: float = struct.unpack("<d", _UNDEFINED_BITS)[0]
+
+
+def mark_undefined(values: ArrayLike) -> NDArray[np.float64]:
+    """Return `values` with every NaN marked to print as R's NaN (0/0) rather than NA (missing)."""
+    values = np.asarray(values, dtype=float)
+    return np.where(np.isnan(values), UNDEFINED, values)
+
+
+def format_numbers(
+    values: ArrayLike, digits: int | None = None, *, nsmall: int = 0, na: str = "NA", scipen: int | None = None
+) -> list[str]:
+    """Format numbers as R's ``format`` does: in one notation, to common decimals and a common width.
+
+    There are as few decimals as show every number to `digits` significant digits, and at least `nsmall`.
+    """
+    array = np.asarray(values)
+    if array.dtype.kind in "iu":
+        cells = [str(number) for number in array.ravel().tolist()]
+    else:
+        numbers: list[float] = array.astype(float, copy=False).ravel().tolist()
+        finite = [number for number in numbers if math.isfinite(number)]
+        spec = _common_format(finite, digits or settings.digits, nsmall, settings.scipen if scipen is None else scipen)
+        # Adding zero turns -0.0 into 0.0.
+        cells = [format(x + 0.0, spec) if math.isfinite(x) else _non_finite(x, na) for x in numbers]
+    width = max(map(len, cells), default=0)
+    return [cell.rjust(width) for cell in cells]
+
+
+def format_number(value: Any, digits: int | None = None, *, nsmall: int = 0) -> str:
+    """Format one number, as R's ``cat`` or ``format`` does."""
+    return format_numbers(value, digits, nsmall=nsmall)[0]
+
+
+def as_character(value: float) -> str:
+    """Format one number as R does for a label or in code: to 15 digits, whatever the options."""
+    return format_numbers(float(value), 15, scipen=0)[0]
+
+
+def format_general(value: float, digits: int) -> str:
+    """Format one number as R's ``formatC(x, digits=)`` does, without the padding."""
+    return format(value + 0.0, f".{digits}g") if math.isfinite(value) else _non_finite(value, "NA")
+
+
+def format_fixed(value: float, decimals: int) -> str:
+    """Format one number with exactly `decimals` decimals, as R's ``sprintf("%.2f")`` does."""
+    return format(value, f".{decimals}f") if math.isfinite(value) else _non_finite(value, "NA")
+
+
+def format_p_values(values: ArrayLike, digits: int, *, smallest: float = EPSILON, na: str = "NA") -> list[str]:
+    """Format p-values as R's ``format.pval`` does; those below `smallest` show as a bound."""
+    p = np.asarray(values, dtype=float).ravel()
+    cells = np.full(len(p), na, dtype=object)
+    tiny = p < smallest
+    fixed = ~tiny & (p >= (1e-4 if digits > 1 else 1e-3))
+    scientific = ~tiny & ~fixed & ~np.isnan(p)
+    for group in (fixed, scientific):
+        cells[group] = format_numbers(p[group], digits)
+    if tiny.any():
+        bound_digits = max(1, digits - 2)
+        room = max(map(len, cells[fixed | scientific]), default=0)
+        if room and bound_digits > 1 and bound_digits + 6 > room:
+            bound_digits = max(1, room - 7)
+        gap = "" if bound_digits == 1 and room <= 6 else " "
+        cells[tiny] = f"<{gap}{format_number(smallest, bound_digits)}"
+    return list(cells)
+
+
+def round_decimals(values: ArrayLike, decimals: int = 0) -> NDArray[np.float64]:
+    """Round as R does: to the nearer of the two neighbouring doubles, the even one on a tie."""
+    x = np.asarray(values, dtype=float)
+    with np.errstate(all="ignore"):
+        size, unit = np.abs(x), np.float64(10.0) ** abs(decimals)
+        scaled = size * unit if decimals >= 0 else size / unit
+        low, high = np.floor(scaled), np.ceil(scaled)
+        down, up = (low / unit, high / unit) if decimals >= 0 else (low * unit, high * unit)
+        goes_down = (size - down < up - size) | ((size - down == up - size) & (low % 2 == 0))
+        return np.where(scaled < 1e15, np.copysign(np.where(goes_down, down, up), x), x)
+
+
+def signif(values: ArrayLike, digits: int = 6) -> NDArray[np.float64]:
+    """Round to significant digits."""
+    x = np.asarray(values, dtype=float)
+    with np.errstate(all="ignore"):
+        decimals = max(1, digits) - 1 - np.floor(np.log10(np.abs(x)))
+        unit = 10.0 ** np.abs(decimals)
+        rounded = np.where(decimals >= 0, np.rint(x * unit) / unit, np.rint(x / unit) * unit)
+    return np.where(np.isfinite(rounded), rounded, x)
+
+
+def zap_small(values: ArrayLike, digits: int) -> NDArray[np.float64]:
+    """Round so that numbers negligible beside the largest become zero, as R's ``zapsmall`` does."""
+    x = np.asarray(values, dtype=float)
+    largest = np.abs(x[np.isfinite(x)]).max(initial=0.0)
+    return round_decimals(x, max(0, math.floor(digits - math.log10(largest) + 0.5)) if largest else digits)
+
+
+def _non_finite(number: float, na: str) -> str:
+    if math.isinf(number):
+        return "Inf" if number > 0 else "-Inf"
+    return "NaN" if struct.pack("<d", abs(number)) == _UNDEFINED_BITS else na
+
+
+def _common_format(numbers: list[float], digits: int, nsmall: int, scipen: int) -> str:
+    """Choose fixed or scientific notation, whichever is narrower, and return its format spec."""
+    whole_width, decimals, significant, exponent_width, any_negative = 1, 0, 1, 4, False
+    for number in numbers:
+        mantissa, _, power = f"{abs(number):.{digits - 1}e}".partition("e")
+        exponent, needed = int(power), max(1, len(mantissa.replace(".", "").rstrip("0")))
+        whole_digits = max(1, exponent + 1)
+        # 99999 shown to 3 digits is 1e+05, yet in fixed notation it still takes five places.
+        if 0 < exponent <= 22 and abs(number) < 10.0**exponent - 0.5 / 10 ** max(0, digits - exponent):
+            whole_digits -= 1
+        whole_width = max(whole_width, whole_digits + (number < 0))
+        decimals = max(decimals, needed - exponent - 1)
+        significant = max(significant, needed)
+        exponent_width = max(exponent_width, len(power) + 1)
+        any_negative |= number < 0
+    fixed_width = whole_width + decimals + (decimals > 0)
+    scientific_width = any_negative + significant + (significant > 1) + exponent_width
+    if fixed_width <= scientific_width + scipen:
+        return f".{max(decimals, nsmall)}f"
+    return f".{significant - 1}e"

@@ -1,0 +1,30 @@
+"""Measuring, padding and quoting text for a console."""
+
+from __future__ import annotations
+
+import unicodedata
+
+_ESCAPES = str.maketrans({"\\": "\\\\", "\n": "\\n", "\t": "\\t", "\r": "\\r"})
+
+
+def text_width(text: str) -> int:
+    """Count the columns that `text` fills."""
+    if text.isascii():
+        return len(text)
+    return sum(0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
+
+
+def pad(text: str, width: int, *, right: bool = True) -> str:
+    """Justify `text` in `width` columns."""
+    spaces = " " * (width - text_width(text))
+    return spaces + text if right else text + spaces
+
+
+def escape(text: str) -> str:
+    """Show backslashes and control characters as R's ``print`` does."""
+    return text.translate(_ESCAPES)
+
+
+def quote(text: str, mark: str = '"') -> str:
+    """Put `text` in quotes, as R would show it."""
+    return mark + escape(text).replace(mark, "\\" + mark) + mark
