@@ -1,0 +1,182 @@
+"""Building a model frame in R's order: evaluate on all rows, subset, drop missing rows, drop empty levels."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from npformula.conditions import ArgumentError, DataError, choose, listing, suggestion, warn
+from npformula.core.arrays import Booleans, Floats, Integers
+from npformula.formulas.contrasts import ContrastChoice
+from npformula.formulas.environment import Environment
+from npformula.formulas.evaluator import Evaluator
+from npformula.formulas.frame import ModelFrame, Rows
+from npformula.formulas.materializer import FactorCoding
+from npformula.formulas.parser import parse
+from npformula.formulas.registry import vector
+from npformula.formulas.syntax import Name, backticked
+from npformula.formulas.terms import Terms
+from npformula.rbase.columns import as_numbers, read_value
+from npformula.rbase.values import Categories, Logical, Value, as_categories, is_missing, take
+
+_WEIGHTS, _OFFSET = "(weights)", "(offset)"
+
+
+def build_frame(
+    terms: Terms,
+    environment: Environment,
+    *,
+    subset: Any = None,
+    weights: Any = None,
+    offset: Any = None,
+    na_action: str = "omit",
+    contrasts: Mapping[str, Any] | None = None,
+    drop_levels: bool = True,
+) -> ModelFrame:
+    """Evaluate `terms`. `subset`, `weights` and `offset` are arrays, Series, or strings holding R expressions."""
+    na_action = choose("na_action", _without_r_prefix(na_action), ["omit", "exclude", "fail"])
+    if terms.repeats_response:
+        warn("the response appeared on the right-hand side and was dropped")
+    evaluator = Evaluator(environment)
+    nodes = ({terms.response.text: terms.response} if terms.response else {}) | terms.variables
+    values = {name: evaluator.column(node) for name, node in nodes.items()}
+    for name, given in ((_WEIGHTS, weights), (_OFFSET, offset)):
+        if given is not None:
+            # Weights are not part of the design, so what they learn is not remembered with it.
+            reader = evaluator if name == _OFFSET else Evaluator(environment)
+            values[name] = vector(_by_row(given, reader, name.strip("()")), name.strip("()"))
+
+    chosen = None if subset is None else _chosen_rows(subset, environment)
+    if chosen is not None:
+        values = {name: take(value, chosen) for name, value in values.items()}
+    unused = set(terms.variables) - {*terms.predictors, *terms.offsets, terms.response and terms.response.text}
+    complete = _complete_rows(values, unused, na_action)
+    rows = Rows(environment, chosen, complete, pads=na_action == "exclude")
+    if not rows.count:
+        raise DataError(
+            "there are no rows to fit: " + ("subset= picks none" if environment.size else "the data are empty")
+        )
+    if complete is not None:
+        kept = np.flatnonzero(complete)
+        values = {name: take(value, kept) for name, value in values.items() if name not in unused}
+
+    variables = {name: _as_predictor(values[name], drop_levels) for name in terms.predictors}
+    offsets = [vector(values[name], name) for name in (*terms.offsets, _OFFSET) if name in values]
+    return ModelFrame(
+        terms,
+        rows,
+        values[terms.response.text] if terms.response else None,
+        variables,
+        _checked_weights(vector(values[_WEIGHTS])) if weights is not None else None,
+        sum(offsets[1:], offsets[0].copy()) if offsets else None,
+        _codings(variables, contrasts or {}),
+        evaluator.memories,
+        offset,
+    )
+
+
+def _without_r_prefix(na_action: Any) -> Any:
+    return na_action.removeprefix("na.").removeprefix("na_") if isinstance(na_action, str) else na_action
+
+
+def _by_row(given: Any, evaluator: Evaluator, name: str) -> Value:
+    return evaluator.column(parse(given)) if isinstance(given, str) else evaluator.environment.by_row(given, name)
+
+
+def _chosen_rows(subset: Any, environment: Environment) -> Integers:
+    """Return the positions that a mask, a logical expression or an array of positions picks."""
+    if isinstance(subset, str):
+        tree = parse(subset)
+        if not (isinstance(tree, Name) and tree.name in environment.variables):
+            mask = Evaluator(environment).vector(tree)
+            if not isinstance(mask, Logical) or len(mask) != environment.size:
+                raise ArgumentError(
+                    f"subset='{subset}' must give TRUE or FALSE for each row; pass 0-based positions as an array"
+                )
+            return np.flatnonzero(mask.values == 1)
+        subset = environment.variables[tree.name]
+    if isinstance(subset, slice):
+        return np.arange(environment.size)[subset]
+    value = read_value(subset, "subset")
+    if isinstance(value, Logical):
+        return np.flatnonzero(
+            as_numbers(environment.by_row(subset if isinstance(subset, pd.Series) else value, "subset"), "subset") == 1
+        )
+    if not isinstance(value, np.ndarray) or (value != np.floor(value)).any():
+        raise ArgumentError("'subset' must be a mask, whole-number positions, or a string holding a condition")
+    if len(value) and (value.min() < 0 or value.max() >= environment.size):
+        raise ArgumentError(
+            f"positions in 'subset' must be from 0 to {environment.size - 1}; to leave rows out, give a mask"
+        )
+    return value.astype(np.intp)
+
+
+def _complete_rows(values: Mapping[str, Value], unused: set[str], na_action: str) -> Booleans | None:
+    """Mark the rows that have no missing value, or return None if all do. Infinite values are refused."""
+    gaps, infinite = {}, {}
+    for name, value in values.items():
+        if isinstance(value, Categories):
+            suspect = value.codes.min(initial=0) < 0
+        else:
+            array = as_numbers(value, name)
+            suspect = not np.isfinite(array).all()
+            if suspect and name not in unused:
+                infinite[name] = np.isinf(array).reshape(len(array), -1).any(axis=1)
+        if suspect and (missing := is_missing(value)).any():
+            gaps[name] = missing
+    if gaps and na_action == "fail":
+        raise DataError(f"missing values in {listing(gaps)}, and na_action is 'fail'")
+    complete = ~np.logical_or.reduce(list(gaps.values())) if gaps else None
+    if complete is not None and not complete.any():
+        empty = [name for name, missing in gaps.items() if missing.all()]
+        cause = f"every value of {listing(empty)} is missing" if empty else f"each is missing one of {listing(gaps)}"
+        raise DataError(f"there are no rows to fit: {cause}")
+    for name, marks in infinite.items():
+        if count := np.count_nonzero(marks if complete is None else marks & complete):
+            raise DataError(
+                f"'{name}' is infinite in {count} of the rows; leave them out with subset=, or make them missing"
+            )
+    return complete
+
+
+def _as_predictor(value: Value, drop_levels: bool) -> Value:
+    if isinstance(value, Logical):
+        return as_categories(value)
+    if isinstance(value, Categories) and (drop_levels or value.is_text):
+        used = value.with_levels(value.used_levels())
+        if len(used.levels) < len(value.levels) and value.contrast is not None:
+            warn("contrasts dropped from a factor due to missing levels")
+            return replace(used, contrast=None)
+        return used
+    return value
+
+
+def _checked_weights(weights: Floats) -> Floats:
+    if weights.min() < 0:
+        raise DataError(f"negative weights are not allowed, but {np.count_nonzero(weights < 0)} rows have one")
+    if not weights.any():
+        raise DataError("all the weights are zero")
+    return weights.copy()
+
+
+def _codings(variables: Mapping[str, Value], contrasts: Mapping[str, Any]) -> dict[str, FactorCoding]:
+    factors = {name: value for name, value in variables.items() if isinstance(value, Categories)}
+    if not isinstance(contrasts, Mapping):
+        raise ArgumentError("'contrasts' must be a dict, such as {'group': 'contr.sum'}")
+    asked = {name if name in variables else backticked(str(name)): given for name, given in contrasts.items()}
+    for name in asked.keys() - factors.keys():
+        if name in variables:
+            raise ArgumentError(f"contrasts apply only to factors, but '{name}' is numeric")
+        # Not an error, since update and step drop terms while the argument stays.
+        warn(f"variable '{name}' is absent, its contrast will be ignored{suggestion(name, factors)}")
+    codings = {}
+    for name, factor in factors.items():
+        choice = (
+            ContrastChoice.read(asked[name], factor, name) if name in asked else factor.contrast or ContrastChoice()
+        )
+        codings[name] = FactorCoding(factor.levels, choice.for_levels(factor.levels, name, ordered=factor.ordered))
+    return codings

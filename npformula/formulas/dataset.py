@@ -1,0 +1,128 @@
+"""A frame of any kind, as it was when it was handed over."""
+
+from __future__ import annotations
+
+import copy
+from collections import Counter
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from npformula.conditions import DataError, listing
+from npformula.rbase.columns import read_value
+from npformula.rbase.datasets import row_names
+from npformula.rbase.labels import match_labels
+from npformula.rbase.values import Value
+
+_COPY_ON_WRITE = int(pd.__version__.partition(".")[0]) >= 3
+
+
+class Dataset:
+    """Columns by name, each converted when it is first used. Later changes to the source do not reach it."""
+
+    def __init__(self, source: Any, keys: list[Any], size: int, index: pd.Index | None) -> None:
+        self._source, self.size, self._index = source, size, index
+        self._keys = {str(key): key for key in keys}
+        self._values: dict[str, Value] = {}
+        if len(self._keys) < len(keys):
+            repeated = [name for name, count in Counter(map(str, keys)).items() if count > 1]
+            raise DataError(f"the data have duplicate column names: {listing(repeated)}; rename or drop the repeats")
+
+    @classmethod
+    def read(cls, data: Any, argument: str = "data") -> Dataset:
+        """Take in a pandas, Polars or Arrow frame, or a dict of columns."""
+        if isinstance(data, Dataset):
+            return data
+        if isinstance(data, pd.DataFrame):
+            return cls(snapshot(data), data.columns.tolist(), len(data), data.index)
+        if isinstance(data, Mapping):
+            return cls._from_columns(data)
+        return cls._from_other_frame(data, argument)
+
+    @classmethod
+    def _from_columns(cls, columns: Mapping[Any, Any]) -> Dataset:
+        index = next((column.index for column in columns.values() if isinstance(column, pd.Series)), None)
+        sizes = {name: len(column) for name, column in columns.items() if has_length(column)}
+        size = next((size for size in sizes.values() if size != 1), 1)
+        source = {}
+        for name, column in columns.items():
+            if sizes.get(name, 1) not in (1, size):
+                raise DataError(f"column '{name}' has {sizes[name]} values, but the first has {size}")
+            if sizes.get(name, 1) != size:
+                column = [next(iter(column)) if name in sizes else column] * size
+            source[name] = snapshot(column if index is None else match_labels(column, index, str(name)))
+        return cls(source, list(source), size, index)
+
+    @classmethod
+    def _from_other_frame(cls, data: Any, argument: str) -> Dataset:
+        import narwhals
+
+        frame = narwhals.from_native(data, eager_only=True, pass_through=True)
+        if not isinstance(frame, narwhals.DataFrame):
+            raise DataError(
+                f"'{argument}' must be a pandas, Polars or Arrow frame, or a dict, not a {type(data).__name__}"
+            )
+        return cls(_OtherFrame(frame.clone().to_native()), list(frame.columns), len(frame), None)
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._keys)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._keys
+
+    def value(self, name: str) -> Value:
+        if name not in self._values:
+            self._values[name] = read_value(self._source[self._keys[name]], name)
+        return self._values[name]
+
+    @cached_property
+    def index(self) -> pd.Index:
+        """The source's own index, or else R's row names."""
+        return row_names(self.size) if self._index is None else self._index
+
+    def to_pandas(self) -> pd.DataFrame:
+        """Return all the columns, as they were given."""
+        if isinstance(self._source, pd.DataFrame):
+            return snapshot(self._source)
+        columns = {key: self._source[key] for key in self._keys.values()}
+        plain = {key: column.array if isinstance(column, pd.Series) else column for key, column in columns.items()}
+        return pd.DataFrame(plain, index=self.index)
+
+
+class _OtherFrame:
+    """Gives the columns of a Polars or Arrow frame as arrays."""
+
+    def __init__(self, native: Any) -> None:
+        self.native = native
+
+    def __getitem__(self, name: str) -> Any:
+        import narwhals
+
+        column = narwhals.from_native(self.native, eager_only=True)[name]
+        if column.implementation.is_pyarrow():
+            return column.to_pandas().array
+        if isinstance(column.dtype, narwhals.Enum):
+            return pd.Categorical(column.to_numpy(), categories=column.dtype.categories)
+        return column.to_numpy()
+
+
+def has_length(item: Any) -> bool:
+    """Whether `item` holds several values, rather than being one."""
+    return np.iterable(item) and hasattr(item, "__len__") and not isinstance(item, str)
+
+
+def snapshot(item: Any) -> Any:
+    """Return a copy that later changes to `item` cannot reach; from pandas 3 on, a frame's costs nothing."""
+    if isinstance(item, (pd.DataFrame, pd.Series)):
+        return item.copy(deep=not _COPY_ON_WRITE)
+    if isinstance(item, dict):
+        return {key: snapshot(value) for key, value in item.items()}
+    if isinstance(item, list) and item and has_length(item[0]):
+        return [snapshot(part) for part in item]
+    if isinstance(item, (np.ndarray, pd.api.extensions.ExtensionArray, list)):
+        return item.copy()
+    return copy.copy(item) if hasattr(item, "__array__") else item

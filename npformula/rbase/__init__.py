@@ -1,0 +1,23 @@
+"""What base R gives an analyst: vectors and tables that print, factors, the random stream, data sets."""
+
+from npformula.printing.settings import options
+from npformula.rbase.datasets import data
+from npformula.rbase.factors import cut, factor, levels, relevel
+from npformula.rbase.random import rnorm, runif, sample, set_seed
+from npformula.rbase.show import r_print
+from npformula.rbase.tables import table
+
+__all__ = [
+    "cut",
+    "data",
+    "factor",
+    "levels",
+    "options",
+    "r_print",
+    "relevel",
+    "rnorm",
+    "runif",
+    "sample",
+    "set_seed",
+    "table",
+]

@@ -1,0 +1,3 @@
+"""Summaries of data."""
+
+__all__: list[str] = []

@@ -1,0 +1,130 @@
+"""Any Python value, laid out as R would print it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from npformula.conditions import whole_number
+from npformula.printing import layout
+from npformula.printing.numbers import format_numbers
+from npformula.printing.text import escape, quote
+from npformula.rbase.columns import label_of
+
+
+def r_print(x: Any, digits: int | None = None) -> None:
+    """Print a number, string, list, dict, array, Series, frame or result as R's ``print`` would.
+
+    Examples
+    --------
+    >>> r_print([1.5, np.nan, 100])
+    [1]   1.5    NA 100.0
+    >>> r_print(data("cars").head(2))
+      speed dist
+    1     4    2
+    2     4   10
+    """
+    print(r_text(x, None if digits is None else whole_number("digits", digits, 1, 22)))
+
+
+def r_text(x: Any, digits: int | None = None) -> str:
+    """Return what `r_print` prints. A class chooses its own form by defining ``r_text(self, digits)``."""
+    if hasattr(type(x), "r_text"):
+        return str(x.r_text(digits))
+    if x is None:
+        return "NULL"
+    if isinstance(x, dict):
+        return list_text(x, digits)
+    if isinstance(x, pd.DataFrame):
+        return frame_text(x, digits)
+    if isinstance(x, pd.Series):
+        return vector_text(x, None if x.index.equals(pd.RangeIndex(len(x))) else x.index, digits)
+    if isinstance(x, (pd.Categorical, pd.Index)):
+        return vector_text(x, None, digits)
+    array = np.asarray(x)
+    return array_text(np.asarray(x, dtype=object) if array.dtype.kind == "U" else array, digits)
+
+
+def array_text(array: np.ndarray, digits: int | None) -> str:
+    """Lay out an unlabelled vector, matrix or array."""
+    if array.ndim < 2:
+        return vector_text(array.ravel(), None, digits)
+    if array.ndim > 2:
+        corners = [index[::-1] for index in np.ndindex(*array.shape[:1:-1])]
+        return "\n".join(
+            f", , {', '.join(str(i + 1) for i in corner)}\n\n{array_text(array[(..., *corner)], digits)}\n"
+            for corner in corners
+        )
+    shown = array[: layout.MAX_PRINT // max(1, array.shape[1])]
+    columns = [cells_of(column, digits, quoted=True) for column in shown.T]
+    text = layout.layout_matrix(columns, None, None, right=not _is_text(array.ravel()))
+    return text + layout.omission_note(len(array) - len(shown), "rows")
+
+
+def vector_text(values: Any, names: pd.Index | None, digits: int | None) -> str:
+    """Lay out a vector, under its `names` if it has any. Like R's, a factor shows no names."""
+    count = len(values)
+    values = (values.array if isinstance(values, (pd.Series, pd.Index)) else values)[: layout.MAX_PRINT]
+    note = layout.omission_note(count - len(values), "entries")
+    if isinstance(values, pd.Categorical):
+        body = layout.layout_vector(cells_of(values, digits), right=False) if count else "factor()"
+        return f"{body}{note}\n{layout.layout_levels(labels_of(values.categories), ordered=bool(values.ordered))}"
+    if not count:
+        mode = {"i": "integer", "u": "integer", "b": "logical", "f": "numeric"}.get(values.dtype.kind, "character")
+        return f"{'' if names is None else 'named '}{mode}(0)"
+    cells = cells_of(values, digits, quoted=True)
+    if names is None:
+        return layout.layout_vector(cells, right=not _is_text(values)) + note
+    return layout.layout_named_vector(labels_of(names[: len(cells)]), cells) + note
+
+
+def frame_text(frame: pd.DataFrame, digits: int | None) -> str:
+    """Lay out a data frame or a labelled matrix."""
+    if not frame.shape[1]:
+        return f"data frame with 0 columns and {len(frame)} rows"
+    if not len(frame):
+        names = layout.layout_vector(labels_of(frame.columns), right=False)
+        return f"{names}\n<0 rows> (or 0-length row.names)"
+    shown = frame.iloc[: layout.MAX_PRINT // frame.shape[1]]
+    columns = [cells_of(column.array, digits) for _, column in shown.items()]
+    text = layout.layout_matrix(columns, labels_of(shown.index), labels_of(shown.columns))
+    return text + layout.omission_note(len(frame) - len(shown), "rows")
+
+
+def list_text(components: dict[Any, Any], digits: int | None, prefix: str = "") -> str:
+    """Lay out a named list, each component under its ``$name``."""
+    parts = []
+    for name, item in components.items():
+        tag = f"{prefix}${name}" if str(name).replace(".", "_").isidentifier() else f"{prefix}$`{name}`"
+        parts.append(f"{tag}\n{list_text(item, digits, tag) if isinstance(item, dict) else r_text(item, digits)}\n")
+    return "\n".join(parts) or "list()"
+
+
+def labels_of(index: Any) -> list[str]:
+    """Return an index's labels as text."""
+    return [label if isinstance(label, str) else label_of(label) for label in index.tolist()]
+
+
+def cells_of(values: Any, digits: int | None, *, quoted: bool = False) -> list[str]:
+    """Format a one-dimensional array of any dtype; strings get quotes if `quoted`."""
+    kind = "factor" if isinstance(values, pd.Categorical) else pd.api.types.infer_dtype(values)
+    missing = np.asarray(pd.isna(values))
+    if kind == "floating" and not isinstance(values.dtype, np.dtypes.ObjectDType) and not missing.any():
+        return format_numbers(np.asarray(values, dtype=float), digits)
+    if kind in ("floating", "mixed-integer-float", "decimal"):
+        # A float NaN is kept as it is, since its payload says whether it prints as NA or NaN.
+        return format_numbers(
+            [x if isinstance(x, float) or not gone else np.nan for x, gone in zip(values, missing, strict=True)], digits
+        )
+    if kind in ("datetime64", "datetime"):
+        values = pd.Series(values).astype(str)
+    if kind in ("integer", "boolean", "empty"):
+        return ["NA" if gone else label_of(x) for x, gone in zip(values, missing, strict=True)]
+    dress, na = (quote, "NA") if quoted else (escape, "<NA>")
+    return [na if gone else dress(label_of(x)) for x, gone in zip(values, missing, strict=True)]
+
+
+def _is_text(values: Any) -> bool:
+    return pd.api.types.infer_dtype(values) in ("string", "mixed", "mixed-integer")

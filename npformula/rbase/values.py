@@ -1,0 +1,169 @@
+"""R's kinds of vector, as the formula language and the factor functions hold them.
+
+A plain float array is a numeric vector, with NaN for a missing value.
+"""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from npformula.core.arrays import Booleans, Floats, Integers, take_rows
+from npformula.printing.numbers import as_character
+
+_ROUND_NUMBER = re.compile(r"-?[1-9](\.[0-9]{1,4})?e\+0[5-9]")
+
+
+class WholeNumbers(np.ndarray):
+    """Floats that were integers. R labels a level 100000 if it is an integer, but 1e+05 if not."""
+
+
+@dataclass(frozen=True)
+class Logical:
+    """A three-valued vector: 1, 0 or NaN."""
+
+    values: Floats
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """Several numeric columns that form one variable, such as a spline basis."""
+
+    values: Floats
+    names: tuple[str, ...] | None = None
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+
+@dataclass(frozen=True)
+class Categories:
+    """A factor, or text (whose levels are in dictionary order). A missing value has code -1."""
+
+    codes: Integers
+    levels: tuple[str, ...]
+    ordered: bool = False
+    is_text: bool = False
+    contrast: Any = None  # what C() attached
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    @classmethod
+    def from_labels(cls, codes: Integers, labels: Sequence[str]) -> Categories:
+        """Make text from codes into `labels`, which may come in any order and repeat."""
+        unsorted = cls(codes, tuple(labels), is_text=True)
+        return unsorted.with_levels(dictionary_order(set(labels)))
+
+    def with_levels(self, levels: Iterable[str]) -> Categories:
+        """Recode to `levels`; a value not among them becomes missing."""
+        levels = tuple(levels)
+        if levels == self.levels:
+            return self
+        position = {_spelt_out(level): code for code, level in enumerate(levels)}
+        position |= {level: code for code, level in enumerate(levels)}
+        found = (position.get(level, position.get(_spelt_out(level), -1)) for level in self.levels)
+        recoding = np.array([*found, -1], dtype=np.intp)
+        return replace(self, codes=recoding[self.codes], levels=levels)
+
+    def starting_with(self, levels: Sequence[str]) -> Categories:
+        """Recode to `levels`, followed by any others that occur."""
+        known = set(map(_spelt_out, levels))
+        return self.with_levels([*levels, *(level for level in self.used_levels() if _spelt_out(level) not in known)])
+
+    def counts(self, weights: Floats | None = None) -> Floats:
+        """Count the rows, or sum their weights, at each level."""
+        return np.bincount(self.codes + 1, weights, len(self.levels) + 1)[1:].astype(float)
+
+    def used_levels(self) -> list[str]:
+        return [level for level, count in zip(self.levels, self.counts(), strict=True) if count]
+
+    def labels(self) -> np.ndarray:
+        """Return each element's level, or None."""
+        return np.array([*self.levels, None], dtype=object)[self.codes]
+
+    def to_pandas(self) -> pd.Categorical:
+        return pd.Categorical.from_codes(self.codes, categories=pd.Index(self.levels), ordered=self.ordered)
+
+
+Value: TypeAlias = Floats | Logical | Matrix | Categories
+
+
+def take(value: Value, rows: Integers) -> Value:
+    """Return the elements, or a matrix's rows, at the given positions."""
+    if isinstance(value, np.ndarray):
+        return value.take(rows)
+    if isinstance(value, Categories):
+        return replace(value, codes=value.codes.take(rows))
+    return replace(value, values=take_rows(value.values, rows))
+
+
+def is_missing(value: Value) -> Booleans:
+    """Mark the missing elements, or a matrix's incomplete rows."""
+    if isinstance(value, Categories):
+        return value.codes < 0
+    if isinstance(value, Matrix):
+        return np.asarray(np.isnan(value.values).any(axis=1))
+    return np.isnan(np.asarray(value) if isinstance(value, np.ndarray) else value.values)
+
+
+def as_categories(value: Value) -> Categories:
+    """Return a vector as a factor, with the levels that R's ``factor`` would give it."""
+    if isinstance(value, Categories):
+        return value
+    if isinstance(value, Logical):
+        return Categories(np.where(np.isnan(value.values), -1, value.values).astype(np.intp), ("FALSE", "TRUE"))
+    codes, numbers = pd.factorize(np.ravel(value.values if isinstance(value, Matrix) else np.asarray(value)), sort=True)
+    labels = tuple(as_character(number) for number in numbers.tolist())
+    # pandas keeps integers as floats when some are missing.
+    if isinstance(value, WholeNumbers) or ((codes < 0).any() and (numbers == np.floor(numbers)).all()):
+        labels = tuple(map(_spelt_out, labels))
+    # Numbers that agree to 15 digits share a level.
+    return Categories(codes, labels).with_levels(dict.fromkeys(labels))
+
+
+def _spelt_out(level: str) -> str:
+    """Return "100000" for "1e+05", and any other text as it is."""
+    return str(int(float(level))) if "e+" in level and _ROUND_NUMBER.fullmatch(level) else level
+
+
+def to_pandas(value: Value) -> Any:
+    """Return a value as an array that pandas can hold in a column; a matrix stays two-dimensional."""
+    if isinstance(value, Categories):
+        return value.labels() if value.is_text else value.to_pandas()
+    if isinstance(value, Logical):
+        missing = np.isnan(value.values)
+        return pd.arrays.BooleanArray(value.values == 1, missing) if missing.any() else value.values == 1
+    return value.values if isinstance(value, Matrix) else np.asarray(value)
+
+
+# Unicode's default collation puts spaces and punctuation, in this order, before digits and letters.
+_PUNCTUATION = {ord(mark): rank for rank, mark in enumerate("\t\n _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$")}
+_PRIMARY_ORDER = {code: chr(rank) for code, rank in _PUNCTUATION.items()} | str.maketrans(
+    {"æ": "ae", "œ": "oe", "ø": "o", "đ": "d", "ł": "l", "–": chr(4), "—": chr(4), "’": chr(11), "£": "%", "€": "&"}
+)
+_ACCENT_ORDER = {
+    ord(accent): chr(0x2F0 + rank) for rank, accent in enumerate("\u0301\u0300\u0306\u0302\u030c\u030a\u0308")
+}
+
+
+def dictionary_order(labels: Iterable[str]) -> list[str]:
+    """Sort as R does, whatever the locale: by letters, then accents, then lower case first (``a A b B``)."""
+
+    def key(label: str) -> tuple[str, str, str]:
+        accented = letters = label.casefold()
+        if not label.isascii():
+            accented = unicodedata.normalize("NFKD", accented)
+            letters = "".join(character for character in accented if not unicodedata.combining(character))
+        return letters.translate(_PRIMARY_ORDER), accented.translate(_ACCENT_ORDER), label.swapcase()
+
+    return sorted(labels, key=key)
