@@ -1,0 +1,3 @@
+"""Influence and collinearity."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Tests of a model's assumptions, and the transformations that mend them."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""What each diagnostic plot shows."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Effect displays."""
+
+__all__: list[str] = []

@@ -1,0 +1,1 @@
+"""What every fitted model is, and the protocols that the tools above rely on."""

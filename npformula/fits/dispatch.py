@@ -1,0 +1,19 @@
+"""How ``generic(fit, ...)`` reaches ``fit.generic(...)``."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from npformula.conditions import NotApplicableError
+from npformula.fits.fit import Fit
+
+
+def call_method(name: str, target: Any, args: Sequence[Any], options: Mapping[str, Any]) -> Any:
+    """Call the method `name`; on a summary, where it may be a plain attribute, return that."""
+    if isinstance(target, Fit) and not hasattr(type(target), name):
+        raise target.not_applicable(name)
+    if not (type(target).__module__.startswith("npformula.") and hasattr(target, name)):
+        raise NotApplicableError(f"{name} does not apply to a {type(target).__name__}")
+    member = getattr(target, name)
+    return member(*args, **options) if callable(member) or args or options else member

@@ -1,0 +1,132 @@
+"""Models with coefficients and a likelihood. Tables, Wald tests and criteria follow from a few primitives."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy
+
+from npformula.conditions import ArgumentError, DataError
+from npformula.core.arrays import Floats
+from npformula.fits.refittable import Refittable
+from npformula.formulas.design import Design
+from npformula.formulas.scope import Scope
+from npformula.printing.numbers import format_number, mark_undefined
+from npformula.rbase.containers import Number, Table, Vector
+
+
+class LogLikelihood(Number):
+    """A log-likelihood, with its number of parameters `df` and of observations `nobs`."""
+
+    df: int
+    nobs: float
+
+    def r_text(self, digits: int | None = None) -> str:
+        return f"'log Lik.' {format_number(float(self), digits)} (df={self.df})"
+
+
+class Parametric(Refittable):
+    """A subclass supplies `covariance_root`, `maximum_log_likelihood` and `mean_jacobian`."""
+
+    has_dispersion = False  # whether a variance is estimated beside the coefficients
+
+    @property
+    def parameter_names(self) -> tuple[str, ...]:
+        return self.design.names
+
+    @property
+    def parameters(self) -> Floats:
+        """Every estimate in one vector, in the order of `vcov`; NaN where aliased."""
+        return self.estimate.coefficients.ravel()
+
+    @property
+    def covariance_root(self) -> Floats:
+        """The (parameters, rank) matrix C with C C' the covariance; its aliased rows are zero.
+
+        Take a combination's standard error as the length of ``a @ C``: ``a @ vcov @ a`` loses twice as many digits.
+        """
+        raise NotImplementedError
+
+    @property
+    def wald_df(self) -> float:
+        """The degrees of freedom of an estimate over its standard error; infinite for a z value."""
+        return self.df_residual() if self.has_dispersion else math.inf
+
+    def maximum_log_likelihood(self) -> float:
+        raise NotImplementedError
+
+    def mean_jacobian(self, design: Design) -> Floats:
+        """Return the derivatives of `mean` with respect to `parameters`, which form the last axis."""
+        raise NotImplementedError
+
+    @property
+    def rank(self) -> int:
+        return self.estimate.rank
+
+    @property
+    def coefficients(self) -> Any:
+        return self.coef()
+
+    @cached_property
+    def standard_errors(self) -> Floats:
+        errors = mark_undefined(np.hypot.reduce(self.covariance_root, axis=1, initial=0.0))
+        return np.where(np.isnan(self.parameters), np.nan, errors)
+
+    def wald_table(self) -> Floats:
+        """Return a row for each parameter: estimate, standard error, their ratio, and its two-sided p-value."""
+        with np.errstate(all="ignore"):
+            ratios = self.parameters / self.standard_errors
+        df, sizes = self.wald_df, -np.abs(ratios)
+        p_values = 2 * (scipy.special.ndtr(sizes) if math.isinf(df) else scipy.special.stdtr(df, sizes))
+        table = mark_undefined(np.array([self.parameters, self.standard_errors, ratios, p_values]).T)
+        table[np.isnan(self.parameters)] = np.nan
+        return table
+
+    def coef(self) -> Any:
+        """Return the coefficients; an aliased one is NA."""
+        return Vector(self.parameters, index=list(self.parameter_names), copy=True)
+
+    def vcov(self) -> Table:
+        """Return the estimates' covariance matrix."""
+        root = np.where(np.isnan(self.parameters)[:, None], np.nan, self.covariance_root)
+        return Table(root @ root.T, index=list(self.parameter_names), columns=list(self.parameter_names))
+
+    def deviance(self) -> float:
+        """Return the deviance; for a linear model, the residual sum of squares."""
+        return self.estimate.deviance
+
+    def df_residual(self) -> float:
+        """Return the residual degrees of freedom."""
+        return self.nobs() - self.rank
+
+    def log_lik(self) -> LogLikelihood:
+        """Return the maximised log-likelihood."""
+        value = LogLikelihood(self.maximum_log_likelihood())
+        value.df, value.nobs = self.rank + self.has_dispersion, self.nobs()
+        return value
+
+    def AIC(self, *others: Parametric, k: float = 2) -> Any:
+        """Return Akaike's criterion, with penalty `k` a parameter; for several fits, a table."""
+        return _criterion("AIC", [self, *others], k)
+
+    def BIC(self, *others: Parametric) -> Any:
+        """Return Schwarz's criterion; for several fits, a table."""
+        return _criterion("BIC", [self, *others], None)
+
+
+def _criterion(name: str, fits: list[Parametric], penalty: float | None) -> Any:
+    if not all(isinstance(fit, Parametric) for fit in fits):
+        raise ArgumentError(f"{name} compares fits that have a likelihood; give a penalty by name, as k=")
+    likelihoods = [fit.log_lik() for fit in fits]
+    values = [-2 * value + value.df * (math.log(value.nobs) if penalty is None else penalty) for value in likelihoods]
+    if len(fits) == 1:
+        return values[0]
+    if len({value.nobs for value in likelihoods}) > 1:
+        counts = ", ".join(format_number(value.nobs) for value in likelihoods)
+        raise DataError(f"the models are not all fitted to the same number of observations: {counts}")
+    scope = Scope()
+    labels = [scope.name_of(fit) or str(position + 1) for position, fit in enumerate(fits)]
+    return Table({"df": [value.df for value in likelihoods], name: values}, index=labels)

@@ -1,0 +1,62 @@
+"""Models that can be fitted again straight from a design, with no formula in between."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any, Protocol
+
+import numpy as np
+
+from npformula.core.arrays import Floats, Integers
+from npformula.fits.fit import Fit
+from npformula.formulas.design import Design
+from npformula.formulas.frame import ModelFrame
+from npformula.formulas.registry import Reliance
+from npformula.formulas.terms import Terms
+
+
+class Estimate(Protocol):
+    """A bare result from the numerical core."""
+
+    @property
+    def coefficients(self) -> Floats: ...
+
+    @property
+    def deviance(self) -> float: ...
+
+    @property
+    def rank(self) -> int:
+        """The number of parameters estimated, apart from any dispersion."""
+
+
+class Refittable(Fit):
+    """A model whose fitted values depend only on the space that its design's columns span."""
+
+    estimate: Estimate
+
+    def refit(self, design: Design, start: Floats | None = None) -> Estimate:
+        """Fit the same kind of model to `design`, silently; `start` is shaped like an estimate's coefficients."""
+        raise NotImplementedError
+
+    def mean(self, estimate: Any, design: Design) -> Floats:
+        """Return the expected response, or class probabilities, of `design`'s rows under `estimate`."""
+        raise NotImplementedError
+
+    def response_at(self, frame: ModelFrame) -> Floats:
+        return self.mean(self.estimate, frame.design)
+
+    def design_for(self, terms: Terms) -> Design:
+        """Return the design of some of the terms, from ``self.frame.terms.select(...)``, coded as R would code them."""
+        narrower = self.frame.with_terms(terms).design
+        return replace(self.design, x=narrower.x, names=narrower.names, assign=narrower.assign)
+
+    def responses_without(self, folds: Iterable[Integers]) -> Iterator[Floats]:
+        if self.frame.reliance > Reliance.AFFINE:
+            return super().responses_without(folds)
+        return map(self._response_without, folds)
+
+    def _response_without(self, fold: Integers) -> Floats:
+        kept = np.ones(len(self.design.x), dtype=bool)
+        kept[fold] = False
+        return self.mean(self.refit(self.design.take(kept)), self.design)

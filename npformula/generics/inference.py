@@ -1,0 +1,3 @@
+"""The generics for tests, intervals and influence."""
+
+__all__: list[str] = []

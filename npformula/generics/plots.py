@@ -1,0 +1,3 @@
+"""The generics that draw."""
+
+__all__: list[str] = []

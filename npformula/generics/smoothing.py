@@ -1,0 +1,3 @@
+"""The generics of linear smoothers."""
+
+__all__: list[str] = []

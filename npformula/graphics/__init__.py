@@ -1,0 +1,1 @@
+"""Draws arrays and labels. The only importer of matplotlib, and only inside functions."""

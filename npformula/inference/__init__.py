@@ -1,0 +1,3 @@
+"""Analysis of variance, model selection by terms, and intervals."""
+
+__all__: list[str] = []

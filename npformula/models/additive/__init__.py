@@ -1,0 +1,3 @@
+"""Smoothing splines and additive models."""
+
+__all__: list[str] = []

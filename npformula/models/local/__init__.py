@@ -1,0 +1,5 @@
+"""Cleveland's local regression."""
+
+from npformula.models.local.loess import loess
+
+__all__ = ["loess"]

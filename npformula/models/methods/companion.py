@@ -1,0 +1,5 @@
+"""The car package's tools, as methods."""
+
+
+class CompanionMethods:
+    """For every parametric model."""

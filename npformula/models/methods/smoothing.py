@@ -1,0 +1,5 @@
+"""Least squares as a linear smoother."""
+
+
+class LeastSquaresSmoother:
+    """For ``lm``."""

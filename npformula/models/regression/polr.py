@@ -1,0 +1,183 @@
+"""Proportional-odds and other cumulative-link models."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from npformula.conditions import DataError, choose, listing, warn, whole_number
+from npformula.core import latent
+from npformula.core.arrays import Floats
+from npformula.core.least_squares import linear_predictor
+from npformula.core.ordinal import OrdinalEstimate, class_probabilities, fit_ordinal
+from npformula.fits.call import Call, model_function
+from npformula.formulas.design import Design
+from npformula.formulas.frame import ModelFrame
+from npformula.models.regression.categorical import CategoricalModel, occupied_classes
+from npformula.printing.layout import layout_matrix, layout_named_vector
+from npformula.printing.numbers import format_numbers, round_decimals
+from npformula.printing.settings import model_digits
+from npformula.rbase.containers import Printable, Table, Vector
+
+_LATENT = {
+    "logistic": latent.Logistic(),
+    "probit": latent.Normal(),
+    "loglog": latent.GumbelMaximum(),
+    "cloglog": latent.GumbelMinimum(),
+    "cauchit": latent.Cauchy(),
+}
+_HEADINGS = ["Value", "Std. Error", "t value"]
+
+
+@model_function("polr")
+def polr(
+    call: Call,
+    *,
+    weights: Any = None,
+    maxit: int = 100,
+    subset: Any = None,
+    na_action: str = "omit",
+    contrasts: dict[str, Any] | None = None,
+    Hess: bool = False,
+    method: str = "logistic",
+) -> OrdinalFit:
+    """Fit a model for an ordered response, P(Y <= k) = F(zeta_k - x b), as MASS's ``polr`` does, but to convergence.
+
+    Parameters
+    ----------
+    formula, data, subset, na_action, contrasts : as in `lm`. The response's levels, three or more, are taken in order.
+    weights : frequencies.
+    maxit : the most Newton steps to take.
+    Hess : either value gives the same fit, which always has its Hessian.
+    method : F: ``"logistic"``, ``"probit"``, ``"loglog"``, ``"cloglog"`` or ``"cauchit"``.
+
+    Examples
+    --------
+    >>> polr("Sat ~ Infl", data("housing"), weights="Freq").coef().round(4)
+    InflMedium   InflHigh
+        0.5636     1.2487
+    """
+    choose("Hess", Hess, [True, False])
+    terms = call.terms
+    if not terms.intercept:
+        warn("an intercept is needed and assumed")
+        terms = replace(terms, intercept=True)
+    return OrdinalFit(call, call.frame(terms=terms), choose("method", method, _LATENT), whole_number("maxit", maxit, 1))
+
+
+class OrdinalFit(CategoricalModel):
+    """What `polr` returns. The design keeps its intercept, whose place the cut-points `zeta` take."""
+
+    estimate: OrdinalEstimate
+
+    def __init__(self, call: Call, frame: ModelFrame, method: str, maxit: int) -> None:
+        super().__init__(call, frame)
+        response = occupied_classes(frame)
+        self.classes, self.method, self.latent, self._maxit = response.levels, method, _LATENT[method], maxit
+        if len(self.classes) < 3:
+            raise DataError(
+                f"the response must have 3 or more levels, but '{frame.response_label}' has {listing(self.classes)}; "
+                "for two, use glm(..., family=binomial)"
+            )
+        self.design = replace(frame.design, y=np.maximum(response.codes, 0).astype(float))
+        self.slopes = len(self.design.names) - 1
+        self.estimate = self.refit(self.design)
+        if aliased := [
+            name for name, value in zip(self.parameter_names, self.parameters, strict=True) if np.isnan(value)
+        ]:
+            warn(f"the design is rank-deficient, so {listing(aliased)} cannot be estimated")
+        self.warn_unless_converged()
+
+    def refit(self, design: Design, start: Floats | None = None) -> OrdinalEstimate:
+        arguments = (design.x, design.y.astype(np.intp), len(self.classes), self.latent, design.weights, design.offset)
+        return fit_ordinal(*arguments, start=start, maxit=self._maxit)
+
+    def predictor(self, estimate: OrdinalEstimate, design: Design) -> Floats:
+        """Return x b for each row."""
+        slopes = estimate.coefficients[: len(design.names) - 1]
+        return linear_predictor(design.x, np.concatenate([[0.0], slopes]), design.offset)
+
+    def mean(self, estimate: OrdinalEstimate, design: Design) -> Floats:
+        cuts = estimate.coefficients[len(design.names) - 1 :]
+        return class_probabilities(self.latent, self.predictor(estimate, design), cuts)
+
+    def mean_jacobian(self, design: Design) -> Floats:
+        cuts = self.parameters[self.slopes :]
+        densities = self.latent.density(cuts - self.predictor(self.estimate, design)[:, None])
+        by_cut = densities[:, None, :] * (np.eye(len(cuts) + 1, len(cuts)) - np.eye(len(cuts) + 1, len(cuts), -1))
+        return np.concatenate([-by_cut.sum(axis=2, keepdims=True) * design.x[:, None, 1:], by_cut], axis=2)
+
+    def observed(self) -> Floats:
+        return np.eye(len(self.classes))[self.design.y.astype(np.intp)]
+
+    @property
+    def parameter_names(self) -> tuple[str, ...]:
+        return (*self.design.names[1:], *(f"{below}|{above}" for below, above in pairwise(self.classes)))
+
+    @property
+    def zeta(self) -> Vector:
+        """The cut-points."""
+        return Vector(self.parameters[self.slopes :], index=list(self.parameter_names[self.slopes :]), copy=True)
+
+    @property
+    def lp(self) -> Vector:
+        """The linear predictor."""
+        return self.frame.rows.vector(self.predictor(self.estimate, self.design))
+
+    def nobs(self) -> float:
+        return len(self.design.x) if self.design.weights is None else float(self.design.weights.sum())
+
+    def coef(self) -> Vector:
+        """Return the slopes; the cut-points are `zeta`."""
+        return Vector(self.parameters[: self.slopes], index=list(self.parameter_names[: self.slopes]), copy=True)
+
+    def summary(self, digits: int | None = None) -> OrdinalSummary:
+        """Return the slopes and cut-points with their standard errors."""
+        return OrdinalSummary(self, digits)
+
+    def r_text(self, digits: int | None = None) -> str:
+        slopes, cuts = (
+            layout_named_vector(self.parameter_names[part], format_numbers(self.parameters[part], digits))
+            if self.parameter_names[part]
+            else ""
+            for part in (slice(self.slopes), slice(self.slopes, None))
+        )
+        return self.page(slopes, cuts)
+
+    def page(self, slopes: str, cuts: str) -> str:
+        """Put the text of the slopes and of the cut-points into the printed form."""
+        opening = f"Coefficients:\n{slopes}" if self.slopes else "No coefficients"
+        body = f"Call:\n{self.call}\n\n{opening}\n\nIntercepts:\n{cuts}\n\n{self.criteria_text(nsmall=2)}"
+        return "\n".join([body, *self.missing_note()])
+
+
+class OrdinalSummary(Printable):
+    """Has `coefficients` (the slopes, then the cut-points), `zeta` and `deviance`."""
+
+    def __init__(self, fit: OrdinalFit, digits: int | None) -> None:
+        self.fit, self.call, self.deviance, self._digits = fit, fit.call, fit.deviance(), digits
+        self._table = fit.wald_table()[:, :3]
+
+    @property
+    def coefficients(self) -> Table:
+        return Table(self._table, index=list(self.fit.parameter_names), columns=_HEADINGS, copy=True)
+
+    def coef(self) -> Table:
+        return self.coefficients
+
+    @property
+    def zeta(self) -> Vector:
+        return self.fit.zeta
+
+    def r_text(self, digits: int | None = None) -> str:
+        digits, names, slopes = model_digits(digits or self._digits), self.fit.parameter_names, self.fit.slopes
+        slope_columns = [format_numbers(column, digits) for column in self._table[:slopes].T]
+        # R formats the cut-points together with the rounded slopes, and sets them flush left.
+        cells = np.array(format_numbers(round_decimals(self._table, digits))).reshape(self._table.shape)
+        return self.fit.page(
+            layout_matrix(slope_columns, names[:slopes], _HEADINGS),
+            layout_matrix(cells[slopes:].T.tolist(), names[slopes:], _HEADINGS, right=False),
+        )

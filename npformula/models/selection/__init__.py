@@ -1,0 +1,3 @@
+"""Subset selection, shrinkage and dimension reduction."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Kernel and nearest-neighbour smoothers, and density estimates."""
+
+__all__: list[str] = []

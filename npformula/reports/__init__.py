@@ -1,0 +1,3 @@
+"""Tidy frames, tables of several models, and documents."""
+
+__all__: list[str] = []
