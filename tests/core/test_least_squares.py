@@ -1,0 +1,28 @@
+import numpy as np
+import pytest
+
+from npformula.core.least_squares import least_squares
+
+
+@pytest.mark.parametrize("rows", [30, 9000])
+@pytest.mark.parametrize("collinearity", [1, 1e-5])
+def test_agrees_with_a_dense_solution(rows, collinearity):
+    random = np.random.default_rng(rows)
+    x, y, weights = random.normal(size=(rows, 8)), random.normal(size=(rows, 2)), random.random(rows)
+    x[:, 0], x[:, 3] = 1, x[:, 2] + collinearity * x[:, 3]
+    roots = np.sqrt(weights)[:, None]
+    solution = least_squares(x, y, weights)
+    np.testing.assert_allclose(solution.coefficients, np.linalg.lstsq(x * roots, y * roots, rcond=None)[0], rtol=1e-7)
+    white = solution.basis.whiten(x) * roots
+    np.testing.assert_allclose(white.T @ white, np.eye(8), atol=1e-9)
+    np.testing.assert_allclose(solution.basis.coordinates(solution.coefficients), solution.effects, atol=1e-8)
+
+
+@pytest.mark.parametrize("rows", [20, 20000])
+def test_only_truly_dependent_columns_are_aliased(rows):
+    random = np.random.default_rng(1)
+    stamp, tiny, other = 1.7e9 + random.random(rows) * 60, random.normal(size=rows) * 1e-9, random.normal(size=rows)
+    x = np.column_stack(
+        [np.ones(rows), stamp, np.full(rows, 0.1), tiny, other, (stamp - 1.7e9) / 3 + other, np.zeros(rows)]
+    )
+    assert least_squares(x, random.normal(size=rows)).basis.kept.tolist() == [0, 1, 3, 4]

@@ -1,0 +1,54 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from npformula import data, factor, lm, rnorm, runif, sample, set_seed
+from npformula.conditions import ArgumentError
+
+
+def test_results_print_as_r_after_arithmetic_slicing_and_pickling():
+    coefficients = lm("dist ~ speed", data("cars")).coef()
+    for result in (
+        np.exp(coefficients),
+        pd.Series(coefficients) - coefficients,
+        pickle.loads(pickle.dumps(coefficients)),
+    ):
+        assert isinstance(result, pd.Series)
+        assert repr(result).split("\n")[0].split() == ["(Intercept)", "speed"]
+    assert repr(2 * sample(9)[:2]).startswith("[1] ")
+    assert isinstance(rnorm(3).mean(), float)
+
+
+def test_a_factor_fills_a_column():
+    frame = data("cars").head(3)
+    frame["g"] = factor(["b", "a", "b"], levels=["b", "a"])
+    assert frame["g"].cat.codes.tolist() == [0, 1, 0]
+    assert "Categories" in repr(frame["g"])
+
+
+def test_the_stream_is_apart_from_numpys_and_unseeded_draws_differ():
+    before = np.random.get_state()[1].copy()
+    draws = [(set_seed(None), runif(1)[0])[1] for _ in range(3)]
+    assert len(set(draws)) == 3
+    np.testing.assert_array_equal(np.random.get_state()[1], before)
+
+
+@pytest.mark.parametrize("size", [1, 2, 513, 4097])
+def test_a_shuffle_is_a_permutation(size):
+    assert sorted(sample(size)) == list(range(size))
+
+
+def test_every_listed_data_set_loads_with_its_shape():
+    for entry in data().itertuples():
+        assert data(entry.name, entry.package).shape == (entry.rows, entry.columns)
+
+
+def test_data_gives_copies_and_suggests_names():
+    first = data("esoph")
+    first.iloc[0, 3] = -1
+    assert data("esoph").iloc[0, 3] == 0
+    assert first["agegp"].cat.ordered
+    with pytest.raises(ArgumentError, match="did you mean 'Auto'"):
+        data("auto")
