@@ -28,6 +28,18 @@ def draw_folds(rows: int, count: int) -> Integers:
     return stream.sample(count * math.ceil(rows / count), rows) % count
 
 
+def shuffled_folds(rows: int, count: int) -> Integers:
+    """Return each row's fold, as ``sample(rep(1:count, length = rows))`` and ``cv.glmnet`` draw it."""
+    return stream.sample(rows, rows) % count
+
+
+def dealt_folds(rows: int, count: int) -> Integers:
+    """Return each row's fold when the rows are shuffled and dealt out in turn, as pls draws its random segments."""
+    folds = np.empty(rows, dtype=np.intp)
+    folds[stream.sample(rows, rows)] = np.arange(rows) % count
+    return folds
+
+
 def fold_rows(folds: Integers) -> list[Integers]:
     """Return the rows of each fold that has any."""
     order = np.argsort(folds, kind="stable")
