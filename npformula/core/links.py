@@ -18,6 +18,10 @@ class Link:
 
     name: str
 
+    def r_code(self) -> str:
+        """Return the link as it would be typed in R."""
+        return f'"{self.name}"'
+
     def predictor(self, mean: Floats) -> Floats:
         return mean
 
@@ -45,6 +49,9 @@ class Log(Link):
 @dataclass(frozen=True)
 class Power(Link):
     exponent: float
+
+    def r_code(self) -> str:
+        return super().r_code() if self.name in LINKS else f"power({self.exponent!r})"
 
     def predictor(self, mean: Floats) -> Floats:
         return mean**self.exponent

@@ -55,6 +55,11 @@ class Parametric(Refittable):
         """The degrees of freedom of an estimate over its standard error; infinite for a z value."""
         return self.df_residual() if self.has_dispersion else math.inf
 
+    @property
+    def likelihood_df(self) -> int:
+        """The number of parameters that the AIC charges for."""
+        return self.rank + self.has_dispersion
+
     def maximum_log_likelihood(self) -> float:
         raise NotImplementedError
 
@@ -105,7 +110,7 @@ class Parametric(Refittable):
     def log_lik(self) -> LogLikelihood:
         """Return the maximised log-likelihood."""
         value = LogLikelihood(self.maximum_log_likelihood())
-        value.df, value.nobs = self.rank + self.has_dispersion, self.nobs()
+        value.df, value.nobs = self.likelihood_df, self.nobs()
         return value
 
     def AIC(self, *others: Parametric, k: float = 2) -> Any:

@@ -151,6 +151,10 @@ class GeneralisedFit(LinearModel):
     def nobs(self) -> float:
         return self.design.observations
 
+    @property
+    def likelihood_df(self) -> int:
+        return self.rank + self.family.likelihood_has_dispersion
+
     def maximum_log_likelihood(self) -> float:
         weights = self.design.row_weights
         used = slice(None) if weights.all() else weights > 0
