@@ -1,0 +1,105 @@
+"""The search for the tuning value at which a criterion is least, over the whole of a range."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import scipy
+
+from npformula.conditions import FitError
+from npformula.core.arrays import Floats
+from npformula.printing.numbers import format_number
+from npformula.printing.settings import model_digits
+from npformula.rbase.containers import Array, Printable, Table
+
+_TIE = 1e-10  # scores this close, relatively, differ by rounding alone
+
+
+@dataclass(frozen=True, repr=False)
+class Tuning(Printable):
+    """The curve that a search traced: the `values` tried, in order, their `scores`, and the `best` value."""
+
+    name: str
+    criterion: str
+    values: Array
+    scores: Array  # NaN where the criterion is undefined
+    best: float
+
+    @classmethod
+    def from_scores(
+        cls, name: str, scores: Mapping[float, float], *, criterion: str = "loocv", prefer_small: bool = False
+    ) -> Tuning:
+        """Pick the least score. Of values that tie, the largest wins unless `prefer_small`."""
+        values = np.array(sorted(scores))
+        curve = np.array([scores[value] for value in values], dtype=float)
+        curve[~np.isfinite(curve)] = np.nan
+        if np.isnan(curve).all():
+            raise FitError(f"{criterion} is undefined for every '{name}' tried: too few distinct points; give '{name}'")
+        least = np.nanmin(curve)
+        tied = values[curve <= least + _TIE * abs(least)]
+        return cls(name, criterion, Array(values), Array(curve), tied[0 if prefer_small else -1].item())
+
+    def table(self) -> Table:
+        """Return the curve as a table."""
+        columns = {self.name: np.asarray(self.values), self.criterion: np.asarray(self.scores)}
+        return Table(columns, index=[str(row + 1) for row in range(len(self.values))])
+
+    def r_text(self, digits: int | None = None) -> str:
+        best, least, low, high = (
+            format_number(value, model_digits(digits))
+            for value in (self.best, float(np.nanmin(self.scores)), self.values[0], self.values[-1])
+        )
+        tried = f"{len(self.values)} values tried from {low} to {high}"
+        return f"{self.criterion} is least, {least}, at {self.name} = {best}; {tried}"
+
+
+def search_tuning(
+    name: str,
+    score: Callable[[float], float],
+    grid: Floats,
+    *,
+    criterion: str = "loocv",
+    whole: bool = False,
+    prefer_small: bool = False,
+    valleys: int = 3,
+    tolerance: float = 1e-5,
+) -> Tuning:
+    """Score every value of a positive, increasing `grid`, then go down into its deepest `valleys`.
+
+    `score` may return NaN or infinity where it is undefined. With `whole`, only whole numbers are tried. `tolerance`
+    is the relative accuracy of the value found.
+    """
+    scores: dict[float, float] = {}
+
+    def remembered(value: float) -> float:
+        value = round(value) if whole else float(value)
+        if value not in scores:
+            found = score(value)
+            scores[value] = found if math.isfinite(found) else math.inf
+        return scores[value]
+
+    grid = np.unique(np.round(grid)) if whole else np.asarray(grid)
+    curve = np.array([remembered(value) for value in grid])
+    walls = np.concatenate([[np.inf], curve, [np.inf]])
+    floors = np.flatnonzero(np.isfinite(curve) & (curve <= walls[:-2]) & (curve < walls[2:]))
+    for floor in floors[np.argsort(curve[floors], kind="stable")][:valleys]:
+        sides = [max(floor - 1, 0), min(floor + 1, len(grid) - 1)]
+        # A valley cannot be expected to sink further below its floor than its sides rise above it.
+        if curve[floor] - (curve[sides].max() - curve[floor]) < min(scores.values()):
+            ceiling = 2 * abs(curve[np.isfinite(curve)]).max() + 1e-300
+            low, high = grid[sides]
+            _descend(remembered, low, high, ceiling, 0.5 / grid[floor] if whole else tolerance)
+    return Tuning.from_scores(name, scores, criterion=criterion, prefer_small=prefer_small)
+
+
+def _descend(score: Callable[[float], float], low: float, high: float, ceiling: float, tolerance: float) -> None:
+    """Run Brent's method on the log scale. It cannot work with infinities, so they are cut to `ceiling`."""
+    scipy.optimize.minimize_scalar(
+        lambda step: min(score(low * math.exp(step)), ceiling),
+        bounds=(0, math.log(high / low)),
+        method="bounded",
+        options={"xatol": tolerance},
+    )
