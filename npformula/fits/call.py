@@ -81,7 +81,13 @@ class Call(Printable):
         return blank._amended(formula, data, options)
 
     def run(self) -> Any:
-        return self.function.__wrapped__(self, **self.arguments)
+        try:
+            return self.function.__wrapped__(self, **self.arguments)
+        except MemoryError as error:
+            raise DataError(
+                f"there is not enough memory to fit '{self.formula.text[:200]}' to {self.environment.size:,} rows ({error}); "
+                "is one of the terms a factor with very many levels?"
+            ) from None
 
     @cached_property
     def terms(self) -> Terms:

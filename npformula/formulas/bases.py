@@ -15,7 +15,8 @@ from npformula.core.arrays import Floats
 from npformula.formulas.registry import Memory, Reliance, flag, number, numbers, r_function, vector
 from npformula.rbase.values import Logical, Matrix, Value
 
-_MAX_COLUMNS = 5000
+_MAX_COLUMNS = 1000
+_MAX_CELLS = 250_000_000
 _MAX_DEGREE = 100
 
 
@@ -69,8 +70,7 @@ def poly(memory: Memory, *parts: Value, degree: Any = None, raw: Any = False) ->
     columns = [column for part in parts for column in np.atleast_2d(numbers(part).T)]
     if len({len(column) for column in columns}) > 1:
         raise DataError("the variables differ in length; give the degree by name, as in degree = 2")
-    if math.comb(order + len(columns), order) > _MAX_COLUMNS:
-        raise DataError(f"the basis would have more than {_MAX_COLUMNS} columns")
+    _check_size(len(columns[0]), math.comb(order + len(columns), order))
     if flag(raw, "raw"):
         powers = [np.array([column**power for power in range(1, order + 1)]) for column in columns]
     else:
@@ -172,10 +172,12 @@ def _place_knots(
         raise DataError("a spline needs two different, finite boundary knots; is the variable constant or infinite?")
     if knots is not None or df is None:
         inner = np.sort(vector(knots, "knots"))
-        if len(inner) > _MAX_COLUMNS or not ((inner >= ends[0]) & (inner <= ends[1])).all():
+        _check_size(len(x), len(inner))
+        if not ((inner >= ends[0]) & (inner <= ends[1])).all():
             raise DataError(f"'knots' must lie between the boundary knots, {ends[0]} and {ends[1]}")
         return inner, ends
     count = whole_number("df", number(df, "df"), 0, _MAX_COLUMNS) - fixed_columns
+    _check_size(len(x), count)
     if count < 0:
         warn(f"'df' was too small; have used {fixed_columns}")
     within = x[(x >= ends[0]) & (x <= ends[1])]
@@ -196,6 +198,11 @@ def _b_splines(inner: Floats, ends: Floats, degree: int, combinations: Floats) -
     """Return combinations of B-splines, as a function that continues the outer polynomials beyond the ends."""
     knots = np.concatenate([np.repeat(ends[0], degree + 1), inner, np.repeat(ends[1], degree + 1)])
     return scipy.interpolate.BSpline(knots, combinations, degree)
+
+
+def _check_size(rows: int, columns: int) -> None:
+    if columns > _MAX_COLUMNS or rows * columns > _MAX_CELLS:
+        raise DataError(f"a basis can have at most {_MAX_COLUMNS:,} columns and {_MAX_CELLS:,} cells")
 
 
 def _numbered(basis: Floats) -> Matrix:

@@ -21,9 +21,20 @@ from npformula.formulas.registry import vector
 from npformula.formulas.syntax import Name, backticked
 from npformula.formulas.terms import Terms
 from npformula.rbase.columns import as_numbers, read_value
-from npformula.rbase.values import Categories, Logical, Value, as_categories, is_missing, take
+from npformula.rbase.text_checks import check_text
+from npformula.rbase.values import (
+    MAX_LEVELS,
+    Categories,
+    Logical,
+    Value,
+    as_categories,
+    dictionary_order,
+    is_missing,
+    take,
+)
 
 _WEIGHTS, _OFFSET = "(weights)", "(offset)"
+_LARGEST = 1e100  # the squares and products of larger numbers overflow
 
 
 def build_frame(
@@ -64,7 +75,13 @@ def build_frame(
         kept = np.flatnonzero(complete)
         values = {name: take(value, kept) for name, value in values.items() if name not in unused}
 
-    variables = {name: _as_predictor(values[name], drop_levels) for name in terms.predictors}
+    variables = {name: _as_predictor(values[name], name, drop_levels) for name in terms.predictors}
+    for name, node in nodes.items():
+        value = variables.get(name, values[name] if node is terms.response else None)
+        if isinstance(node, Name) and isinstance(value, Categories) and value.is_text:
+            check_text(value, name)
+    if saved_index := [name for name in terms.predictors if name.startswith("`Unnamed: ")]:
+        warn(f"the predictor {saved_index[0]} is a column with no heading, such as a saved index; see index_col=")
     offsets = [vector(values[name], name) for name in (*terms.offsets, _OFFSET) if name in values]
     return ModelFrame(
         terms,
@@ -123,9 +140,10 @@ def _complete_rows(values: Mapping[str, Value], unused: set[str], na_action: str
             suspect = value.codes.min(initial=0) < 0
         else:
             array = as_numbers(value, name)
-            suspect = not np.isfinite(array).all()
+            flat = array.ravel(order="K")
+            suspect = not np.einsum("i,i", flat, flat) < _LARGEST**2
             if suspect and name not in unused:
-                infinite[name] = np.isinf(array).reshape(len(array), -1).any(axis=1)
+                infinite[name] = (np.abs(array) > _LARGEST).reshape(len(array), -1).any(axis=1)
         if suspect and (missing := is_missing(value)).any():
             gaps[name] = missing
     if gaps and na_action == "fail":
@@ -138,16 +156,24 @@ def _complete_rows(values: Mapping[str, Value], unused: set[str], na_action: str
     for name, marks in infinite.items():
         if count := np.count_nonzero(marks if complete is None else marks & complete):
             raise DataError(
-                f"'{name}' is infinite in {count} of the rows; leave them out with subset=, or make them missing"
+                f"'{name}' is infinite (or beyond 1e100) in {count} of the rows; leave them out with subset="
             )
     return complete
 
 
-def _as_predictor(value: Value, drop_levels: bool) -> Value:
+def _as_predictor(value: Value, name: str, drop_levels: bool) -> Value:
     if isinstance(value, Logical):
         return as_categories(value)
+    if (
+        isinstance(value, Categories)
+        and (count := np.count_nonzero(value.counts()) if len(value.levels) > MAX_LEVELS else 0) > MAX_LEVELS
+    ):
+        raise DataError(f"'{name}' has {count:,} different values, but a factor can have at most {MAX_LEVELS:,} levels")
     if isinstance(value, Categories) and (drop_levels or value.is_text):
-        used = value.with_levels(value.used_levels())
+        levels = value.used_levels()
+        used = value.with_levels(
+            dictionary_order(levels) if value.is_text and len(value.levels) > MAX_LEVELS else levels
+        )
         if len(used.levels) < len(value.levels) and value.contrast is not None:
             warn("contrasts dropped from a factor due to missing levels")
             return replace(used, contrast=None)

@@ -15,16 +15,14 @@ from npformula.formulas.contrasts import NAMED_CONTRASTS, ContrastChoice
 from npformula.formulas.operators import check_lengths
 from npformula.formulas.registry import Memory, Reliance, flag, number, r_function, vector, word
 from npformula.rbase.factors import interval_edges, intervals, make_factor, move_level_first, texts_of
-from npformula.rbase.values import Categories, Logical, Matrix, Value, as_categories
-
-_MAX_COMBINATIONS = 1_000_000
+from npformula.rbase.values import MAX_LEVELS, Categories, Logical, Matrix, Value, as_categories
 
 
 @r_function("factor")
 def factor(
     memory: Memory, x: Value, levels: Value | None = None, labels: Value | None = None, ordered: Any = None
 ) -> Categories:
-    categories = as_categories(x)
+    categories = as_categories(x, limit=MAX_LEVELS)
     names = None if labels is None else texts_of(labels)
     if levels is not None:
         kept = texts_of(levels)
@@ -68,10 +66,10 @@ def relevel(x: Value, ref: Value) -> Categories:
 
 @r_function("interaction")
 def interaction(memory: Memory, *parts: Value, sep: Any = ".", drop: Any = False) -> Categories:
-    factors = [as_categories(part) for part in parts if part is not None]
+    factors = [as_categories(part, limit=MAX_LEVELS) for part in parts if part is not None]
     size, separator = check_lengths(*factors), word(sep, "sep")
-    if math.prod(len(part.levels) for part in factors) > _MAX_COMBINATIONS:
-        raise DataError(f"the factors have more than {_MAX_COMBINATIONS:,} combinations of levels")
+    if math.prod(len(part.levels) for part in factors) > 4 * MAX_LEVELS:
+        raise DataError(f"the factors have more than {4 * MAX_LEVELS:,} combinations of levels")
     codes, missing = np.zeros(size, dtype=np.intp), np.zeros(size, dtype=bool)
     for part in reversed(factors):
         codes, missing = codes * len(part.levels) + part.codes, missing | (part.codes < 0)

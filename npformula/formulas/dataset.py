@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import copy
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Mapping
 from functools import cached_property
@@ -11,11 +13,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from npformula.conditions import DataError, listing
-from npformula.rbase.columns import read_value
+from npformula.conditions import DataError, listing, suggestion
+from npformula.rbase.columns import label_of, read_value, text_from_codes
 from npformula.rbase.datasets import row_names
 from npformula.rbase.labels import match_labels
-from npformula.rbase.values import Value
+from npformula.rbase.values import Categories, Value
 
 _COPY_ON_WRITE = int(pd.__version__.partition(".")[0]) >= 3
 
@@ -25,10 +27,10 @@ class Dataset:
 
     def __init__(self, source: Any, keys: list[Any], size: int, index: pd.Index | None) -> None:
         self._source, self.size, self._index = source, size, index
-        self._keys = {str(key): key for key in keys}
+        self._keys = {_column_name(key): key for key in keys}
         self._values: dict[str, Value] = {}
         if len(self._keys) < len(keys):
-            repeated = [name for name, count in Counter(map(str, keys)).items() if count > 1]
+            repeated = [name for name, count in Counter(map(_column_name, keys)).items() if count > 1]
             raise DataError(f"the data have duplicate column names: {listing(repeated)}; rename or drop the repeats")
 
     @classmethod
@@ -38,6 +40,8 @@ class Dataset:
             return data
         if isinstance(data, pd.DataFrame):
             return cls(snapshot(data), data.columns.tolist(), len(data), data.index)
+        if isinstance(data, pd.Series) and argument == "newdata":  # one row, as from frame.iloc[0]
+            return cls.read(pd.DataFrame({key: [item] for key, item in data.items()}, index=[data.name]))
         if isinstance(data, Mapping):
             return cls._from_columns(data)
         return cls._from_other_frame(data, argument)
@@ -60,7 +64,9 @@ class Dataset:
     def _from_other_frame(cls, data: Any, argument: str) -> Dataset:
         import narwhals
 
-        frame = narwhals.from_native(data, eager_only=True, pass_through=True)
+        frame = narwhals.from_native(data, pass_through=True)
+        if isinstance(frame, narwhals.LazyFrame):
+            raise DataError(f"'{argument}' is a lazy frame; call .collect() on it first")
         if not isinstance(frame, narwhals.DataFrame):
             raise DataError(
                 f"'{argument}' must be a pandas, Polars or Arrow frame, or a dict, not a {type(data).__name__}"
@@ -73,6 +79,18 @@ class Dataset:
 
     def __contains__(self, name: str) -> bool:
         return name in self._keys
+
+    def hint(self, name: str) -> str:
+        """Guess, for a message, why there is no column `name`."""
+        if self._index is not None and name in self._index.names:
+            return "; it is in the index, so call .reset_index()"
+        for column in self._keys:
+            if (separator := re.search(r"[;\t|,]", column)) and name in re.split(r"\W*[;\t|,]\W*", column):
+                return f"; the column {column!r} suggests that the file needs sep={separator.group()!r}"
+        nearest = suggestion(name, self._keys)
+        if not nearest and sum(column.startswith("Unnamed: ") for column in self._keys) > len(self._keys) / 2:
+            return "; most columns have no name, so the headings may be on a later line: see skiprows="
+        return nearest or (f"; the columns are {listing(self._keys)}" if self._keys else "")
 
     def value(self, name: str) -> Value:
         if name not in self._values:
@@ -89,8 +107,10 @@ class Dataset:
         if isinstance(self._source, pd.DataFrame):
             return snapshot(self._source)
         columns = {key: self._source[key] for key in self._keys.values()}
-        plain = {key: column.array if isinstance(column, pd.Series) else column for key, column in columns.items()}
-        return pd.DataFrame(plain, index=self.index)
+        for key, column in columns.items():
+            if isinstance(column, (pd.Series, Categories)):
+                columns[key] = column.array if isinstance(column, pd.Series) else column.labels()
+        return pd.DataFrame(columns, index=self.index)
 
 
 class _OtherFrame:
@@ -104,10 +124,25 @@ class _OtherFrame:
 
         column = narwhals.from_native(self.native, eager_only=True)[name]
         if column.implementation.is_pyarrow():
-            return column.to_pandas().array
-        if isinstance(column.dtype, narwhals.Enum):
-            return pd.Categorical(column.to_numpy(), categories=column.dtype.categories)
-        return column.to_numpy()
+            return column.to_native().to_pandas().array
+        if column.dtype not in (narwhals.String, narwhals.Categorical, narwhals.Enum):
+            return column.to_numpy()
+        # Coding the text where it is saves making a Python string for each row.
+        text, is_enum = column.cast(narwhals.String), isinstance(column.dtype, narwhals.Enum)
+        levels = list(column.dtype.categories) if is_enum else text.drop_nulls().unique().to_list()  # type: ignore[attr-defined]
+        numbered = (
+            text.replace_strict(levels, range(len(levels)), return_dtype=narwhals.Int64)
+            if levels
+            else text.cast(narwhals.Int64)
+        )
+        codes = numbered.fill_null(-1).to_numpy().astype(np.intp)
+        return pd.Categorical.from_codes(codes, levels) if is_enum else text_from_codes(codes, levels)
+
+
+def _column_name(key: Any) -> str:
+    """Name a column as a formula would. One spelling of each accent makes typed names match a file's."""
+    name = key if isinstance(key, str) else label_of(key)
+    return name if name.isascii() else unicodedata.normalize("NFC", name)
 
 
 def has_length(item: Any) -> bool:

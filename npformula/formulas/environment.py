@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import pickle
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -10,15 +11,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from npformula.conditions import DataError, FormulaError, suggestion
+from npformula.conditions import DataError, FormulaError
 from npformula.core.arrays import Integers
 from npformula.formulas.dataset import Dataset, has_length
-from npformula.rbase.columns import read_value
+from npformula.rbase.columns import read_instants, read_value
 from npformula.rbase.labels import match_labels
-from npformula.rbase.values import Categories, Logical, Value, as_categories, is_missing, take
+from npformula.rbase.values import Categories, Instants, Logical, Value, WholeNumbers, as_categories, is_missing, take
 
 _CONSTANTS: dict[str, Value] = {"pi": np.array([np.pi]), "T": Logical(np.ones(1)), "F": Logical(np.zeros(1))}
 _PYTHON_WORDS = {"True": "TRUE", "False": "FALSE", "None": "NULL", "np.pi": "pi", "np.nan": "NA", "np.inf": "Inf"}
+
+
+@dataclass(frozen=True)
+class _Unpickled:
+    """Is replaced, on loading, by what its bytes hold."""
+
+    content: bytes
+
+    def __reduce__(self) -> tuple[Any, tuple[bytes]]:
+        return pickle.loads, (self.content,)
 
 
 @dataclass(frozen=True)
@@ -36,6 +47,14 @@ class Environment:
         first: Any = next((variables[name] for name in names if has_length(variables.get(name))), [])
         index = first.index if isinstance(first, (pd.Series, pd.DataFrame)) else None
         return cls(Dataset({}, [], len(first), index), variables, functions)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Pickle the caller's functions by value, since another process has no lambda or script to import them from."""
+        if not self.functions:
+            return vars(self)
+        import cloudpickle
+
+        return {**vars(self), "functions": _Unpickled(cloudpickle.dumps(self.functions))}
 
     @property
     def size(self) -> int:
@@ -57,11 +76,7 @@ class Environment:
             return self.by_row(item, name) if self.varies_by_row(name) else read_value(item, name)
         if name in _CONSTANTS:
             return _CONSTANTS[name]
-        hint = (
-            f"; in a formula write {_PYTHON_WORDS[name]}"
-            if name in _PYTHON_WORDS
-            else suggestion(name, self.data.names)
-        )
+        hint = f"; in a formula write {_PYTHON_WORDS[name]}" if name in _PYTHON_WORDS else self.data.hint(name)
         raise FormulaError(f"object '{name}' not found among the data's columns or your variables{hint}")
 
     def varies_by_row(self, name: str) -> bool:
@@ -95,7 +110,7 @@ class NewEnvironment(Environment):
         if not self.fitted.varies_by_row(name):
             return self.fitted.lookup(name)
         if not self.varies_by_row(name):
-            raise DataError(f"column '{name}' not found in newdata{suggestion(name, self.data.names)}")
+            raise DataError(f"column '{name}' not found in newdata{self.data.hint(name)}")
         old = self.fitted.data.value(name) if name in self.fitted.data else self.fitted.lookup(name)
         return _of_same_kind(super().lookup(name), old, name)
 
@@ -105,6 +120,10 @@ def _of_same_kind(new: Value, old: Value, name: str) -> Value:
         return replace(as_categories(new).starting_with(old.levels), ordered=old.ordered, is_text=old.is_text)
     if isinstance(new, Categories) and is_missing(new).all():
         new = np.full(len(new), np.nan)
+    if isinstance(new, Categories) and isinstance(old, Instants):
+        return read_instants(new, name)
+    if isinstance(new, Instants) and isinstance(old, WholeNumbers):
+        raise DataError(f"'{name}' held whole numbers when the model was fitted, but newdata has dates")
     if isinstance(new, Categories):
         kind = "TRUE or FALSE" if isinstance(old, Logical) else "numbers"
         raise DataError(

@@ -83,8 +83,8 @@ class Evaluator:
             else self._evaluate(argument)
             for position, argument in enumerate(node.arguments)
         ]
-        if values and values[0] is None and node.function != "c":
-            raise FormulaError(f"in {node.text}: the first argument is NULL")
+        if node.function != "c" and any(values[position] is None for position in positional):
+            raise FormulaError(f"in {node.text}: an argument that must be a vector is NULL")
         arguments: list[Any] = [values[position] for position in positional]
         keywords: dict[str, Any] = {
             name: values[position] for name, position in named.items() if values[position] is not None
@@ -132,7 +132,10 @@ class Evaluator:
         try:
             return run(*arguments, **keywords)
         except (ArgumentError, DataError) as error:
-            raise type(error)(f"in {node.text}: {error}") from None
+            kind = DataError if isinstance(error, DataError) else FormulaError
+            raise kind(f"in {node.text}: {error}") from None
+        except MemoryError:
+            raise DataError(f"in {node.text}: there is not enough memory") from None
 
 
 def _constant(value: float | str | bool | None) -> Value | None:
@@ -175,8 +178,7 @@ def _bind(node: Apply, function: RFunction) -> tuple[list[int], dict[str, int], 
     if absent or (takes_any_number and not unnamed and node.function != "c"):
         raise FormulaError(f"in {node.text}: argument '{(absent or ['x'])[0]}' is missing")
     quoted = {named[name] for name in function.quotes if name in named}
-    if not takes_any_number and names and names[0] in named:
-        unnamed = [named.pop(names[0])]
+    unnamed += [named.pop(p.name) for p in parameters if p.name in named and p.default is p.empty]
     return unnamed, named, quoted
 
 

@@ -24,7 +24,7 @@ from npformula.formulas.syntax import Name
 from npformula.formulas.terms import Terms
 from npformula.rbase.columns import as_numbers
 from npformula.rbase.containers import Table, Vector
-from npformula.rbase.values import Categories, Matrix, Value, as_categories, is_missing, to_pandas
+from npformula.rbase.values import MAX_LEVELS, Categories, Matrix, Value, as_categories, is_missing, to_pandas
 
 
 @dataclass(frozen=True)
@@ -124,7 +124,10 @@ class ModelFrame:
         label = self.response_label
         if self.response is None or isinstance(self.response, Matrix):
             raise DataError(f"the response '{label}' must be a single column of classes")
-        return as_categories(self.response)
+        try:
+            return as_categories(self.response, limit=MAX_LEVELS)
+        except DataError as error:
+            raise DataError(f"the response '{label}' cannot be a set of classes: {error}") from None
 
     def numeric_predictors(self) -> Floats:
         """Return the predictors themselves as (n, d) columns, for models that have no terms to code."""

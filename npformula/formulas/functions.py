@@ -15,6 +15,7 @@ from npformula.core.arrays import Floats
 from npformula.formulas.operators import MAX_SEQUENCE, aligned, check_lengths, sequence, shaped_like
 from npformula.formulas.registry import Memory, flag, number, numbers, r_function, vector, word
 from npformula.printing.numbers import round_decimals, signif
+from npformula.rbase.columns import read_instants
 from npformula.rbase.values import Categories, Logical, Matrix, Value, as_categories, is_missing, take
 
 _ELEMENTWISE: dict[str, Callable[[Floats], Any]] = {
@@ -224,6 +225,14 @@ def as_numeric(memory: Memory, x: Value) -> Floats:
 @r_function("as.integer")
 def as_integer(memory: Memory, x: Value) -> Floats:
     return np.trunc(as_numeric(memory, x))
+
+
+@r_function("as.Date", "as.POSIXct")
+def as_date(x: Value) -> Value:
+    """Read text as dates, which count in seconds like every datetime."""
+    if not isinstance(x, Categories):
+        raise DataError("only text can be read as a date; a datetime column needs no conversion")
+    return read_instants(x, "x")
 
 
 @r_function("as.character")

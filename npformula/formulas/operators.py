@@ -11,9 +11,21 @@ import numpy as np
 from npformula.conditions import DataError, FormulaError, listing
 from npformula.core.arrays import Floats
 from npformula.formulas.registry import number, numbers
-from npformula.rbase.values import Categories, Logical, Matrix, Value, as_categories, dictionary_order, is_missing
+from npformula.rbase.columns import read_instants
+from npformula.rbase.text_checks import first_non_number, why_not_numeric
+from npformula.rbase.values import (
+    MAX_LEVELS,
+    Categories,
+    Instants,
+    Logical,
+    Matrix,
+    Value,
+    as_categories,
+    dictionary_order,
+    is_missing,
+)
 
-MAX_SEQUENCE = 100_000_000
+MAX_SEQUENCE = 10_000_000
 
 _ARITHMETIC: dict[str, Callable[[Floats, Floats], Floats]] = {
     "+": np.add,
@@ -104,6 +116,7 @@ def _logical(values: Floats) -> Logical:
 
 def _compare(symbol: str, left: Value, right: Value) -> Logical:
     check_lengths(left, right)
+    left, right = _as_dates_beside(left, right), _as_dates_beside(right, left)
     if isinstance(left, Categories) or isinstance(right, Categories):
         a, b = _ranks(symbol, left, right)
     else:
@@ -112,9 +125,19 @@ def _compare(symbol: str, left: Value, right: Value) -> Logical:
     return _logical(np.where(np.isnan(a) | np.isnan(b), np.nan, compare(a, b)))
 
 
+def _as_dates_beside(value: Value, other: Value) -> Value:
+    return read_instants(value, "the text") if isinstance(other, Instants) and isinstance(value, Categories) else value
+
+
 def _ranks(symbol: str, left: Value, right: Value) -> list[Floats]:
     """Put two vectors, at least one of them text or a factor, on one numeric scale."""
-    sides = [as_categories(left), as_categories(right)]
+    for text, other in ((left, right), (right, left)):
+        if isinstance(text, Categories) and text.is_text and len(text) > 1 and isinstance(other, np.ndarray):
+            # R would compare the numbers as text, and so find "1.0" unequal to 1, and "10" below 9.
+            spelt_otherwise = first_non_number(text) is None and not all(map(str.isdigit, text.levels))
+            if spelt_otherwise or symbol not in ("==", "!="):
+                raise DataError(f"a number cannot be compared with {why_not_numeric(text)}")
+    sides = [side if isinstance(side, Categories) else as_categories(side, limit=MAX_LEVELS) for side in (left, right)]
     labels = {*sides[0].levels, *sides[1].levels}
     order = next((list(side.levels) for side in sides if side.ordered), None)
     if symbol in ("==", "!="):
@@ -129,8 +152,12 @@ def _ranks(symbol: str, left: Value, right: Value) -> list[Floats]:
 
 
 def _contains(items: Value, among: Value) -> Logical:
+    among = _as_dates_beside(among, items)
+    if any(isinstance(side, Matrix) and side.values.shape[1] > 1 for side in (items, among)):
+        raise DataError("a matrix of several columns cannot be matched")
     if isinstance(items, Categories) or isinstance(among, Categories):
-        found = as_categories(items).with_levels(as_categories(among).used_levels()).codes >= 0
+        wanted, known = (x if isinstance(x, Categories) else as_categories(x, limit=MAX_LEVELS) for x in (items, among))
+        found = wanted.with_levels(known.used_levels()).codes >= 0
     else:
         found = np.isin(numbers(items), numbers(among)).ravel()
     return Logical((found | (is_missing(items) & is_missing(among).any())).astype(float))

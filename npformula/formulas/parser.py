@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import math
 import re
+import unicodedata
 from typing import NamedTuple
 
 from npformula.conditions import FormulaError
@@ -176,12 +177,12 @@ class _Parser:
 
     def _name(self, token: _Token) -> str:
         if token.kind == "backticks":
-            return _unquote(token.text)
+            return unicodedata.normalize("NFC", _unquote(token.text))
         if token.kind != "name":
             raise self._unexpected(token, "put a name that starts with _ in backticks" if token.text == "_" else None)
         if token.text in RESERVED_WORDS:
             raise self._unexpected(token, _ADVICE.get(token.text, f"for a column of that name, write `{token.text}`"))
-        return token.text
+        return unicodedata.normalize("NFC", token.text)
 
     def _call(self, function: str) -> Apply:
         arguments: list[Node] = []

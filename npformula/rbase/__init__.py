@@ -3,6 +3,7 @@
 from npformula.printing.settings import options
 from npformula.rbase.datasets import data
 from npformula.rbase.factors import cut, factor, levels, relevel
+from npformula.rbase.files import load_rdata, read_rds
 from npformula.rbase.random import rnorm, runif, sample, set_seed
 from npformula.rbase.show import r_print
 from npformula.rbase.tables import table
@@ -12,8 +13,10 @@ __all__ = [
     "data",
     "factor",
     "levels",
+    "load_rdata",
     "options",
     "r_print",
+    "read_rds",
     "relevel",
     "rnorm",
     "runif",

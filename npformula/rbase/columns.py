@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import decimal
 import numbers
 from typing import Any
 
@@ -9,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 from npformula.conditions import DataError
-from npformula.core.arrays import Floats
+from npformula.core.arrays import Floats, Integers
 from npformula.printing.numbers import as_character
-from npformula.rbase.values import Categories, Logical, Matrix, Value, WholeNumbers
+from npformula.rbase.text_checks import why_not_numeric
+from npformula.rbase.values import MAX_LEVELS, Categories, Instants, Logical, Matrix, Value, WholeNumbers
 
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
 _TIMES = {"datetime", "datetime64", "date"}
@@ -29,6 +31,10 @@ def read_value(column: Any, name: str) -> Value:
         if column.ndim == 2:
             return Matrix(read_numbers(column.ravel(), name).reshape(column.shape))
     dtype = column.dtype
+    if isinstance(dtype, pd.ArrowDtype) and dtype.type is pd.CategoricalDtype.type:
+        return _read_factor(pd.array(column).__arrow_array__().to_pandas().array)
+    if isinstance(dtype, pd.PeriodDtype):
+        return _seconds(pd.PeriodIndex(column).to_timestamp())
     if isinstance(dtype, pd.CategoricalDtype):
         return _read_factor(pd.Categorical(column))
     if dtype.kind in "fiub":
@@ -38,7 +44,7 @@ def read_value(column: Any, name: str) -> Value:
             values = column.to_numpy(dtype=float, na_value=np.nan)
         return Logical(values) if dtype.kind == "b" else values if dtype.kind == "f" else values.view(WholeNumbers)
     if dtype.kind in "Mm":
-        return _seconds(pd.to_datetime(column, utc=True) if dtype.kind == "M" else pd.to_timedelta(column))
+        return _seconds(pd.DatetimeIndex(column) if dtype.kind == "M" else pd.TimedeltaIndex(column))
     return _read_objects(column, name)
 
 
@@ -50,7 +56,7 @@ def read_numbers(column: Any, name: str) -> Floats:
 def as_numbers(value: Value, name: str) -> Floats:
     """Return the numbers in a value, refusing text and factors."""
     if isinstance(value, Categories):
-        raise DataError(f"'{name}' must be numeric, but it is {'text' if value.is_text else 'a factor'}")
+        raise DataError(f"'{name}' must be numeric, but it is {why_not_numeric(value)}")
     return np.asarray(value) if isinstance(value, np.ndarray) else value.values
 
 
@@ -77,40 +83,58 @@ def _as_array(column: Any, name: str) -> np.ndarray:
     return array
 
 
+def read_instants(text: Categories, name: str) -> Instants:
+    """Read dates written year first, the one order that cannot be misread."""
+    times = pd.to_datetime(list(text.levels), format="ISO8601", errors="coerce", utc=True)
+    if (unread := times.isna() & (text.counts() > 0)).any():
+        raise DataError(f"'{name}' must be a date, written as in '2024-03-01', not '{text.levels[unread.argmax()]}'")
+    return np.append(_seconds(times), np.nan)[text.codes].view(Instants)
+
+
+def text_from_codes(codes: Integers, distinct: list[str]) -> Categories:
+    """Make text from codes into distinct strings."""
+    if len(distinct) > MAX_LEVELS:
+        return Categories(codes, tuple(distinct), is_text=True)
+    return Categories.from_labels(codes, distinct)
+
+
 def _read_factor(column: pd.Categorical) -> Categories:
-    labels = tuple(label_of(level) for level in column.categories.tolist())
-    return Categories(column.codes.astype(np.intp), labels, bool(column.ordered)).with_levels(dict.fromkeys(labels))
+    codes, levels, ordered = column.codes.astype(np.intp), column.categories, bool(column.ordered)
+    if levels.inferred_type in ("string", "integer"):
+        return Categories(codes, tuple(map(str, levels.tolist())), ordered)
+    labels = tuple(levels.astype(str) if isinstance(levels, pd.DatetimeIndex) else map(label_of, levels.tolist()))
+    return Categories(codes, labels, ordered).with_levels(dict.fromkeys(labels))
 
 
-def _seconds(times: Any) -> Floats:
-    index = pd.Index(times)
-    elapsed = (
-        index.tz_localize(None).to_numpy() - np.datetime64(0, "s")
-        if isinstance(index, pd.DatetimeIndex)
-        else index.to_numpy()
-    )
-    return np.asarray(elapsed / np.timedelta64(1, "s"), dtype=float)
+def _seconds(times: pd.DatetimeIndex | pd.TimedeltaIndex) -> Floats:
+    if isinstance(times, pd.TimedeltaIndex):
+        return times.to_numpy() / np.timedelta64(1, "s")
+    if times.tz is not None:
+        return np.asarray(_seconds(times.tz_convert(None)))
+    return ((times.to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "s")).view(Instants)
 
 
 def _read_objects(column: Any, name: str) -> Value:
     """Read text, or Python objects, by looking at the distinct ones."""
     try:
         codes, distinct = pd.factorize(column)
-    except TypeError:
+    except (TypeError, NotImplementedError):
         raise DataError(f"'{name}' holds lists or other containers, not single values") from None
-    items = distinct.tolist()
+    items = np.asarray(distinct, dtype=object).tolist()
     kind = pd.api.types.infer_dtype(items)
     if kind == "string":
-        return Categories.from_labels(codes, items)
+        return text_from_codes(codes, items)
     if kind in _TIMES:
-        values = _seconds(pd.to_datetime(items, utc=True))
-    elif kind == "timedelta":
-        values = _seconds(pd.to_timedelta(items))
-    elif kind in _NUMBERS or all(isinstance(item, (numbers.Real, np.bool_)) for item in items):
-        values = np.array(items, dtype=float)
-    elif any(isinstance(item, str) for item in items):
+        has_zone = any(getattr(item, "tzinfo", None) for item in items)
+        return _seconds(pd.to_datetime([*items, None], utc=has_zone))[codes]
+    if kind == "timedelta":
+        return _seconds(pd.to_timedelta([*items, None]))[codes]
+    if kind in _NUMBERS or all(isinstance(item, (numbers.Real, np.bool_, decimal.Decimal)) for item in items):
+        values = np.array([*items, np.nan], dtype=float)[codes]
+        return Logical(values) if kind == "boolean" else values.view(WholeNumbers) if kind == "integer" else values
+    if any(isinstance(item, str) for item in items):
         return Categories.from_labels(codes, [label_of(item) for item in items])
-    else:
-        raise DataError(f"'{name}' holds {type(items[0]).__name__} values; give numbers, text, booleans or dates")
-    values = np.append(values, np.nan)[codes]
-    return Logical(values) if kind == "boolean" else values
+    odd = next(item for item in items if not isinstance(item, numbers.Real))
+    raise DataError(
+        f"'{name}' holds {type(odd).__name__} values, such as {odd!r}; give numbers, text, booleans or dates"
+    )

@@ -15,7 +15,7 @@ from npformula.core.arrays import Floats
 from npformula.printing.numbers import format_general
 from npformula.rbase.columns import read_numbers, read_value
 from npformula.rbase.containers import Factor, Vector
-from npformula.rbase.values import Categories, Value, as_categories
+from npformula.rbase.values import MAX_LEVELS, Categories, Value, as_categories
 
 
 def factor(x: Any, levels: Any = None, labels: Any = None, *, ordered: bool | None = None) -> Vector | Factor:
@@ -121,12 +121,14 @@ def move_level_first(x: Categories, ref: str) -> Categories:
 
 def interval_edges(x: Floats, breaks: Floats) -> Floats:
     """Return the sorted edges; a single number asks for that many intervals, a little wider than the data."""
+    if len(breaks) > MAX_LEVELS:
+        raise ArgumentError(f"there can be at most {MAX_LEVELS:,} 'breaks'")
     if len(breaks) > 1:
         edges = np.sort(breaks)
         if not (edges[1:] > edges[:-1]).all():
             raise ArgumentError("'breaks' are not unique")
         return edges
-    count = whole_number("breaks", breaks[0] if len(breaks) else None, 2, 1_000_000)
+    count = whole_number("breaks", breaks[0] if len(breaks) else None, 2, MAX_LEVELS)
     known = x[~np.isnan(x)]
     if not (known.size and np.isfinite(known).all()):
         raise DataError("cut needs finite values to make equal intervals")

@@ -5,6 +5,7 @@ A plain float array is a numeric vector, with NaN for a missing value.
 
 from __future__ import annotations
 
+import itertools
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -14,14 +15,21 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from npformula.conditions import DataError
 from npformula.core.arrays import Booleans, Floats, Integers, take_rows
 from npformula.printing.numbers import as_character
+
+MAX_LEVELS = 50_000  # of a factor in a formula
 
 _ROUND_NUMBER = re.compile(r"-?[1-9](\.[0-9]{1,4})?e\+0[5-9]")
 
 
 class WholeNumbers(np.ndarray):
     """Floats that were integers. R labels a level 100000 if it is an integer, but 1e+05 if not."""
+
+
+class Instants(np.ndarray):
+    """Seconds since 1970 that were datetimes with no time zone, so that they can be compared with dates in text."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +55,11 @@ class Matrix:
 
 @dataclass(frozen=True)
 class Categories:
-    """A factor, or text (whose levels are in dictionary order). A missing value has code -1."""
+    """A factor, or text. A missing value has code -1.
+
+    Text has its levels in dictionary order, unless there are more than `MAX_LEVELS`: a column of identifiers is seldom
+    used as a factor, so its sorting waits for `as_categories`.
+    """
 
     codes: Integers
     levels: tuple[str, ...]
@@ -63,6 +75,11 @@ class Categories:
         """Make text from codes into `labels`, which may come in any order and repeat."""
         unsorted = cls(codes, tuple(labels), is_text=True)
         return unsorted.with_levels(dictionary_order(set(labels)))
+
+    def sorted(self) -> Categories:
+        """Return text with its levels in order however many they are, and a factor as it is."""
+        waiting = self.is_text and len(self.levels) > MAX_LEVELS
+        return self.from_labels(self.codes, self.levels) if waiting else self
 
     def with_levels(self, levels: Iterable[str]) -> Categories:
         """Recode to `levels`; a value not among them becomes missing."""
@@ -85,7 +102,7 @@ class Categories:
         return np.bincount(self.codes + 1, weights, len(self.levels) + 1)[1:].astype(float)
 
     def used_levels(self) -> list[str]:
-        return [level for level, count in zip(self.levels, self.counts(), strict=True) if count]
+        return list(itertools.compress(self.levels, self.counts().tolist()))
 
     def labels(self) -> np.ndarray:
         """Return each element's level, or None."""
@@ -116,19 +133,43 @@ def is_missing(value: Value) -> Booleans:
     return np.isnan(np.asarray(value) if isinstance(value, np.ndarray) else value.values)
 
 
-def as_categories(value: Value) -> Categories:
-    """Return a vector as a factor, with the levels that R's ``factor`` would give it."""
-    if isinstance(value, Categories):
-        return value
+def as_categories(value: Value, *, limit: int | None = None) -> Categories:
+    """Return a vector as a factor, with the levels that R's ``factor`` would give it; refuse more than `limit`."""
     if isinstance(value, Logical):
         return Categories(np.where(np.isnan(value.values), -1, value.values).astype(np.intp), ("FALSE", "TRUE"))
-    codes, numbers = pd.factorize(np.ravel(value.values if isinstance(value, Matrix) else np.asarray(value)), sort=True)
-    labels = tuple(as_character(number) for number in numbers.tolist())
-    # pandas keeps integers as floats when some are missing.
-    if isinstance(value, WholeNumbers) or ((codes < 0).any() and (numbers == np.floor(numbers)).all()):
-        labels = tuple(map(_spelt_out, labels))
+    if isinstance(value, Categories):
+        if limit is not None and len(value.levels) > limit:
+            _check_level_count(int(np.count_nonzero(value.counts())), limit)
+        return value.sorted()
+    array = value.values if isinstance(value, Matrix) else np.asarray(value)
+    if array.size > len(array):
+        raise DataError("a matrix of several columns cannot be a factor")
+    codes, numbers = pd.factorize(array.ravel(), sort=True)
+    _check_level_count(len(numbers), limit)
+    labels = _labels(numbers, type(value), has_missing=bool((codes < 0).any()))
     # Numbers that agree to 15 digits share a level.
     return Categories(codes, labels).with_levels(dict.fromkeys(labels))
+
+
+def _check_level_count(count: int, limit: int | None) -> None:
+    if limit is not None and count > limit:
+        raise DataError(f"it has {count:,} different values, but a factor can have at most {limit:,} levels")
+
+
+def _labels(numbers: Floats, kind: type, *, has_missing: bool) -> tuple[str, ...]:
+    if kind is Instants:
+        return tuple(pd.to_datetime(numbers, unit="s").astype(str))
+    largest = np.abs(numbers).max(initial=0)
+    if kind is WholeNumbers and largest >= 2**53:
+        raise DataError("integers above 2**53 lose digits as numbers; convert the column with .astype(str)")
+    # pandas keeps integers as floats when some are missing. Below 1e5, R writes whole floats as integers too.
+    if (
+        largest < 2**53
+        and (numbers == np.floor(numbers)).all()
+        and (kind is WholeNumbers or has_missing or largest < 1e5)
+    ):
+        return tuple(map(str, numbers.astype(np.int64).tolist()))
+    return tuple(as_character(number) for number in numbers.tolist())
 
 
 def _spelt_out(level: str) -> str:
