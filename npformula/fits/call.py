@@ -85,18 +85,20 @@ class Call(Printable):
             return self.function.__wrapped__(self, **self.arguments)
         except MemoryError as error:
             raise DataError(
-                f"there is not enough memory to fit '{self.formula.text[:200]}' to {self.environment.size:,} rows ({error}); "
-                "is one of the terms a factor with very many levels?"
+                f"there is not enough memory to fit '{self.formula.text[:200]}' to {self.environment.size:,} rows "
+                f"({error}); is one of the terms a factor with very many levels?"
             ) from None
 
     @cached_property
     def terms(self) -> Terms:
         return read_terms(self.formula, lambda: self.environment.data.names)
 
-    def frame(self, *, drop_levels: bool = True, terms: Terms | None = None) -> ModelFrame:
+    def frame(self, *, drop_levels: bool = True, terms: Terms | None = None, matrix_offset: bool = False) -> ModelFrame:
         """Build the model frame, with whichever of subset, weights, offset, na_action and contrasts were given."""
         given = {name: self.arguments[name] for name in _FRAME_ARGUMENTS if name in self.arguments}
-        return build_frame(terms or self.terms, self.environment, drop_levels=drop_levels, **given)
+        return build_frame(
+            terms or self.terms, self.environment, drop_levels=drop_levels, matrix_offset=matrix_offset, **given
+        )
 
     def updated(self, formula: str | None = None, data: Any = None, **changes: Any) -> Call:
         """Apply R's ``update``. An option set to None goes back to its default."""

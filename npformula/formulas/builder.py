@@ -14,7 +14,7 @@ from npformula.core.arrays import Booleans, Floats, Integers
 from npformula.formulas.contrasts import ContrastChoice
 from npformula.formulas.environment import Environment
 from npformula.formulas.evaluator import Evaluator
-from npformula.formulas.frame import ModelFrame, Rows
+from npformula.formulas.frame import ModelFrame, Rows, total_offset
 from npformula.formulas.materializer import FactorCoding
 from npformula.formulas.parser import parse
 from npformula.formulas.registry import vector
@@ -47,6 +47,7 @@ def build_frame(
     na_action: str = "omit",
     contrasts: Mapping[str, Any] | None = None,
     drop_levels: bool = True,
+    matrix_offset: bool = False,
 ) -> ModelFrame:
     """Evaluate `terms`. `subset`, `weights` and `offset` are arrays, Series, or strings holding R expressions."""
     na_action = choose("na_action", _without_r_prefix(na_action), ["omit", "exclude", "fail"])
@@ -82,14 +83,14 @@ def build_frame(
             check_text(value, name)
     if saved_index := [name for name in terms.predictors if name.startswith("`Unnamed: ")]:
         warn(f"the predictor {saved_index[0]} is a column with no heading, such as a saved index; see index_col=")
-    offsets = [vector(values[name], name) for name in (*terms.offsets, _OFFSET) if name in values]
+    offsets = {name: values[name] for name in (*terms.offsets, _OFFSET) if name in values}
     return ModelFrame(
         terms,
         rows,
         values[terms.response.text] if terms.response else None,
         variables,
         _checked_weights(vector(values[_WEIGHTS])) if weights is not None else None,
-        sum(offsets[1:], offsets[0].copy()) if offsets else None,
+        total_offset(offsets, matrix=matrix_offset),
         _codings(variables, contrasts or {}),
         evaluator.memories,
         offset,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -153,22 +153,22 @@ class ModelFrame:
         variables = {
             name: self._conformed(name, evaluator.column(self.terms.variables[name])) for name in self.terms.predictors
         }
-        offsets = [vector(evaluator.column(self.terms.variables[name]), name) for name in self.terms.offsets]
+        offsets = {name: evaluator.column(self.terms.variables[name]) for name in self.terms.offsets}
         if isinstance(self.offset_argument, str):
-            offsets.append(vector(evaluator.column(parse(self.offset_argument)), "offset"))
+            offsets["offset"] = evaluator.column(parse(self.offset_argument))
         elif self.offset_argument is not None:
             if not own_rows:
                 raise DataError(
                     "the offset was an array, so it is unknown for newdata; refit with offset='<expression>'"
                 )
-            offsets.append(vector(environment.by_row(self.offset_argument, "offset"), "offset"))
+            offsets["offset"] = environment.by_row(self.offset_argument, "offset")
         return replace(
             self,
             rows=Rows(environment),
             response=evaluator.column(self.terms.response) if response and self.terms.response else None,
             variables=variables,
             weights=None,
-            offset=sum(offsets[1:], offsets[0]) if offsets else None,
+            offset=total_offset(offsets, matrix=self.offset is not None and self.offset.ndim == 2),
         )
 
     @cached_property
@@ -226,6 +226,15 @@ class ModelFrame:
         if len(factor.levels) > len(levels):
             raise NewLevelError(name, factor.levels[len(levels) :], levels)
         return factor
+
+
+def total_offset(offsets: Mapping[str, Value], *, matrix: bool) -> Floats | None:
+    """Sum the offsets, which may have several columns only if `matrix`."""
+    parts = [as_numbers(value, name) if matrix else vector(value, name) for name, value in offsets.items()]
+    parts = [part.ravel() if part.size == len(part) else part for part in parts]
+    if len({part.shape for part in parts}) > 1:
+        raise DataError(f"the offsets {listing(offsets)} have different numbers of columns")
+    return sum(parts[1:], parts[0].copy()) if parts else None
 
 
 class NewLevelError(DataError):

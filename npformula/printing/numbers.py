@@ -51,7 +51,7 @@ def format_number(value: Any, digits: int | None = None, *, nsmall: int = 0) -> 
 
 def as_character(value: float) -> str:
     """Format one number as R does for a label or in code: to 15 digits, whatever the options."""
-    return format_numbers(float(value), 15, scipen=0)[0]
+    return format_numbers(float(value), 15, scipen=0)[0].lstrip()
 
 
 def format_general(value: float, digits: int) -> str:
@@ -136,5 +136,6 @@ def _common_format(numbers: list[float], digits: int, nsmall: int, scipen: int) 
     fixed_width = whole_width + decimals + (decimals > 0)
     scientific_width = any_negative + significant + (significant > 1) + exponent_width
     if fixed_width <= scientific_width + scipen:
-        return f".{max(decimals, nsmall)}f"
-    return f".{significant - 1}e"
+        decimals = max(decimals, nsmall)
+        return f"{whole_width + decimals + (decimals > 0)}.{decimals}f"
+    return f"{scientific_width}.{significant - 1}e"

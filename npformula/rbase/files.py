@@ -50,7 +50,7 @@ def _read(reader: Callable[..., Any], file: str | os.PathLike[str], extension: s
         # As strings, R's row numbers cannot be mistaken for positions.
         return made.set_axis(list(map(str, made.index))).set_axis(list(map(str, made.columns)), axis=1)
 
-    constructors = {
+    constructors: dict[Any, Any] = {
         **DEFAULT_CLASS_MAP,
         **dict.fromkeys(["data.frame", "tbl_df", "spec_tbl_df", "data.table"], frame),
         "Date": lambda days, _: _times(days, "D"),
