@@ -1,3 +1,5 @@
-"""The inference of Fox and Weisberg's car package."""
+"""Inference after a fit, as in the car, sandwich and lmtest packages."""
 
-__all__: list[str] = []
+from npformula.inference.companion.sandwich import hccm, vcov_hc
+
+__all__ = ["hccm", "vcov_hc"]

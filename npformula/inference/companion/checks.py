@@ -1,0 +1,60 @@
+"""Checks of the fits and options that car's tools are given."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from npformula.conditions import DataError, NotApplicableError, choose, listing
+from npformula.fits.fit import Fit
+from npformula.fits.linear import Linear
+from npformula.fits.parametric import Parametric
+
+
+def parametric_fit(fit: Any, tool: str) -> Parametric:
+    """Return `fit`, having checked that it has coefficients and their covariance."""
+    if not isinstance(fit, Parametric):
+        raise refusal(fit, tool, "it needs a fit from lm, glm, multinom or polr")
+    return fit
+
+
+def linear_fit(fit: Any, tool: str, *, glm: bool = True) -> Linear:
+    """Return `fit`, having checked that it comes from ``lm`` or, if allowed, from ``glm``."""
+    if not isinstance(fit, Linear) or (fit.family is not None and not glm):
+        raise refusal(fit, tool, "it needs a fit from lm" + " or glm" * glm)
+    return fit
+
+
+def refusal(target: Any, tool: str, advice: str) -> NotApplicableError:
+    """Return the error for a tool that does not apply to a fit, or to whatever was given in place of one."""
+    if isinstance(target, Fit):
+        return target.not_applicable(tool, advice)
+    return NotApplicableError(f"{tool} does not apply to a {type(target).__name__}: {advice}")
+
+
+def refuse_options(target: Any, **options: Any) -> None:
+    """Raise if any of `options`, which do not apply to `target`, is other than None or False."""
+    for name, value in options.items():
+        if value is not None and value is not False:
+            raise refusal(target, f"{name}=", "leave it out")
+
+
+def flag(argument: str, value: Any) -> bool:
+    """Return `value`, having checked that it is True or False."""
+    return choose(argument, bool(value) if isinstance(value, np.bool_) else value, [True, False])
+
+
+def refuse_aliased(fit: Parametric, advice: str = "drop them, or pass singular_ok=True") -> None:
+    """Raise, naming them, if the fit has aliased coefficients."""
+    if aliased := [fit.parameter_names[position] for position in np.flatnonzero(np.isnan(fit.parameters))]:
+        raise DataError(f"there are aliased coefficients in the model: {listing(aliased)}; {advice}")
+
+
+def require_residual_df(fit: Parametric, tool: str, least: int = 1) -> None:
+    """Raise if the fit leaves too few residual degrees of freedom."""
+    if fit.df_residual() < least:
+        raise DataError(
+            f"{tool} needs residual degrees of freedom of at least {least}, but the fit has {fit.df_residual()}; "
+            "use more rows or fewer terms"
+        )
