@@ -1,0 +1,65 @@
+"""The table in which tests of terms and of models are reported."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from npformula.printing.coefficients import format_coefficient_table
+from npformula.printing.settings import model_digits
+from npformula.rbase.containers import Table
+from npformula.rbase.show import labels_of
+
+
+class AnovaTable(Table):
+    """A frame of numbers that prints under its `heading`, as R's ``print.anova`` does; NaN shows as a blank.
+
+    The columns' names decide their format. What is computed from the table is an ordinary `Table`.
+    """
+
+    _metadata: ClassVar[list[str]] = [*Table._metadata, "heading"]
+    heading: tuple[str, ...] = ()
+
+    @classmethod
+    def of(
+        cls, columns: Mapping[str, ArrayLike], rows: Sequence[str] | None = None, heading: Sequence[str] = ()
+    ) -> Any:
+        """Make a table. Its rows are numbered from 1 unless named; each item of `heading` is a line."""
+        values = np.array([np.asarray(column, dtype=float) for column in columns.values()]).T
+        labels = [str(row + 1) for row in range(len(values))] if rows is None else list(rows)
+        table = cls(values, index=labels, columns=list(columns))
+        table.heading = tuple(heading)
+        return table
+
+    def r_text(self, digits: int | None = None) -> str:
+        return "\n".join([*self.heading, self.body_text(digits)])
+
+    def body_text(self, digits: int | None = None, *, legend: bool = True) -> str:
+        """Return the table without its heading."""
+        if self.empty or any(dtype.kind not in "fiu" for dtype in self.dtypes):
+            return super().r_text(digits)
+        return anova_text(self.to_numpy(dtype=float), labels_of(self.index), labels_of(self.columns), digits, legend)
+
+
+def anova_text(
+    values: ArrayLike, rows: Sequence[str], names: Sequence[str], digits: int | None = None, legend: bool = True
+) -> str:
+    """Lay out the body of a table of tests."""
+    has_p_value = names[-1].startswith(("Pr(", "P("))
+    body = names[:-1] if has_p_value else names
+    statistics = [at for at, name in enumerate(body) if name[1:7] == " value" or name in ("F", "Cp", "Chisq")]
+    return format_coefficient_table(
+        values,
+        rows,
+        names,
+        model_digits(digits, fewer=2),
+        estimates=(),
+        statistics=statistics,
+        zapped=[at for at, name in enumerate(body) if at not in statistics and not name.endswith("Df")],
+        has_p_value=has_p_value,
+        na="",
+        legend=legend,
+    )
