@@ -1,1 +1,1 @@
-"""Draws arrays and labels. The only importer of matplotlib, and only inside functions."""
+"""Draws arrays and labels. The only importer of matplotlib, which is loaded when the first plot is made."""

@@ -1,0 +1,89 @@
+"""The options that every plot takes."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from npformula.conditions import ArgumentError, suggestion
+from npformula.graphics.canvas import Axes, set_heading, set_titles
+
+SHARED = ("main", "xlab", "ylab", "xlim", "ylim")
+# R's names for the look of a mark, and matplotlib's.
+_R_LOOKS = {"col": "color", "lwd": "linewidth", "lty": "linestyle"}
+_R_DASHES = {1: "-", 2: "--", 3: ":", 4: "-.", 5: (0, (8, 3)), 6: (0, (2, 2, 6, 2))}
+_R_DASH_NAMES = {"dotdash": 4, "longdash": 5, "twodash": 6}
+_R_COLOURS = ("black", "#DF536B", "#61D04F", "#2297E6", "#28E2E5", "#CD0BBC", "#F5C710", "#9E9E9E")
+
+
+def plot_function(draw: Callable[..., Any]) -> Callable[..., Any]:
+    """Give a plot R's `main`, `xlab`, `ylab`, `xlim` and `ylim`, and refuse options that it does not have.
+
+    `draw` returns its axes or a list of them. The caller gets the axes if there is one panel, else the figure.
+    """
+
+    @functools.wraps(draw)
+    def plot(*args: Any, **options: Any) -> Any:
+        own = inspect.signature(draw).parameters
+        shared = {name: options.pop(name) for name in SHARED if name in options and name not in own}
+        if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in own.values()):
+            refuse_unknown(options, [*own, *SHARED])
+        with np.errstate(all="ignore"):
+            panels = draw(*args, **options)
+        return finish(panels if isinstance(panels, list) else [panels], shared)
+
+    return plot
+
+
+def refuse_unknown(options: Mapping[str, Any], known: Sequence[str] = SHARED) -> None:
+    """Raise an error for the first option that is not `known`."""
+    for name in options:
+        if name not in known:
+            raise ArgumentError(f"this plot has no option '{name}'{suggestion(name, known)}")
+
+
+def finish(panels: Sequence[Axes], shared: Mapping[str, Any]) -> Any:
+    """Apply the `SHARED` options; return the axes if there is one panel, and otherwise the figure."""
+    refuse_unknown(shared)
+    alone = len(panels) == 1
+    for ax in panels:
+        # An inner panel whose name was left off stays bare.
+        x, y = (shared.get(f"{axis}lab") if alone or getattr(ax, f"get_{axis}label")() else None for axis in "xy")
+        set_titles(ax, x, y, shared.get("main") if alone else None)
+        for name in ("xlim", "ylim"):
+            if shared.get(name) is not None:
+                getattr(ax, f"set_{name}")(_limits(name, shared[name]))
+    if not alone and shared.get("main") is not None:
+        set_heading(panels[0].figure, shared["main"])
+    return panels[0] if alone else panels[0].figure
+
+
+def read_look(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Turn R's `col`, `lwd` and `lty`, and matplotlib's short names, into the full names of a line's properties."""
+    from matplotlib.cbook import normalize_kwargs
+    from matplotlib.colors import is_color_like
+    from matplotlib.lines import Line2D
+
+    look = normalize_kwargs({_R_LOOKS.get(name, name): value for name, value in options.items()}, Line2D)
+    refuse_unknown(look, [*_R_LOOKS, *(name for name in look if hasattr(Line2D, f"set_{name}"))])
+    if isinstance(look.get("color"), int):
+        look["color"] = _R_COLOURS[(look["color"] - 1) % len(_R_COLOURS)]
+    if "color" in look and not is_color_like(look["color"]):
+        raise ArgumentError(f"'col' must be one colour, such as 'red' or '#0072B2', not {look['color']!r}")
+    if isinstance(dash := look.get("linestyle"), (int, str)):
+        look["linestyle"] = _R_DASHES.get(_R_DASH_NAMES.get(dash, dash), dash)  # type: ignore[arg-type]
+    return look
+
+
+def _limits(name: str, given: Any) -> tuple[float, float]:
+    try:
+        low, high = map(float, given)
+    except (TypeError, ValueError):
+        low = high = np.nan
+    if not np.isfinite(high - low) or low == high:
+        raise ArgumentError(f"'{name}' must be two different finite numbers, not {given!r}")
+    return low, high
