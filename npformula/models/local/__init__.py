@@ -1,5 +1,6 @@
 """Cleveland's local regression."""
 
 from npformula.models.local.loess import loess
+from npformula.models.local.lowess import lowess
 
-__all__ = ["loess"]
+__all__ = ["loess", "lowess"]

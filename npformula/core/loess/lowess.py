@@ -1,0 +1,114 @@
+"""Cleveland's robust scatterplot smoother (1979, JASA 74, 829-836)."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import scipy
+
+from npformula.core.arrays import Floats, Integers, one_blas_thread
+from npformula.core.loess.robustness import biweights, median
+from npformula.core.loess.windows import Pyramid, neighbour_distances
+
+_DENSE_CELLS = 100_000
+_BATCH = 1000  # anchors whose kernels are computed at once
+_KEPT_CELLS = 4_000_000  # larger kernels are computed afresh at each iteration
+_FLAT, _RIM = 0.001, 0.999  # the kernel is 1 up to the first share of the radius, and 0 beyond the second
+
+
+def smooth_scatter(
+    x: Floats, y: Floats, span: float = 2 / 3, iterations: int = 3, delta: float | None = None
+) -> tuple[Floats, Floats]:
+    """Return the finite, non-empty `x` in order, and R's ``lowess`` of `y` there."""
+    order = np.argsort(x, kind="stable")
+    x, y = x[order], y[order]
+    firsts = np.flatnonzero(np.append(True, x[1:] > x[:-1]))
+    if len(x) < 2:
+        return x, y
+    distinct, extent = x[firsts], x[-1] - x[0]
+    anchors = _anchor_rows(x, firsts, 0.01 * extent if delta is None else delta)
+    centres = x[anchors]
+    radii = neighbour_distances(x, centres, max(2, min(len(x), math.floor(span * len(x) + 1e-7))))
+    least_variance = np.square(np.divide(0.001 * extent, radii, out=np.full(len(radii), np.inf), where=radii > 0))
+    level = median(y)  # taken out so that a constant response is fitted without rounding
+    y = y - level
+    pairs = np.column_stack([np.ones(len(y)), y])
+    with one_blas_thread(len(x)):
+        sums = _KernelSums(distinct, centres, radii)
+        for remaining in range(iterations, -1, -1):
+            moments = sums(pairs if len(distinct) == len(x) else np.add.reduceat(pairs, firsts))
+            smooth = np.interp(x, centres, _lines_at_centres(moments, least_variance, y[anchors]))
+            if not remaining:
+                break
+            sizes = np.abs(y - smooth)
+            cutoff = 6 * median(sizes)
+            if cutoff <= 1e-7 * sizes.mean():
+                break
+            pairs[:, 0] = biweights(sizes, cutoff)
+            pairs[:, 1] = pairs[:, 0] * y
+    return x, smooth + level
+
+
+def _anchor_rows(x: Floats, firsts: Integers, delta: float) -> Integers:
+    """Return the rows at which lines are fitted: each the last within `delta` of the one before, or else the next."""
+    if len(firsts) == 1 or delta < np.diff(x[firsts]).min() / 2:
+        return firsts
+    rows, find, here, end = [0], x.searchsorted, x.item(0), x.item(-1)
+    while here < end:
+        row = int(find(here + delta, "right")) - 1
+        rows.append(row + (x.item(row) == here))
+        here = x.item(rows[-1])
+    return np.array(rows)
+
+
+def _lines_at_centres(moments: Floats, least_variance: Floats, fallback: Floats) -> Floats:
+    """Turn (3, anchors, 2) sums into the heights of the weighted lines, or into means where x hardly varies."""
+    total = moments[0, :, 0]
+    with np.errstate(all="ignore"):
+        (_, mean_y), (mean_x, mean_xy), (mean_xx, _) = (moments / total[:, None]).transpose(0, 2, 1)
+        variance = mean_xx - mean_x**2
+        slope = np.where(variance > least_variance, (mean_xy - mean_x * mean_y) / variance, 0.0)
+        return np.where(total > 0, mean_y - slope * mean_x, fallback)
+
+
+class _KernelSums:
+    """Sums weights times the kernel times u^0, u^1 and u^2 around each centre, where u is the offset in radii."""
+
+    def __init__(self, x: Floats, centres: Floats, radii: Floats) -> None:
+        # A window of no width holds the ties alone, as does any that stops short of the next point.
+        tiny = np.diff(x).min(initial=1.0) / 2
+        self._x, self._centres, self._radii = x, centres, np.where(radii > 0, radii, tiny)
+        self._pyramid = Pyramid(x, 11, len(centres)) if len(x) * len(centres) > _DENSE_CELLS else None
+        spans = x.searchsorted(centres + self._radii) - x.searchsorted(centres - self._radii)
+        self._kept = list(self._operators()) if np.minimum(spans, 500).sum() <= _KEPT_CELLS else None
+
+    def __call__(self, weights: Floats) -> Floats:
+        weights = weights if self._pyramid is None else self._pyramid.extend(weights)
+        return np.hstack([[power @ weights for power in powers] for powers in self._kept or self._operators()])
+
+    def _operators(self) -> Iterator[list[Any]]:
+        for start in range(0, len(self._centres), _BATCH):
+            centres, radii = self._centres[start : start + _BATCH], self._radii[start : start + _BATCH]
+            if self._pyramid is None:
+                yield _kernel_powers((self._x - centres[:, None]) / radii[:, None])
+                continue
+            bounds = centres[:, None] + radii[:, None] * [-_RIM, -_FLAT, _FLAT, _RIM]
+            edges = np.hstack([self._x.searchsorted(bounds[:, :2]), self._x.searchsorted(bounds[:, 2:], "right")])
+            counts, positions, offsets = self._pyramid.cover(edges, centres)
+            layout, shape = (positions, np.append(0, np.cumsum(counts))), (len(centres), len(self._pyramid))
+            powers = _kernel_powers(offsets / np.repeat(radii, counts))
+            yield [scipy.sparse.csr_array((power, *layout), shape=shape) for power in powers]
+
+
+def _kernel_powers(offsets: Floats) -> list[Floats]:
+    offsets = np.clip(offsets, -1, 1, out=offsets)
+    distances = np.abs(offsets)
+    inner = 1 - distances * distances * distances
+    kernel = inner * inner * inner
+    kernel[distances <= _FLAT] = 1.0
+    kernel[distances > _RIM] = 0.0
+    moment = kernel * offsets
+    return [kernel, moment, moment * offsets]
