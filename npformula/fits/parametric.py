@@ -84,8 +84,7 @@ class Parametric(Refittable):
         """Return a row for each parameter: estimate, standard error, their ratio, and its two-sided p-value."""
         with np.errstate(all="ignore"):
             ratios = self.parameters / self.standard_errors
-        df, sizes = self.wald_df, -np.abs(ratios)
-        p_values = 2 * (scipy.special.ndtr(sizes) if math.isinf(df) else scipy.special.stdtr(df, sizes))
+        p_values = two_sided_p_values(ratios, self.wald_df)
         table = mark_undefined(np.array([self.parameters, self.standard_errors, ratios, p_values]).T)
         table[np.isnan(self.parameters)] = np.nan
         return table
@@ -120,6 +119,12 @@ class Parametric(Refittable):
     def BIC(self, *others: Parametric) -> Any:
         """Return Schwarz's criterion; for several fits, a table."""
         return _criterion("BIC", [self, *others], None)
+
+
+def two_sided_p_values(ratios: Floats, df: float) -> Floats:
+    """Return the p-values of t statistics or, for infinite `df`, of z statistics."""
+    sizes = -np.abs(ratios)
+    return 2 * (scipy.special.ndtr(sizes) if math.isinf(df) else scipy.special.stdtr(df, sizes))
 
 
 def _criterion(name: str, fits: list[Parametric], penalty: float | None) -> Any:

@@ -18,6 +18,18 @@ _UNDEFINED_BITS = struct.pack("<Q", 0x7FF8_0000_0000_0BAD)
 UNDEFINED: float = struct.unpack("<d", _UNDEFINED_BITS)[0]
 
 
+def _powers_by_squaring() -> NDArray[np.float64]:
+    """Return 10^0 to 10^511. Past 10^22 their last bits depend on the method, and this one breaks ties as R does."""
+    powers = np.array([1.0, 10.0])
+    with np.errstate(over="ignore"):
+        while len(powers) < 512:
+            powers = np.concatenate([powers, powers * powers[len(powers) // 2] ** 2])
+    return powers
+
+
+_POWERS_OF_TEN = _powers_by_squaring()
+
+
 def mark_undefined(values: ArrayLike) -> NDArray[np.float64]:
     """Return `values` with every NaN marked to print as R's NaN (0/0) rather than NA (missing)."""
     values = np.asarray(values, dtype=float)
@@ -100,7 +112,7 @@ def signif(values: ArrayLike, digits: int = 6) -> NDArray[np.float64]:
     x = np.asarray(values, dtype=float)
     with np.errstate(all="ignore"):
         decimals = max(1, digits) - 1 - np.floor(np.log10(np.abs(x)))
-        unit = 10.0 ** np.abs(decimals)
+        unit = _POWERS_OF_TEN[np.fmin(np.abs(decimals), len(_POWERS_OF_TEN) - 1).astype(np.intp)]
         rounded = np.where(decimals >= 0, np.rint(x * unit) / unit, np.rint(x / unit) * unit)
     return np.where(np.isfinite(rounded), rounded, x)
 
