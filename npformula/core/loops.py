@@ -6,8 +6,16 @@ from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 Result = TypeVar("Result")
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 _INTERPRETED_STEPS = 1_000_000  # about as long as importing Numba and loading its cache
+_waiting_helpers: list[Callable[..., Any]] = []
+
+
+def loop_helper(function: Function) -> Function:
+    """Let a `Loop` call this function. Keep the two in one file, since only that file's changes renew the cache."""
+    _waiting_helpers.append(function)
+    return function
 
 
 class Loop(Generic[Result]):
@@ -27,5 +35,7 @@ class Loop(Generic[Result]):
         if self._compiled is None and self._steps >= _INTERPRETED_STEPS and steps >= _INTERPRETED_STEPS // 200:
             import numba
 
+            while _waiting_helpers:
+                numba.extending.register_jitable(_waiting_helpers.pop())  # type: ignore[no-untyped-call]
             self._compiled = numba.njit(cache=True, nogil=True)(self.interpreted)
         return (self._compiled or self.interpreted)(*arguments)

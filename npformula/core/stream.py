@@ -12,6 +12,7 @@ from npformula.core.arrays import Booleans, Floats, Integers
 from npformula.core.loops import Loop
 
 _WORD = 2**32
+_BATCH = 1 << 14  # this many draws, with their scratch arrays, stay in cache
 _NORMAL_BITS = 2**27  # a normal deviate takes this much from one uniform and the rest from the next
 
 
@@ -59,8 +60,12 @@ class Stream:
 
     def normals(self, count: int) -> Floats:
         """Draw standard normal deviates, by inversion."""
-        pairs = self.uniforms(2 * count)
-        return np.asarray(scipy.special.ndtri((np.floor(pairs[::2] * _NORMAL_BITS) + pairs[1::2]) / _NORMAL_BITS))
+        draws = np.empty(count)
+        with self.lock:
+            for start in range(0, count, _BATCH):
+                pairs = self.uniforms(2 * min(_BATCH, count - start))
+                draws[start : start + _BATCH] = normal_deviates(pairs[::2], pairs[1::2])
+        return draws
 
     def integers(self, bound: int, count: int, *, shrinking: bool = False) -> Integers:
         """Draw from ``range(bound)``; if `shrinking`, the bound falls by one after each draw."""
@@ -155,6 +160,11 @@ class Stream:
                 parts.append(draws)
                 count -= len(draws)
         return np.concatenate(parts)
+
+
+def normal_deviates(leading: Floats, trailing: Floats) -> Floats:
+    """Turn pairs of uniforms into standard normal deviates."""
+    return np.asarray(scipy.special.ndtri((np.floor(leading * _NORMAL_BITS) + trailing) / _NORMAL_BITS))
 
 
 def _below_falling_bound(candidates: Integers, bound: int) -> Booleans:

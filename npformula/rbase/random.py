@@ -90,7 +90,7 @@ def runif(n: int, min: Any = 0.0, max: Any = 1.0) -> Array:
     low, high = parameter("min", min, n), parameter("max", max, n)
     if (high < low).any():
         raise ArgumentError("'max' must not be below 'min'")
-    return _shifted_draws(stream.uniforms, n, low, high - low)
+    return shifted_draws(stream.uniforms, n, low, high - low)
 
 
 def rnorm(n: int, mean: Any = 0.0, sd: Any = 1.0) -> Array:
@@ -105,7 +105,7 @@ def rnorm(n: int, mean: Any = 0.0, sd: Any = 1.0) -> Array:
     spread = parameter("sd", sd, n)
     if (spread < 0).any():
         raise ArgumentError("'sd' must not be negative")
-    return _shifted_draws(stream.normals, n, parameter("mean", mean, n), spread)
+    return shifted_draws(stream.normals, n, parameter("mean", mean, n), spread)
 
 
 def parameter(name: str, value: Any, n: int) -> Floats:
@@ -116,7 +116,7 @@ def parameter(name: str, value: Any, n: int) -> Floats:
     return values if len(values) in (1, count) else np.resize(values, count)
 
 
-def _shifted_draws(draw: Any, n: int, centre: Floats, spread: Floats) -> Array:
+def shifted_draws(draw: Any, n: int, centre: Floats, spread: Floats) -> Array:
     """Return centre + spread * draws. As in R, an element with nothing to vary uses none of the stream."""
     varies = (spread > 0) & np.isfinite(centre + spread)
     if varies.all():

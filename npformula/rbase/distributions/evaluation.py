@@ -1,0 +1,93 @@
+"""What the d, p and q functions share: reading the arguments, asking SciPy, and shaping the answer."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy
+
+from npformula.conditions import ArgumentError, choose, warn
+from npformula.core.arrays import Floats
+from npformula.printing.numbers import UNDEFINED
+from npformula.rbase.columns import read_numbers
+from npformula.rbase.containers import Array, Table, Vector
+
+
+class Distribution:
+    """One of ``scipy.stats``' distributions, with its parameters under SciPy's names."""
+
+    def __init__(self, name: str, **parameters: Any) -> None:
+        self._law, self._parameters = getattr(scipy.stats, name), parameters
+        self._discrete = hasattr(self._law, "pmf")
+
+    @np.errstate(all="ignore")
+    def density(self, x: Any, log: bool) -> Any:
+        method = "log" * _flag("log", log) + ("pmf" if self._discrete else "pdf")
+        given = self._read(x, "x")
+        return given.answer(getattr(self._law, method)(given.values, **given.parameters))
+
+    @np.errstate(all="ignore")
+    def probability(self, q: Any, lower_tail: bool, log_p: bool) -> Any:
+        method = "log" * _flag("log_p", log_p) + ("cdf" if _flag("lower_tail", lower_tail) else "sf")
+        given = self._read(q, "q")
+        return given.answer(getattr(self._law, method)(given.values, **given.parameters))
+
+    @np.errstate(all="ignore")
+    def quantile(self, p: Any, lower_tail: bool, log_p: bool) -> Any:
+        given = self._read(p, "p")
+        near, far = (self._law.ppf, self._law.isf)[:: 1 if _flag("lower_tail", lower_tail) else -1]
+        if not _flag("log_p", log_p):
+            found = near(given.values, **given.parameters)
+        else:
+            small, rest = np.exp(given.values), -np.expm1(given.values)
+            found = np.where(small < 0.5, near(small, **given.parameters), far(rest, **given.parameters))
+        # SciPy puts the lowest quantile of a count one below its range.
+        return given.answer(np.maximum(found, 0) if self._discrete else found)
+
+    def _read(self, first: Any, name: str) -> _Arguments:
+        given = [(name, first), *self._parameters.items()]
+        arrays = [read_numbers(value, key) for key, value in given]
+        longest = max(
+            zip(arrays, (value for _, value in given), strict=True), key=lambda pair: (not pair[0].size, pair[0].size)
+        )
+        values, *others = (array.ravel() if array.size == 1 else np.resize(array, longest[0].shape) for array in arrays)
+        return _Arguments(values, dict(zip(self._parameters, others, strict=True)), longest[1])
+
+
+@dataclass(frozen=True)
+class _Arguments:
+    """Arguments recycled to one shape. The answer takes its form from `model`, the first of the longest."""
+
+    values: Floats
+    parameters: dict[str, Floats]
+    model: Any
+
+    def answer(self, found: Floats) -> Any:
+        undefined = np.isnan(found)
+        for argument in (self.values, *self.parameters.values()):
+            undefined &= ~np.isnan(argument)
+        if undefined.any():
+            warn("NaNs produced: an argument is out of range")
+            found = np.where(undefined, UNDEFINED, found)
+        if isinstance(self.model, pd.DataFrame):
+            return Table(found, index=self.model.index, columns=self.model.columns)
+        if isinstance(self.model, pd.Series):
+            return Vector(found, index=self.model.index)
+        return Array(found) if np.ndim(self.model) else float(found.item())
+
+
+def gamma_scale(rate: Any, scale: Any) -> Any:
+    """Return the scale that R's pair of arguments `rate` and `scale` stands for."""
+    if rate is None:
+        return 1.0 if scale is None else scale
+    if scale is not None:
+        raise ArgumentError("give 'rate' or 'scale', but not both")
+    with np.errstate(divide="ignore"):
+        return (1 / read_numbers(rate, "rate")).reshape(np.shape(rate))
+
+
+def _flag(name: str, value: Any) -> bool:
+    return choose(name, value, [True, False])
