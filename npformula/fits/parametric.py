@@ -10,7 +10,8 @@ import numpy as np
 import scipy
 
 from npformula.conditions import ArgumentError, DataError
-from npformula.core.arrays import Floats
+from npformula.core.arrays import Floats, Integers
+from npformula.fits.comparable import check_same_rows
 from npformula.fits.refittable import Refittable
 from npformula.formulas.design import Design
 from npformula.formulas.scope import Scope
@@ -32,6 +33,8 @@ class Parametric(Refittable):
     """A subclass supplies `covariance_root`, `maximum_log_likelihood` and `mean_jacobian`."""
 
     has_dispersion = False  # whether a variance is estimated beside the coefficients
+    profiles_intervals = False  # whether ``confint`` profiles the likelihood
+    comparison_title: str | None = None  # what the likelihood-ratio tables of MASS and nnet call such models
 
     @property
     def parameter_names(self) -> tuple[str, ...]:
@@ -41,6 +44,10 @@ class Parametric(Refittable):
     def parameters(self) -> Floats:
         """Every estimate in one vector, in the order of `vcov`; NaN where aliased."""
         return self.estimate.coefficients.ravel()
+
+    def parameter_columns(self, design: Design) -> Integers:
+        """Return the column that each parameter of a model on `design` multiplies, or -1 if there is none."""
+        return np.arange(len(design.names))
 
     @property
     def covariance_root(self) -> Floats:
@@ -137,6 +144,8 @@ def _criterion(name: str, fits: list[Parametric], penalty: float | None) -> Any:
     if len({value.nobs for value in likelihoods}) > 1:
         counts = ", ".join(format_number(value.nobs) for value in likelihoods)
         raise DataError(f"the models are not all fitted to the same number of observations: {counts}")
+    if all(value.nobs == fit.frame.rows.count for value, fit in zip(likelihoods, fits, strict=True)):
+        check_same_rows(fits)
     scope = Scope()
     labels = [scope.name_of(fit) or str(position + 1) for position, fit in enumerate(fits)]
     return Table({"df": [value.df for value in likelihoods], name: values}, index=labels)

@@ -48,8 +48,11 @@ class Refittable(Fit):
 
     def design_for(self, terms: Terms) -> Design:
         """Return the design of some of the terms, from ``self.frame.terms.select(...)``, coded as R would code them."""
-        narrower = self.frame.with_terms(terms).design
-        return replace(self.design, x=narrower.x, names=narrower.names, assign=narrower.assign)
+        return self.design_of(self.frame.with_terms(terms))
+
+    def design_of(self, frame: ModelFrame) -> Design:
+        """Return the columns of another frame on the same rows, with this model's response, weights and offset."""
+        return replace(frame.design, y=self.design.y, weights=self.design.weights, offset=self.design.offset)
 
     def responses_without(self, folds: Iterable[Integers]) -> Iterator[Floats]:
         if self.frame.reliance > Reliance.AFFINE:

@@ -59,20 +59,21 @@ class Rows:
 
     def vector(self, values: Floats) -> Vector:
         """Label a number for each row."""
-        values, index = self._padded(values, np.nan)
+        values, index = self.padded(values, np.nan)
         return Vector(values, index=index, copy=True)
 
     def table(self, values: Floats, columns: Sequence[str]) -> Table:
         """Label a matrix that has a row for each row."""
-        values, index = self._padded(values, np.nan)
+        values, index = self.padded(values, np.nan)
         return Table(values, index=index, columns=list(columns), copy=True)
 
     def factor(self, classes: Categories) -> Vector:
         """Label a class for each row."""
-        codes, index = self._padded(classes.codes, -1)
+        codes, index = self.padded(classes.codes, -1)
         return Vector(replace(classes, codes=codes).to_pandas(), index=index)
 
-    def _padded(self, values: np.ndarray, filler: float) -> tuple[np.ndarray, pd.Index]:
+    def padded(self, values: np.ndarray, filler: Any) -> tuple[np.ndarray, pd.Index]:
+        """Return `values` with `filler` in any excluded rows, and the labels of them all."""
         if self.complete is None or not self.pads:
             return values, self.index
         padded = np.full((len(self.complete), *values.shape[1:]), filler, dtype=values.dtype)

@@ -1,9 +1,133 @@
 """Tests, intervals and influence, as methods."""
 
+from __future__ import annotations
 
-class InferenceMethods:
-    """For every parametric model."""
+import math
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+from npformula.conditions import ArgumentError, choose, whole_number
+from npformula.diagnostics import inflation
+from npformula.diagnostics.influence import Influence, InfluenceList
+from npformula.diagnostics.measures import InfluenceMeasures
+from npformula.fits.linear import Linear
+from npformula.fits.parametric import Parametric
+from npformula.inference import anova, intervals, single_terms, stepwise
+from npformula.inference.anova_table import AnovaTable
+from npformula.inference.single_terms import Criterion
+from npformula.rbase.containers import Array, Table, Vector
 
 
-class InfluenceMethods:
-    """For ``lm`` and ``glm``."""
+class InferenceMethods(Parametric):
+    """For every parametric model. The generics of the same names describe the options."""
+
+    def anova(
+        self,
+        *others: Any,
+        test: str | bool | None = None,
+        scale: float | None = None,
+        dispersion: float | None = None,
+    ) -> AnovaTable:
+        """Test the terms in turn or, given other fits, each model against the one before it."""
+        return anova.anova(self, others, test, scale, dispersion)
+
+    def drop1(self, scope: Any = None, *, scale: float = 0, test: str | None = None, k: float = 2) -> AnovaTable:
+        """Tabulate the models that lack one term."""
+        return single_terms.drop1(self, scope, Criterion.read(self, k, scale, test))
+
+    def add1(self, scope: Any, *, scale: float = 0, test: str | None = None, k: float = 2) -> AnovaTable:
+        """Tabulate the models that have one more term from `scope`."""
+        return single_terms.add1(self, scope, Criterion.read(self, k, scale, test))
+
+    def step(
+        self,
+        scope: Any = None,
+        *,
+        scale: float = 0,
+        direction: str | None = None,
+        trace: int = 1,
+        keep: Callable[[Any, float], Any] | None = None,
+        steps: int = 1000,
+        k: float = 2,
+        test: str | None = None,
+    ) -> Any:
+        """Return the model that a stepwise search by AIC ends at."""
+        if not (keep is None or callable(keep)):
+            raise ArgumentError("'keep' must be a function of a fit and its AIC")
+        criterion, search = Criterion.read(self, k, scale, test), stepwise.Search.read(self, scope, direction)
+        steps, trace = whole_number("steps", steps), whole_number("trace", trace)
+        return stepwise.step(self, search, criterion, steps=steps, trace=trace > 0, keep=keep)
+
+    def extract_aic(self, scale: float = 0, k: float = 2) -> Array:
+        """Return the number of coefficients, and the criterion that `step` minimises."""
+        return Array([self.rank, Criterion.read(self, k, scale).value(self)])
+
+    def confint(self, parm: Any = None, level: float = 0.95, *, test: str = "LRT") -> Any:
+        """Return confidence intervals for the coefficients."""
+        return intervals.confint(self, parm, level, test)
+
+    def confint_default(self, parm: Any = None, level: float = 0.95) -> Table:
+        """Return Wald's intervals, from the normal distribution."""
+        return intervals.standard_intervals(self, parm, level, math.inf)
+
+    def vif(self, type: str = "terms") -> Any:
+        """Return the variance inflation factors."""
+        return inflation.vif(self, type)
+
+
+class InfluenceMethods(Linear):
+    """For ``lm`` and ``glm``. As in R, the results leave out rows of zero weight."""
+
+    @cached_property
+    def deletion(self) -> Influence:
+        """The measures of influence, unlabelled."""
+        return Influence(self)
+
+    def hatvalues(self) -> Vector:
+        """Return the leverages."""
+        return self.deletion.labelled(self.deletion.leverages, filler=0)
+
+    def rstandard(self, type: str | None = None) -> Vector:
+        """Return the residuals over their standard errors."""
+        kinds = ["sd.1", "predictive"] if self.family is None else ["deviance", "pearson"]
+        kind = choose("type", type or kinds[0], kinds)
+        if kind == "predictive":
+            return self.deletion.labelled(self.deletion.predictive)
+        return self.deletion.labelled(self.deletion.standardized("pearson" if kind == "sd.1" else kind))
+
+    def rstudent(self) -> Vector:
+        """Return the residuals, each over a standard error that leaves its own row out."""
+        return self.deletion.labelled(self.deletion.studentized)
+
+    def cooks_distance(self) -> Vector:
+        """Return how far each row moves the coefficients as a whole."""
+        return self.deletion.labelled(self.deletion.cooks_distances)
+
+    def dffits(self) -> Vector:
+        """Return how far each row moves its own fitted value, in standard errors."""
+        return self.deletion.labelled(self.deletion.dffits)
+
+    def covratio(self) -> Vector:
+        """Return the factor by which leaving out each row would change the determinant of `vcov`."""
+        return self.deletion.labelled(self.deletion.covratios)
+
+    def dfbeta(self) -> Table:
+        """Return the coefficients less what they would be without each row."""
+        return self.deletion.labelled(self.deletion.dfbeta, self.deletion.names, filler=0)
+
+    def dfbetas(self) -> Table:
+        """Return `dfbeta` in standard errors."""
+        return self.deletion.labelled(self.deletion.dfbetas, self.deletion.names, filler=0)
+
+    def influence(self, do_coef: bool = True) -> InfluenceList:
+        """Return the quantities from which the other measures are made."""
+        return self.deletion.components(do_coef=choose("do_coef", do_coef, [True, False]))
+
+    def influence_measures(self) -> InfluenceMeasures:
+        """Return all the measures in one table, with the notable rows marked."""
+        return InfluenceMeasures(self.deletion)
+
+    def weighted_residuals(self) -> Vector:
+        """Return the residuals times the roots of the weights; for ``glm``, the deviance residuals."""
+        return self.deletion.labelled(self.residual_values("deviance"))

@@ -72,6 +72,7 @@ class GeneralisedFit(LinearModel):
 
     estimate: IrlsEstimate
     family: Family
+    profiles_intervals = True
 
     def __init__(self, call: Call, frame: ModelFrame, family: Family, control: Control, start: Any = None) -> None:
         super().__init__(call, frame)

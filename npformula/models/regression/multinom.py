@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from npformula.conditions import DataError, whole_number
-from npformula.core.arrays import Floats
+from npformula.core.arrays import Floats, Integers
 from npformula.core.least_squares import linear_predictor
 from npformula.core.multinomial import MultinomialEstimate, class_probabilities, fit_multinomial
 from npformula.fits.call import Call, model_function
@@ -52,6 +52,7 @@ class MultinomialFit(CategoricalModel):
     """What `multinom` returns. The design's response holds each row's shares of the classes."""
 
     estimate: MultinomialEstimate
+    comparison_title = "Multinomial Models"
 
     def __init__(self, call: Call, frame: ModelFrame, maxit: int) -> None:
         super().__init__(call, frame)
@@ -85,6 +86,9 @@ class MultinomialFit(CategoricalModel):
         if len(self.classes) == 2:
             return self.design.names
         return tuple(f"{level}:{name}" for level in self.classes[1:] for name in self.design.names)
+
+    def parameter_columns(self, design: Design) -> Integers:
+        return np.tile(np.arange(len(design.names)), len(self.classes) - 1)
 
     def nobs(self) -> float:
         return len(self.design.x) if self.design.weights is None else float(self.design.weights.sum())

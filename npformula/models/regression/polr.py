@@ -10,7 +10,7 @@ import numpy as np
 
 from npformula.conditions import DataError, choose, listing, warn, whole_number
 from npformula.core import latent
-from npformula.core.arrays import Floats
+from npformula.core.arrays import Floats, Integers
 from npformula.core.least_squares import linear_predictor
 from npformula.core.ordinal import OrdinalEstimate, class_probabilities, fit_ordinal
 from npformula.fits.call import Call, model_function
@@ -72,6 +72,8 @@ class OrdinalFit(CategoricalModel):
     """What `polr` returns. The design keeps its intercept, whose place the cut-points `zeta` take."""
 
     estimate: OrdinalEstimate
+    comparison_title = "ordinal regression models"
+    profiles_intervals = True
 
     def __init__(self, call: Call, frame: ModelFrame, method: str, maxit: int) -> None:
         super().__init__(call, frame)
@@ -116,6 +118,9 @@ class OrdinalFit(CategoricalModel):
     @property
     def parameter_names(self) -> tuple[str, ...]:
         return (*self.design.names[1:], *(f"{below}|{above}" for below, above in pairwise(self.classes)))
+
+    def parameter_columns(self, design: Design) -> Integers:
+        return np.concatenate([np.arange(1, len(design.names)), np.full(len(self.classes) - 1, -1)])
 
     @property
     def zeta(self) -> Vector:

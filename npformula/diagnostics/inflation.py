@@ -1,0 +1,85 @@
+"""Variance inflation factors, generalised to terms of several columns (Fox and Monette, 1992)."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from npformula.conditions import DataError, choose, listing, warn
+from npformula.core.arrays import Booleans, Floats
+from npformula.fits.linear import Linear
+from npformula.fits.parametric import Parametric
+from npformula.rbase.containers import Table, Vector
+
+_NOTHING = "--  "
+
+
+def vif(fit: Parametric, type: str = "terms") -> Vector | Table:
+    """Return car's ``vif``: a vector if each term has one coefficient, and otherwise a table."""
+    by_predictor = choose("type", type, ["terms", "predictor"]) == "predictor"
+    terms = fit.frame.terms
+    if aliased := [name for name, value in zip(fit.parameter_names, fit.parameters, strict=True) if np.isnan(value)]:
+        raise DataError(f"there are aliased coefficients in the model, whose inflation is infinite: {listing(aliased)}")
+    if len(terms.labels) < 2:
+        raise DataError("the model contains fewer than 2 terms, so none can inflate another's variance")
+    if not terms.intercept:
+        warn("No intercept: vifs may not be sensible.")
+    places = fit.parameter_columns(fit.design)
+    assign = np.where(places < 0, 0, fit.design.assign[places])
+    inflation = _Inflation((fit.basis.root if isinstance(fit, Linear) else fit.covariance_root)[assign > 0])
+    assign = assign[assign > 0] - 1
+    if by_predictor:
+        return _by_predictor(fit, inflation, assign)
+    columns = inflation.columns([assign == term for term in range(len(terms.labels))])
+    if (columns["Df"] == 1).all():
+        return Vector(columns["GVIF"], index=list(terms.labels))
+    return Table(columns, index=list(terms.labels))
+
+
+class _Inflation:
+    """Works on a root of the slopes' covariance, whose determinants then neither overflow nor lose half the digits."""
+
+    def __init__(self, root: Floats) -> None:
+        self.root = _triangle(root / np.hypot.reduce(root, axis=1)[:, None])
+        self.inverse_root = np.linalg.inv(self.root).T
+
+    def columns(self, groups: list[Booleans]) -> dict[str, Any]:
+        """A group's GVIF is the determinant of its block of the covariance times that of its block of the inverse."""
+        logs = np.array([_log_volume(self.root[group]) + _log_volume(self.inverse_root[group]) for group in groups])
+        df = np.array([group.sum() for group in groups])
+        with np.errstate(over="ignore"):
+            return {"GVIF": np.exp(2 * logs), "Df": df, "GVIF^(1/(2*Df))": np.exp(logs / df)}
+
+
+def _triangle(rows: Floats) -> Floats:
+    """Return the square matrix whose rows have the same lengths and angles as these."""
+    return np.asarray(np.linalg.qr(rows.T, mode="r")).T
+
+
+def _log_volume(rows: Floats) -> float:
+    return float(np.log(np.abs(_triangle(rows).diagonal())).sum())
+
+
+def _by_predictor(fit: Parametric, inflation: _Inflation, assign: Any) -> Vector | Table:
+    """Group each column of the data with all that it interacts with."""
+    terms, data = fit.frame.terms, fit.frame.rows.environment.data
+
+    def sources(variable: str) -> list[str]:
+        names = terms.variables[variable].names
+        return [name for name in names if name in data] or list(names)
+
+    uses = [{name for variable in variables for name in sources(variable)} for variables in terms.term_variables]
+    predictors = list(dict.fromkeys(name for variable in terms.predictors for name in sources(variable)))
+    circles = [set().union(*(used for used in uses if name in used)) for name in predictors]
+    columns = inflation.columns([np.array([used <= circle for used in uses])[assign] for circle in circles])
+    if (columns["Df"] == 1).all():
+        return Vector(columns["GVIF"], index=predictors)
+    columns["Interacts With"] = [
+        ", ".join(other for other in predictors if other in circle and other != name) or _NOTHING
+        for name, circle in zip(predictors, circles, strict=True)
+    ]
+    columns["Other Predictors"] = [
+        ", ".join(other for other in predictors if other not in circle) or _NOTHING for circle in circles
+    ]
+    return Table(columns, index=predictors)

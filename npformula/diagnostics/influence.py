@@ -1,0 +1,165 @@
+"""What leaving out each row would do to a fit (Belsley, Kuh and Welsch, 1980; for ``glm``, Williams, 1987)."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from npformula.core.arrays import Floats, one_blas_thread, row_blocks
+from npformula.fits.linear import Linear
+from npformula.printing.numbers import EPSILON, UNDEFINED
+from npformula.rbase.containers import Printable, Table, Vector
+from npformula.rbase.show import list_text
+
+_WHOLE_LEVERAGE = 1 - 1e-12  # the fit passes through such a row whatever its response
+
+
+class Influence:
+    """Unlabelled measures, one for each of the fit's rows. Those that divide by zero are NaN."""
+
+    def __init__(self, fit: Linear) -> None:
+        self.fit = fit
+        self.names = [fit.design.names[column] for column in fit.basis.kept]
+
+    @cached_property
+    def leverages(self) -> Floats:
+        return np.where(self.fit.leverages > _WHOLE_LEVERAGE, 1.0, self.fit.leverages)
+
+    @cached_property
+    def residuals(self) -> Floats:
+        """The deviance residuals, which for a linear model are the weighted ones."""
+        residuals = self.fit.residual_values("deviance")
+        sizes = np.abs(residuals)
+        return np.where((sizes < 100 * EPSILON * sizes.mean()) | (self.leverages == 1), 0.0, residuals)
+
+    @cached_property
+    def deleted_sigmas(self) -> Floats:
+        """The residual standard deviation without each row."""
+        if self.fit.df_residual() <= 1:
+            return np.full(len(self.residuals), UNDEFINED)
+        remaining = self.residuals @ self.residuals - self.residuals * self._leave_one_out
+        if self.fit.is_least_squares:
+            remaining = np.maximum(remaining, 0)
+        with np.errstate(invalid="ignore"):
+            return _defined(np.sqrt(remaining / (self.fit.df_residual() - 1)))
+
+    def standardized(self, kind: str = "deviance") -> Floats:
+        """Return the "deviance" or "pearson" residuals over their standard errors."""
+        with np.errstate(all="ignore"):
+            return _defined(self.fit.residual_values(kind) / np.sqrt(self.fit.dispersion * self._remainders))
+
+    @cached_property
+    def predictive(self) -> Floats:
+        """The weighted errors of prediction from the fit to the other rows."""
+        return _defined(self.residuals / self._remainders)
+
+    @cached_property
+    def studentized(self) -> Floats:
+        family = self.fit.family
+        with np.errstate(all="ignore"):
+            if family is None:
+                return _defined(self.residuals / (self.deleted_sigmas * np.sqrt(self._remainders)))
+            extra = self.leverages * np.square(self.fit.residual_values("pearson")) / self._remainders
+            values = np.sign(self.residuals) * np.sqrt(np.square(self.residuals) + extra)
+            return _defined(values if family.name in ("binomial", "poisson") else values / self.deleted_sigmas)
+
+    @cached_property
+    def cooks_distances(self) -> Floats:
+        with np.errstate(all="ignore"):
+            odds = self.leverages / self._remainders
+            return _defined(np.square(self.standardized("pearson")) * odds / self.fit.rank)
+
+    @cached_property
+    def dffits(self) -> Floats:
+        with np.errstate(all="ignore"):
+            return _defined(self.predictive * np.sqrt(self.leverages) / self.deleted_sigmas)
+
+    @cached_property
+    def covratios(self) -> Floats:
+        with np.errstate(all="ignore"):
+            variance = self.residuals @ self.residuals / self.fit.df_residual()
+            return _defined((np.square(self.deleted_sigmas) / variance) ** self.fit.rank / self._remainders)
+
+    @property
+    def dfbeta(self) -> Floats:
+        """The (rows, rank) changes in the coefficients."""
+        return self._coefficient_changes(self._leave_one_out, np.ones(self.fit.rank))
+
+    @property
+    def dfbetas(self) -> Floats:
+        """`dfbeta`, in standard errors."""
+        unit_errors = np.linalg.norm(self.fit.basis.root[self.fit.basis.kept], axis=1)
+        with np.errstate(all="ignore"):
+            return self._coefficient_changes(_defined(self._leave_one_out / self.deleted_sigmas), 1 / unit_errors)
+
+    def labelled(self, values: Floats, columns: Sequence[str] | None = None, filler: Any = np.nan) -> Any:
+        """Label a measure, which is not copied. As in R, rows of zero weight go, and excluded ones get `filler`."""
+        rows, weights = self.fit.frame.rows, self.fit.design.weights
+        used = None if weights is None or weights.all() else weights > 0
+        index = rows.index
+        if rows.pads and rows.complete is not None:
+            values, index = rows.padded(values, filler)
+            used = None if used is None else rows.padded(used, True)[0]
+        if used is not None:
+            values, index = values[used], index[used]
+        if columns is None:
+            return Vector(values, index=index, copy=True)
+        return Table(values, index=index, columns=list(columns), copy=False)
+
+    def components(self, *, do_coef: bool) -> InfluenceList:
+        """Return what R's ``influence`` does."""
+        with np.errstate(all="ignore"):
+            sigma = np.sqrt(np.float64(self.fit.deviance()) / self.fit.df_residual())
+        parts = InfluenceList(
+            self.labelled(self.leverages, filler=0),
+            self.labelled(self.dfbeta, self.names, filler=0) if do_coef else None,
+            self.labelled(self.deleted_sigmas, filler=sigma),
+        )
+        residuals = self.labelled(self.residuals)
+        if self.fit.family is None:
+            return replace(parts, wt_res=residuals)
+        return replace(parts, dev_res=residuals, pear_res=self.labelled(self.fit.residual_values("pearson")))
+
+    @cached_property
+    def _remainders(self) -> Floats:
+        return np.where(self.leverages == 1, np.nan, 1 - self.leverages)
+
+    @cached_property
+    def _leave_one_out(self) -> Floats:
+        return np.where(self.leverages == 1, 0.0, self.predictive)
+
+    def _coefficient_changes(self, by_row: Floats, by_column: Floats) -> Floats:
+        basis, x, weights = self.fit.basis, self.fit.design.x, self.fit.working_weights
+        by_row = by_row if weights is None else by_row * np.sqrt(weights)
+        back = basis.root[basis.kept] * by_column[:, None]
+        changes = np.empty((basis.rank, len(x)))
+        with one_blas_thread(x.size):
+            for rows in row_blocks(*x.shape):
+                np.multiply(back @ basis.whiten(x[rows]).T, by_row[rows], out=changes[:, rows])
+        return changes.T
+
+
+@dataclass(frozen=True, repr=False)
+class InfluenceList(Printable):
+    """Leverages, changes in the coefficients, deleted standard deviations, and the residuals that suit the model."""
+
+    hat: Vector
+    coefficients: Table | None
+    sigma: Vector
+    wt_res: Vector | None = None
+    dev_res: Vector | None = None
+    pear_res: Vector | None = None
+
+    def r_text(self, digits: int | None = None) -> str:
+        return list_text(
+            {name.replace("_", "."): part for name, part in vars(self).items() if part is not None}, digits
+        )
+
+
+def _defined(values: Floats) -> Floats:
+    values[~np.isfinite(values)] = UNDEFINED
+    return values

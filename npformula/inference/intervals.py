@@ -1,0 +1,117 @@
+"""R's ``confint``: intervals from the t distribution, from the normal, or from the profile likelihood."""
+
+from __future__ import annotations
+
+import math
+import numbers
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from npformula.conditions import ArgumentError, choose, listing, positive_number, suggestion, warn
+from npformula.core.arrays import Floats
+from npformula.fits.linear import Linear
+from npformula.fits.parametric import Parametric
+from npformula.inference.distributions import t_quantile
+from npformula.inference.profiles import profile
+from npformula.printing.numbers import format_numbers, mark_undefined
+from npformula.rbase.containers import Table, Vector
+from npformula.rbase.show import frame_text
+
+
+class StackedIntervals(Table):
+    """Intervals indexed by class and coefficient, which print as R's array does: a matrix for each class."""
+
+    def r_text(self, digits: int | None = None) -> str:
+        if self.index.nlevels != 2:
+            return super().r_text(digits)
+        # The slices of an array share each column's format.
+        heading, *lines = frame_text(
+            Table(self.to_numpy(), index=self.index.droplevel(0), columns=self.columns), digits
+        ).split("\n")
+        classes = self.index.get_level_values(0)
+        return "\n".join(
+            "\n".join([f", , {name}\n", heading, *(lines[row] for row in np.flatnonzero(classes == name)), ""])
+            for name in classes.unique()
+        )
+
+
+def confint(fit: Parametric, parm: Any = None, level: float = 0.95, test: str = "LRT") -> Table | Vector:
+    """Return the intervals that R gives for this kind of model."""
+    by_score = choose("test", test, ["LRT", "Rao"]) == "Rao"
+    is_generalised = isinstance(fit, Linear) and fit.family is not None
+    if by_score and not is_generalised:
+        raise fit.not_applicable("test='Rao'")
+    if not fit.profiles_intervals:
+        return standard_intervals(fit, parm, level, fit.wald_df)
+    labels, chosen = percent_labels(level), _chosen(_coefficient_names(fit), parm)
+    cutoffs = t_quantile(_tails(level), math.inf)
+    if isinstance(fit, Linear) and fit.is_least_squares:
+        # The profile is a straight line, so it needs no fits.
+        limits = np.asarray(standard_intervals(fit, chosen, level, math.inf))
+    else:
+        profiles = [profile(fit, parameter, (1 - level) / 4, by_score=by_score) for parameter in chosen]
+        limits = np.array([each.limits(cutoffs) for each in profiles]).reshape(-1, 2)
+    names = [fit.parameter_names[parameter] for parameter in chosen]
+    if (open_ended := np.isnan(limits).any(axis=1) & ~np.isnan(fit.parameters[chosen])).any():
+        warn(f"the profile of {listing(np.array(names)[open_ended])} does not reach a limit, which may be infinite")
+    return Vector(limits[0], index=labels) if len(chosen) == 1 else Table(limits, index=names, columns=labels)
+
+
+def standard_intervals(fit: Parametric, parm: Any, level: float, df: float) -> Table:
+    """Return each estimate plus or minus a multiple of its standard error."""
+    names, equations = _coefficient_names(fit), _equations(fit)
+    chosen = _chosen(names, parm)
+    rows = [equation * len(names) + position for equation in range(max(len(equations), 1)) for position in chosen]
+    labels = [names[position] for position in chosen]
+    index = pd.MultiIndex.from_product([equations, labels]) if equations else labels
+    table = wald_intervals(fit.parameters[rows], fit.standard_errors[rows], index, level, df)
+    return StackedIntervals(table) if equations else table
+
+
+def wald_intervals(estimates: Floats, errors: Floats, names: Any, level: float, df: float = math.inf) -> Table:
+    """Return a row of limits for each estimate; a missing estimate has none."""
+    labels = percent_labels(level)
+    with np.errstate(invalid="ignore"):
+        limits = mark_undefined(estimates[:, None] + errors[:, None] * t_quantile(_tails(level), df))
+    limits[np.isnan(estimates)] = np.nan
+    return Table(limits, index=names, columns=labels)
+
+
+def percent_labels(level: float) -> list[str]:
+    """Return the headings of an interval's limits, such as "2.5 %" and "97.5 %"."""
+    return [f"{cell.strip()} %" for cell in format_numbers(100 * _tails(level), 3, scipen=100)]
+
+
+def _tails(level: float) -> Floats:
+    tail = (1 - positive_number("level", level, below=1)) / 2
+    return np.array([tail, 1 - tail])
+
+
+def _equations(fit: Parametric) -> list[str]:
+    """Return the classes that have a row of coefficients each, if there are several."""
+    coefficients = None if isinstance(fit, Linear) else fit.coef()
+    return list(coefficients.index) if isinstance(coefficients, pd.DataFrame) else []
+
+
+def _coefficient_names(fit: Parametric) -> list[str]:
+    places = fit.parameter_columns(fit.design)
+    return [fit.design.names[column] for column in np.unique(places[places >= 0])]
+
+
+def _chosen(names: Sequence[str], parm: Any) -> list[int]:
+    """Return the positions of the coefficients that `parm` picks, by name or by 0-based position."""
+    if parm is None:
+        return list(range(len(names)))
+    positions = []
+    for item in parm if np.iterable(parm) and not isinstance(parm, str) else [parm]:
+        if isinstance(item, str) and item in names:
+            positions.append(names.index(item))
+        elif isinstance(item, numbers.Integral) and not isinstance(item, bool) and 0 <= int(item) < len(names):
+            positions.append(int(item))
+        else:
+            hint = suggestion(item, names) if isinstance(item, str) else "; give a confidence level by name, as level="
+            raise ArgumentError(f"'parm' must name coefficients, or give their positions from 0, not {item!r}{hint}")
+    return positions

@@ -1,0 +1,223 @@
+"""R's ``drop1``, ``add1`` and ``extractAIC``: what one term fewer or more would do to a model."""
+
+from __future__ import annotations
+
+import math
+import numbers
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from npformula.conditions import ArgumentError, listing, warn
+from npformula.core.arrays import Floats, Integers
+from npformula.fits.linear import Linear
+from npformula.fits.parametric import Parametric
+from npformula.formulas.design import Design
+from npformula.formulas.frame import ModelFrame
+from npformula.inference.anova import read_test
+from npformula.inference.anova_table import AnovaTable
+from npformula.inference.distributions import chisq_tail, f_tail
+from npformula.inference.scopes import Term, addable, droppable, outside, read_scope, terms_of
+from npformula.inference.submodels import Submodel, Submodels, score_statistic
+from npformula.printing.numbers import format_number
+
+
+@dataclass(frozen=True)
+class Criterion:
+    """How models are scored and tested. A `scale` of zero is to be estimated."""
+
+    k: float
+    scale: float
+    test: str | None
+
+    @classmethod
+    def read(cls, fit: Parametric, k: Any, scale: Any, test: Any = None) -> Criterion:
+        for name, value in (("k", k), ("scale", scale or 0)):
+            if not (isinstance(value, numbers.Real) and 0 <= float(value) < math.inf):
+                raise ArgumentError(f"'{name}' must be a number that is not negative, not {value!r}")
+        tests = ["Chisq", "LRT"]
+        if isinstance(fit, Linear):
+            tests += ["F"] if fit.family is None else ["F", "Rao"]
+        elif scale:
+            raise fit.not_applicable("scale=")
+        criterion = cls(float(k), float(scale or 0), read_test(test, None, tests))
+        if (
+            criterion.test == "F"
+            and isinstance(fit, Linear)
+            and fit.family
+            and fit.family.name in ("binomial", "poisson")
+        ):
+            warn(f"F test assumes 'quasi{fit.family.name}' family")
+        return criterion
+
+    def name(self, fit: Parametric) -> str:
+        return "Cp" if self.scale and _is_linear_model(fit) else "AIC"
+
+    def value(self, fit: Parametric) -> float:
+        """Return R's ``extractAIC``, which for a linear model leaves out the likelihood's constant."""
+        if _is_linear_model(fit):
+            misfit = float(self.misfit(fit, np.array(fit.deviance())))
+        else:
+            counts_dispersion = isinstance(fit, Linear) and fit.family and fit.family.likelihood_has_dispersion
+            misfit = -2 * fit.maximum_log_likelihood() + 2 * bool(counts_dispersion)
+        return misfit + self.k * fit.rank
+
+    def misfit(self, fit: Parametric, deviances: Floats) -> Floats:
+        """Return minus twice the log-likelihood, up to a constant, of models near `fit` that have these deviances."""
+        if not isinstance(fit, Linear):
+            return deviances
+        with np.errstate(all="ignore"):
+            if fit.family is not None and fit.family.name != "gaussian":
+                return deviances / (self.scale or fit.dispersion)
+            count = fit.nobs()
+            return deviances / self.scale - count if self.scale else count * np.log(deviances / count)
+
+
+@dataclass(frozen=True)
+class Changes:
+    """The models that each differ from a fit by one term."""
+
+    terms: list[Term]
+    models: list[Submodel]
+    scores: list[float]  # Rao's, if that test is wanted
+    adding: bool
+
+
+def drop1(fit: Parametric, scope: Any, criterion: Criterion) -> AnovaTable:
+    """Tabulate the models without each term of `scope`; by default, each that no other term holds."""
+    present = terms_of(fit.frame.terms)
+    terms = droppable(present) if scope is None else read_scope(fit, scope)[0]
+    if absent := outside(terms, present):
+        raise ArgumentError(f"scope is not a subset of the model's terms: it has {listing(t.label for t in absent)}")
+    return change_table(fit, deletions(fit, terms, criterion), criterion)
+
+
+def add1(fit: Parametric, scope: Any, criterion: Criterion) -> AnovaTable:
+    """Tabulate the models with each term of `scope` that can be added next."""
+    present, (terms, listed) = terms_of(fit.frame.terms), read_scope(fit, scope)
+    terms = outside(terms, present) if listed else addable(present, terms)
+    if not terms:
+        raise ArgumentError("no terms in scope for adding to the model")
+    frame = widened_frame(fit, terms)
+    if frame.rows.count < fit.frame.rows.count:
+        warn(f"using the {frame.rows.count}/{fit.frame.rows.count} rows from a combined fit")
+        fit = fit.call.updated(subset=frame.rows.positions).run()
+    return change_table(fit, additions(fit, frame, terms, criterion), criterion)
+
+
+def deletions(fit: Parametric, terms: list[Term], criterion: Criterion) -> Changes:
+    """Fit the model without the columns of each of `terms`."""
+    models, numbering = Submodels(fit), _numbering(fit.frame)
+    remainders = [np.flatnonzero(fit.design.assign != numbering[term.key]) for term in terms]
+    if criterion.test != "Rao" or not isinstance(fit, Linear):
+        return Changes(terms, [models.fit(columns) for columns in remainders], [], adding=False)
+    found, scores = [], []
+    for estimate in map(models.estimate, remainders):
+        found.append(Submodel(estimate.deviance, estimate.rank))
+        scores.append(score_statistic(fit, estimate, fit.design))
+    return Changes(terms, found, scores, adding=False)
+
+
+def widened_frame(fit: Parametric, terms: Sequence[Term]) -> ModelFrame:
+    """Return the frame of the model with all of `terms` added; it lacks any rows in which those are missing."""
+    call = fit.call.updated("~ . + " + " + ".join(term.code for term in terms))
+    has_matrix_offset = fit.frame.offset is not None and fit.frame.offset.ndim == 2
+    return call.frame(terms=replace(call.terms, intercept=fit.frame.terms.intercept), matrix_offset=has_matrix_offset)
+
+
+def additions(fit: Parametric, frame: ModelFrame, terms: list[Term], criterion: Criterion) -> Changes:
+    """Fit the model with each of `terms`, whose variables `frame` holds."""
+    present, numbering = terms_of(fit.frame.terms), _numbering(frame)
+    own_terms = [numbering[term.key] for term in present]
+
+    def design_with(added: Sequence[Term]) -> tuple[Design, Integers]:
+        """Return the design with some terms added, and for each column its term's number in `frame`."""
+        chosen = np.array([0, *sorted({*own_terms, *(numbering[term.key] for term in added)})])
+        design = fit.design_of(frame.with_terms(frame.terms.select(chosen[1:] - 1)))
+        return design, chosen[design.assign]
+
+    if all(_has_margins(term, present, frame) for term in [*present, *terms]):
+        design, assign = design_with(terms)
+        own = np.flatnonzero(np.isin(assign, [0, *own_terms]))
+        groups = [np.flatnonzero(assign == numbering[term.key]) for term in terms]
+        found = Submodels(fit).extensions(design, own, groups)
+        designs = (design.columns(np.union1d(own, group)) for group in groups)
+    else:
+        # One term's coding then hangs on which others are in, so each model needs a design of its own.
+        estimates = (fit.refit(design_with([term])[0]) for term in terms)
+        found = [Submodel(estimate.deviance, estimate.rank) for estimate in estimates]
+        designs = (design_with([term])[0] for term in terms)
+    if criterion.test != "Rao" or not isinstance(fit, Linear):
+        return Changes(terms, found, [], adding=True)
+    return Changes(terms, found, [score_statistic(fit, fit.estimate, design) for design in designs], adding=True)
+
+
+def change_table(fit: Parametric, changes: Changes, criterion: Criterion) -> AnovaTable:
+    """Lay the changes out under a row for the fit itself."""
+    heading = [
+        f"Single term {'additions' if changes.adding else 'deletions'}\n\nModel:",
+        fit.frame.terms.tree.wrapped(),
+    ]
+    if criterion.scale:
+        heading.append(f"\nscale:  {format_number(criterion.scale)} \n")
+    rows = ["<none>", *(term.label for term in changes.terms)]
+    return AnovaTable.of(change_columns(fit, changes, criterion), rows, heading)
+
+
+def change_columns(fit: Parametric, changes: Changes, criterion: Criterion) -> dict[str, Floats]:
+    """Return the columns of `change_table`."""
+    deviances, ranks = np.array([(fit.deviance(), fit.rank), *changes.models], dtype=float).T
+    misfits = criterion.misfit(fit, deviances)
+
+    def gain(values: Floats) -> Floats:
+        """Return how far the smaller model of each pair lies above the larger."""
+        with np.errstate(invalid="ignore"):
+            difference = values[0] - values[1:] if changes.adding else values[1:] - values[0]
+        return np.concatenate([[np.nan], np.maximum(difference, 0)])
+
+    df = gain(-ranks)
+    columns = {"Df": df}
+    if _is_linear_model(fit):
+        columns |= {"Sum of Sq": gain(deviances), "RSS": deviances, criterion.name(fit): misfits + criterion.k * ranks}
+    else:
+        columns |= {"Deviance": deviances} if isinstance(fit, Linear) else {}
+        if not math.isnan(own := criterion.value(fit)):
+            with np.errstate(invalid="ignore"):
+                columns["AIC"] = own + (misfits - misfits[0]) + criterion.k * (ranks - ranks[0])
+
+    if criterion.test == "F":
+        larger = slice(None) if changes.adding else slice(1)
+        residual_df = fit.nobs() - ranks[larger]
+        with np.errstate(all="ignore"):
+            ratios = np.where(df > 0, gain(deviances) / df / (deviances[larger] / residual_df), np.nan)
+        return columns | {"F value": ratios, "Pr(>F)": f_tail(ratios, df, residual_df)}
+    if criterion.test is None:
+        return columns
+    dispersion = criterion.scale or (fit.dispersion if isinstance(fit, Linear) else 1)
+    if criterion.test == "Rao":
+        name = "Rao score" if dispersion == 1 else "scaled Rao sc."
+        with np.errstate(all="ignore"):
+            statistics = np.array([np.nan, *changes.scores]) / dispersion
+    else:
+        name, statistics = "LRT" if dispersion == 1 else "scaled dev.", gain(misfits)
+    return columns | ({} if _is_linear_model(fit) else {name: statistics}) | {"Pr(>Chi)": chisq_tail(statistics, df)}
+
+
+def _is_linear_model(fit: Parametric) -> bool:
+    return isinstance(fit, Linear) and fit.family is None
+
+
+def _numbering(frame: ModelFrame) -> dict[frozenset[str], int]:
+    return {term.key: number for number, term in enumerate(terms_of(frame.terms), 1)}
+
+
+def _has_margins(term: Term, present: list[Term], frame: ModelFrame) -> bool:
+    """Whether the model holds the term without each of its factors, so that contrasts code them all."""
+    for name in term.variables:
+        if name in frame.codings:
+            rest = term.key - {name}
+            if not (frame.terms.intercept and (not rest or any(other.key == rest for other in present))):
+                return False
+    return True

@@ -1,0 +1,170 @@
+"""A model with some columns fewer or more, at the least cost: closed forms for least squares, else warm starts."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from npformula.conditions import FitError
+from npformula.core.arrays import Floats, Integers, one_blas_thread
+from npformula.core.least_squares import least_squares
+from npformula.fits.linear import Linear
+from npformula.fits.parametric import Parametric
+from npformula.formulas.design import Design
+
+# A smaller design is fitted from R's starting values, so that iteration stops on R's very digits.
+_WARM_CELLS = 20_000
+# A closed form is trusted while it cancels no more than this share of a sum of squares; beyond that, refit.
+_CANCELLATION = 1e-6
+
+
+class Submodel(NamedTuple):
+    deviance: float
+    rank: int
+
+
+class Submodels:
+    """The models on some of the columns of a fit's design, or on all of them and more."""
+
+    def __init__(self, fit: Parametric) -> None:
+        self.model = fit
+        self.whole = Submodel(fit.deviance(), fit.rank)
+        self._width = len(fit.design.names)
+        self._is_full_rank = not np.isnan(fit.parameters).any()
+        self._is_least_squares = isinstance(fit, Linear) and fit.is_least_squares
+
+    def fit(self, columns: Integers) -> Submodel:
+        """Return the deviance and rank of the model on `columns`, which are in increasing order."""
+        if len(columns) == self._width:
+            return self.whole
+        if not (self._is_least_squares and self._is_full_rank):
+            return _brief(self.estimate(columns))
+        # The rows of the root for the dropped columns span just the directions that only they could reach.
+        solution = self.model.estimate.solution  # type: ignore[attr-defined]
+        lost = np.linalg.qr(np.delete(solution.basis.root, columns, axis=0).T)[0]
+        along = lost.T @ solution.effects
+        return Submodel(self.whole.deviance + float(along @ along), len(columns))
+
+    def estimate(self, columns: Integers) -> Any:
+        """Return the numerical core's whole result for the model on `columns`."""
+        if len(columns) == self._width:
+            return self.model.estimate
+        design = self.model.design.columns(columns)
+        is_warm = self._is_full_rank and self._is_worth_warming()
+        return refit_from(self.model, design, self._constrained_estimate(columns) if is_warm else None)
+
+    def widened(self, design: Design, own: Integers) -> Any:
+        """Return the core's result for a wider `design`, whose columns `own` are the fit's, in their order."""
+        start = None
+        if self._is_worth_warming():
+            places = self.model.parameter_columns(design)
+            start = np.zeros(len(places))
+            start[(places < 0) | np.isin(places, own)] = np.nan_to_num(self.model.parameters)
+        return refit_from(self.model, design, start)
+
+    def extensions(self, design: Design, own: Integers, groups: Sequence[Integers]) -> list[Submodel]:
+        """Return the model with each group of `design`'s columns added to the fit's own."""
+        quick: list[Submodel | None] = [None] * len(groups)
+        if isinstance(self.model, Linear) and self._is_least_squares:
+            quick = _by_projection(self.model, design, groups)
+        found = []
+        for group, model in zip(groups, quick, strict=True):
+            if model is None:
+                columns = np.union1d(own, group)
+                model = _brief(self.widened(design.columns(columns), np.searchsorted(columns, own)))
+            found.append(model)
+        return found
+
+    def _is_worth_warming(self) -> bool:
+        return not self._is_least_squares and self.model.frame.rows.count * self._width > _WARM_CELLS
+
+    def _constrained_estimate(self, columns: Integers) -> Floats:
+        """Return the minimum of the deviance's quadratic approximation when the other columns get no weight."""
+        places, root = self.model.parameter_columns(self.model.design), self.model.covariance_root
+        kept = (places < 0) | np.isin(places, columns)
+        with np.errstate(all="ignore"):
+            errors = self.model.standard_errors[~kept]
+            if not (np.isfinite(root).all() and errors.all()):
+                return self.model.parameters[kept]
+            move = np.linalg.lstsq(root[~kept] / errors[:, None], self.model.parameters[~kept] / errors, rcond=None)[0]
+        return self.model.parameters[kept] - root[kept] @ move
+
+
+def refit_from(fit: Parametric, design: Design, start: Floats | None) -> Any:
+    """Refit from `start`, or afresh if that goes astray, as scoring can from a point far off."""
+    if start is not None:
+        with contextlib.suppress(FitError):
+            estimate: Any = fit.refit(design, start)
+            if _is_sound(fit, estimate):
+                return estimate
+    return fit.refit(design)
+
+
+def _is_sound(fit: Parametric, estimate: Any) -> bool:
+    """Newton's steps always descend. Scoring that has run away still stops, but slowly, or with means on their edge."""
+    if not isinstance(fit, Linear) or fit.family is None:
+        return True
+    own: Any = fit.estimate
+    is_quick = estimate.converged and estimate.iterations <= own.iterations + 2
+    return bool(is_quick and not fit.family.boundary_warning(estimate.mean))
+
+
+def score_statistic(fit: Linear, smaller: Any, larger: Design) -> float:
+    """Return Rao's statistic, not yet divided by the dispersion, for widening the estimate `smaller` to `larger`."""
+    assert fit.family is not None
+    with np.errstate(all="ignore"):
+        residuals = (larger.y - smaller.mean) / fit.family.link.slope(smaller.predictor)
+    effects = least_squares(larger.x, residuals, smaller.working_weights).effects
+    return float(effects @ effects)
+
+
+def _by_projection(fit: Linear, design: Design, groups: Sequence[Integers]) -> list[Submodel | None]:
+    """Regress the residuals on what the fit leaves of each group. None marks a group that needs a fresh fit."""
+    roots = None if fit.design.weights is None else np.sqrt(fit.design.weights)[:, None]
+    basis, residuals = fit.basis.whiten(fit.design.x), fit.residual_values("pearson")
+    if roots is not None:
+        basis *= roots
+    found: list[Submodel | None] = []
+    with one_blas_thread(basis.size):
+        for batch in _batches(groups):
+            columns = np.array(design.columns(np.concatenate(batch)).x, order="F")
+            sizes = np.abs(columns[0])
+            if fit.design.intercept:
+                columns -= columns[0].copy()
+            if roots is not None:
+                columns *= roots
+            # A column that varies only by rounding is a constant, which least squares itself has to judge.
+            lengths = np.einsum("ij,ij->j", columns, columns) + np.square(1e-8 * sizes) * len(columns)
+            columns -= ((basis.T @ columns).T @ basis.T).T
+            edges = np.cumsum([len(group) for group in batch])[:-1]
+            parts = zip(np.split(columns, edges, axis=1), np.split(lengths, edges), strict=True)
+            found += [_gain(fit, part, part_lengths, residuals) for part, part_lengths in parts]
+    return found
+
+
+def _gain(fit: Linear, columns: Floats, lengths: Floats, residuals: Floats) -> Submodel | None:
+    if not lengths.all():
+        return None
+    scale = np.sqrt(lengths)
+    squares, directions = np.linalg.eigh(columns.T @ columns / scale / scale[:, None])
+    if squares[0] < _CANCELLATION:
+        return None
+    along = (residuals @ columns / scale) @ directions
+    deviance = fit.deviance() - float(along @ (along / squares))
+    return Submodel(deviance, fit.rank + len(scale)) if deviance > _CANCELLATION * fit.deviance() else None
+
+
+def _batches(groups: Sequence[Integers], width: int = 32) -> list[list[Integers]]:
+    batches: list[list[Integers]] = []
+    for group in groups:
+        if not batches or sum(map(len, batches[-1])) + len(group) > width:
+            batches.append([])
+        batches[-1].append(group)
+    return batches
+
+
+def _brief(estimate: Any) -> Submodel:
+    return Submodel(estimate.deviance, estimate.rank)
