@@ -42,7 +42,7 @@ class _Inflation:
 
     def __init__(self, root: Floats) -> None:
         self.root = _triangle(root / np.hypot.reduce(root, axis=1)[:, None])
-        self.inverse_root = np.linalg.inv(self.root).T
+        self.inverse_root: Floats = np.asarray(np.linalg.inv(self.root), dtype=float).T
 
     def columns(self, groups: list[Booleans]) -> dict[str, Any]:
         """A group's GVIF is the determinant of its block of the covariance times that of its block of the inverse."""
