@@ -103,15 +103,24 @@ class LinearSmoother(Fit):
 
     def loocv(self) -> float:
         """Return the mean squared error of predicting each row from the others."""
-        errors = self.observed() - self.deleted_estimates()
-        if alone := np.count_nonzero(np.isnan(errors[self._counted])):
+        if math.isnan(score := self.deleted_score()):
+            alone = np.count_nonzero(np.isnan(self.deleted_estimates()[self._counted]))
             warn(f"loocv is undefined: {alone} of the rows cannot be predicted from the others; smooth more")
-        return self._total(errors**2) / self._total(np.ones(len(errors)))
+        return score
+
+    def deleted_score(self) -> float:
+        """Return `loocv`, with no warning if it is undefined."""
+        return self._mean(np.square(self.observed() - self.deleted_estimates()))
+
+    def explained_share(self) -> float:
+        """Return R-squared: one less the residual sum of squares over that about the mean."""
+        total = self._total(np.square(self.observed() - self._mean(self.observed())))
+        return 1 - self.residual_sum_of_squares / total if total else math.nan
 
     def gcv(self) -> float:
         """Return the generalised cross-validation score, ``mean(residual^2) / (1 - edf / n)^2``."""
-        spare = 1 - self.edf() / int(self._counted.sum())
-        mean_square = self.residual_sum_of_squares / self._total(np.ones(len(self._counted)))
+        spare = 1 - self.edf() / max(int(self._counted.sum()), 1)
+        mean_square = self._mean(np.square(self.observed() - self.response_at(self.frame)))
         return mean_square / spare**2 if abs(spare) > 1 - _WHOLE_LEVERAGE else math.nan
 
     @property
@@ -160,6 +169,9 @@ class LinearSmoother(Fit):
     def _total(self, values: Floats) -> float:
         weights, counted = self.frame.weights, self._counted
         return float((values[counted] if weights is None else values[counted] * weights[counted]).sum())
+
+    def _mean(self, values: Floats) -> float:
+        return self._total(values) / (self._total(np.ones(len(values))) or math.nan)
 
     def _weight_blocks(self, points: Floats) -> Iterator[tuple[int, Floats]]:
         rows = self.frame.rows.count

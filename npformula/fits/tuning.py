@@ -56,6 +56,11 @@ class Tuning(Printable):
         return f"{self.criterion} is least, {least}, at {self.name} = {best}; {tried}"
 
 
+def ratio_grid(low: float, high: float, ratio: float) -> Floats:
+    """Return values from `low` to `high`, each at most `ratio` times the one before."""
+    return np.geomspace(low, max(low, high), math.ceil(math.log(max(high / low, 1)) / math.log(ratio)) + 1)
+
+
 def search_tuning(
     name: str,
     score: Callable[[float], float],

@@ -26,6 +26,8 @@ class SmootherPrediction(RList):
 class SmootherModel(LinearSmoother, Model):
     """The base of the fits of the kernel smoothers, ``loess`` and ``smooth_spline``."""
 
+    is_stepped = False  # whether the estimate jumps, so that a plot should not join its levels by slopes
+
     def predict(self, newdata: Any = None, *, se_fit: bool = False, interval: str = "none", level: float = 0.95) -> Any:
         """Return the estimate at each row of `newdata`, or of the fit's own data.
 
@@ -48,6 +50,18 @@ class SmootherModel(LinearSmoother, Model):
             reach = self.half_widths(frame, errors, interval, level)
             fit = frame.rows.table(np.column_stack([values, values - reach, values + reach]), ["fit", "lwr", "upr"])
         return SmootherPrediction(fit, frame.rows.vector(errors), self.interval_df, self.sigma()) if se_fit else fit
+
+    def glance_values(self) -> dict[str, float]:
+        """Return the fit's size and errors, under broom's names where it has them."""
+        return {
+            "df": self.edf(),
+            "r.squared": self.explained_share(),
+            "sigma": self.sigma(),
+            "loocv": self.deleted_score(),
+            "gcv": self.gcv(),
+            "df.residual": self.df_residual(),
+            "nobs": self.nobs(),
+        }
 
     def coef(self) -> NoReturn:
         raise self.not_applicable("coef", "it is many local fits, with no one set of coefficients; use predict")

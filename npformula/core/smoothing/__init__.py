@@ -1,0 +1,1 @@
+"""Exact kernel and nearest-neighbour regression, and binned density estimates."""
