@@ -6,7 +6,7 @@ import contextlib
 import functools
 import threading
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -67,7 +67,16 @@ def _blas_controller() -> Any:
 _single_thread = _SingleThread()
 
 
-def weighted_blocks(x: Floats, shift: Floats, root_weights: Floats | None, y: Floats) -> Iterator[Floats]:
+class RowSliced(Protocol):
+    """A matrix that gives a slice of its rows as an array."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    def __getitem__(self, rows: slice, /) -> Floats: ...
+
+
+def weighted_blocks(x: RowSliced, shift: Floats, root_weights: Floats | None, y: Floats) -> Iterator[Floats]:
     """Yield the row blocks of ``[x, y] - shift``, each row times its root weight, in one reused buffer."""
     rows, columns = x.shape
     blocks = row_blocks(rows, len(shift))

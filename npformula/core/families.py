@@ -47,6 +47,11 @@ class Family:
         """Whether one weighted least-squares fit gives the estimate."""
         return False
 
+    @property
+    def edges(self) -> tuple[tuple[float, int], ...]:
+        """The responses that a mean reaches only as the linear predictor goes to infinity, with that infinity's sign."""
+        return ()
+
     def r_code(self) -> str:
         """Return the family as it would be typed in R."""
         return f"{self.r_name}(link = {self.link.r_code()})"
@@ -103,6 +108,10 @@ class Binomial(Family):
     likelihood_has_dispersion = False
     takes_categories = True
 
+    @property
+    def edges(self) -> tuple[tuple[float, int], ...]:
+        return tuple((edge, sign) for edge, sign in self.link.limits if edge in (0, 1))
+
     def check_response(self, y: Floats, weights: Floats | None, label: str) -> None:
         used = y if weights is None else y[weights > 0]
         if used.min() < 0 or used.max() > 1:
@@ -128,6 +137,8 @@ class Binomial(Family):
         return mean * (1 - mean)
 
     def unit_deviance(self, y: Floats, mean: Floats) -> Floats:
+        if (y * y == y).all():
+            return -2 * np.log(np.abs((y - 1) + mean))
         return 2 * (_x_log_ratio(y, mean) + _x_log_ratio(1 - y, 1 - mean))
 
     def log_likelihood(self, y: Floats, mean: Floats, weights: Floats, trials: Floats | None) -> float:
@@ -143,6 +154,10 @@ class Poisson(Family):
     r_name = "poisson"
     fixed_dispersion = True
     likelihood_has_dispersion = False
+
+    @property
+    def edges(self) -> tuple[tuple[float, int], ...]:
+        return self.link.limits[:1]
 
     def check_response(self, y: Floats, weights: Floats | None, label: str) -> None:
         _refuse_negative(self, y, label)

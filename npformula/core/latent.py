@@ -18,6 +18,11 @@ class Latent:
         """Return 1 - cdf, accurate in the upper tail. This default suits symmetric distributions."""
         return self.cdf(-z)
 
+    def between(self, lower: Floats, upper: Floats) -> Floats:
+        """Return P(lower < Z <= upper), from whichever tail keeps its digits. This default suits symmetric ones."""
+        sign = np.copysign(1.0, -lower)
+        return sign * (self.cdf(sign * upper) - self.cdf(sign * lower))
+
     def quantile(self, p: Floats) -> Floats:
         raise NotImplementedError
 
@@ -81,6 +86,9 @@ class GumbelMinimum(Latent):
     def survival(self, z: Floats) -> Floats:
         return np.exp(-_exp(z))
 
+    def between(self, lower: Floats, upper: Floats) -> Floats:
+        return -self.survival(lower) * np.expm1(_exp(lower) - _exp(upper))
+
     def quantile(self, p: Floats) -> Floats:
         return np.log(-np.log1p(-p))
 
@@ -101,6 +109,9 @@ class GumbelMaximum(Latent):
 
     def survival(self, z: Floats) -> Floats:
         return self._mirror.cdf(-z)
+
+    def between(self, lower: Floats, upper: Floats) -> Floats:
+        return self._mirror.between(-upper, -lower)
 
     def quantile(self, p: Floats) -> Floats:
         return -np.log(-np.log(p))

@@ -5,17 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import scipy
 
 from npformula.core.arrays import Floats, Integers, one_blas_thread, row_blocks, weighted_blocks
+from npformula.core.grouped import DesignMatrix, GroupedMatrix
 
 # A column is aliased when what the earlier ones leave of it is no more than the rounding in the data.
 _ROUNDING = 1e-13
 # Cross-products lose as many digits as their condition number has, so they serve only when it is small.
 _CROSS_PRODUCT_CONDITION = 1e5
 _CROSS_PRODUCT_CELLS = 20_000
+# Reflections cannot use a design's groups, so there cross-products may lose more, and the solution is then refined.
+_GROUPED_CONDITION = 1e7
 
 
 @dataclass(frozen=True)
@@ -50,7 +54,7 @@ class Basis:
             root[0] -= self.shift @ root
         return root
 
-    def whiten(self, x: Floats) -> Floats:
+    def whiten(self, x: DesignMatrix) -> Floats:
         """Return the rows of `x` in the basis, ``x @ root``, column-major and without cancellation."""
         white = np.empty((len(x), self.rank), order="F")
         kept = slice(None) if self.rank == len(self.shift) else self.kept
@@ -66,14 +70,29 @@ class Basis:
             kept[0] += self.shift[self.kept] @ kept
         return self.triangle @ kept
 
-    def squared_lengths(self, x: Floats) -> Floats:
+    def squared_lengths(self, x: DesignMatrix) -> Floats:
         """Return x (X'WX)^-1 x' for each row x. Times the row's weight, that is its leverage."""
         lengths = np.empty(len(x))
         with one_blas_thread(x.size):
+            if isinstance(x, GroupedMatrix) and self._suits_groups(x):
+                form = np.zeros((len(self.shift), len(self.shift)))
+                form[np.ix_(self.kept, self.kept)] = self.inverse @ self.inverse.T
+                return np.maximum(x.quadratic_forms(self.shift, form), 0.0)
             for rows in row_blocks(*x.shape):
                 white = self.whiten(x[rows])
                 lengths[rows] = np.einsum("ij,ij->i", white, white)
         return lengths
+
+    def null_directions(self, x: DesignMatrix, weights: Floats | None) -> Floats:
+        """Return, for each aliased column of the design `x`, coefficients that change no fitted value."""
+        aliased = np.setdiff1d(np.arange(len(self.shift)), self.kept)
+        directions = np.eye(len(self.shift))[:, aliased]
+        return directions - np.nan_to_num(least_squares(x, linear_predictor(x, directions), weights).coefficients)
+
+    def _suits_groups(self, x: GroupedMatrix) -> bool:
+        if not self.rank or any(self.shift[group.positions].any() for group in x.groups):
+            return False
+        return _largest_inflation(self.triangle / np.linalg.norm(self.triangle, axis=0)) < _GROUPED_CONDITION
 
     def mark_aliased(self, coefficients: Floats) -> Floats:
         """Return `coefficients`, a row for each column of the design, with NaN in the aliased rows."""
@@ -95,19 +114,14 @@ class LeastSquares:
         return self.basis.rank
 
 
-def least_squares(x: Floats, y: Floats, weights: Floats | None = None) -> LeastSquares:
+def least_squares(x: DesignMatrix, y: Floats, weights: Floats | None = None) -> LeastSquares:
     """Minimise ``sum(weights * (y - x @ b) ** 2)``, for `x` (n, p) and `y` (n,) or (n, responses)."""
     columns = x.shape[1]
     responses = y.reshape(len(y), -1)
     shift = _pilot_centre(x, responses, weights)
-    root_weights = None if weights is None else np.sqrt(weights)
     with one_blas_thread(x.size):
-        triangle = None
-        if x.size > _CROSS_PRODUCT_CELLS:
-            triangle = _by_cross_products(weighted_blocks(x, shift, root_weights, responses), columns)
-        if triangle is None:
-            triangle = _by_reflections(weighted_blocks(x, shift, root_weights, responses), columns)
-        basis, effects = _drop_aliased(triangle, shift[:columns])
+        found = _by_groups(x, shift, weights, responses) if isinstance(x, GroupedMatrix) else None
+        basis, effects = found or _by_blocks(x, shift, weights, responses)
     coefficients = np.full((columns, responses.shape[1]), np.nan)
     if basis.rank:
         slopes = scipy.linalg.lapack.dtrtrs(basis.triangle, effects)[0]
@@ -117,12 +131,12 @@ def least_squares(x: Floats, y: Floats, weights: Floats | None = None) -> LeastS
     return LeastSquares(coefficients.reshape(columns, *y.shape[1:]), effects.reshape(basis.rank, *y.shape[1:]), basis)
 
 
-def column_basis(x: Floats, weights: Floats | None = None) -> Basis:
+def column_basis(x: DesignMatrix, weights: Floats | None = None) -> Basis:
     """Return the orthonormal basis of the weighted columns of `x`."""
     return least_squares(x, np.zeros(len(x)), weights).basis
 
 
-def linear_predictor(x: Floats, coefficients: Floats, offset: Floats | None = None) -> Floats:
+def linear_predictor(x: DesignMatrix, coefficients: Floats, offset: Floats | None = None) -> Floats:
     """Return ``x @ coefficients + offset``, aliased coefficients counting as zero."""
     with one_blas_thread(x.size):
         predictor = x @ np.where(np.isnan(coefficients), 0.0, coefficients)
@@ -131,8 +145,13 @@ def linear_predictor(x: Floats, coefficients: Floats, offset: Floats | None = No
     return predictor
 
 
-def _pilot_centre(x: Floats, y: Floats, weights: Floats | None) -> Floats:
+def _pilot_centre(x: DesignMatrix, y: Floats, weights: Floats | None) -> Floats:
     """Return rough means of the columns of [x, y] if an intercept can absorb them, else zeros."""
+    if isinstance(x, GroupedMatrix):
+        centre = np.zeros(x.shape[1] + y.shape[1])
+        if len(x.positions) and x.positions[0] == 0:
+            centre[np.r_[x.positions, x.shape[1] : len(centre)]] = _pilot_centre(x.dense, y, weights)
+        return centre
     if not x.shape[1] or not (x[:, 0] == 1).all():
         return np.zeros(x.shape[1] + y.shape[1])
     rows = slice(None, None, 1 + len(x) // 500)
@@ -142,15 +161,72 @@ def _pilot_centre(x: Floats, y: Floats, weights: Floats | None) -> Floats:
     return centre
 
 
-def _by_cross_products(blocks: Iterable[Floats], columns: int) -> Floats | None:
-    """Return the top rows of R in [x, y] = QR by Cholesky, or None if that would cost accuracy."""
+def _by_blocks(x: DesignMatrix, shift: Floats, weights: Floats | None, y: Floats) -> tuple[Basis, Floats]:
+    """Return the basis and the effects, by cross-products if they are accurate and otherwise by reflections."""
+    columns, roots, triangle = x.shape[1], None if weights is None else np.sqrt(weights), None
+    if isinstance(x, np.ndarray) and x.size > _CROSS_PRODUCT_CELLS:
+        with np.errstate(all="ignore"):
+            products: Any = sum(block.T @ block for block in weighted_blocks(x, shift, roots, y))
+        triangle = _by_cross_products(products, columns, _CROSS_PRODUCT_CONDITION)
+    if triangle is None:
+        triangle = _by_reflections(weighted_blocks(x, shift, roots, y), columns)
+    return _drop_aliased(triangle, shift[:columns])
+
+
+def _by_groups(x: GroupedMatrix, shift: Floats, weights: Floats | None, y: Floats) -> tuple[Basis, Floats] | None:
+    """Return the basis and the effects from cross-products alone, or None if they cannot be trusted."""
+    columns = x.shape[1]
     with np.errstate(all="ignore"):
-        products: Floats = sum(block.T @ block for block in blocks)  # type: ignore[assignment]
+        products = x.cross_products(shift, weights, y)
+    kept, triangle = np.arange(columns), _by_cross_products(products, columns, _GROUPED_CONDITION)
+    if triangle is None and np.isfinite(products).all():
+        kept = _plainly_independent(products[:columns, :columns])
+        used = np.r_[kept, columns : len(products)]
+        triangle = _by_cross_products(products[np.ix_(used, used)], len(kept), _GROUPED_CONDITION)
+    if triangle is None:
+        return None
+    basis, effects = Basis(kept, triangle[:, : len(kept)], shift[:columns]), triangle[:, len(kept) :]
+
+    def explain(targets: Floats, coordinates: Floats) -> tuple[Floats, Floats]:
+        """Correct the coordinates of `targets` in the basis by those of their residuals; return those residuals too."""
+        residuals = targets - x @ (basis.root @ coordinates)
+        correction = basis.inverse.T @ x.totals(basis.shift, weights, residuals)[kept]
+        return coordinates + correction, residuals - x @ (basis.root @ correction)
+
+    if len(kept) < columns:
+        # Cross-products only suggest that the other columns are dependent. A blend of them is tested on the rows.
+        lengths = np.sqrt(products.diagonal()[:columns] + products[0, 0] * np.square(basis.shift))
+        blend = np.sqrt(np.arange(2.0, columns + 2)) / np.where(lengths > 0, lengths, 1.0)
+        blend[kept] = 0.0
+        target = x @ blend[:, None]
+        coordinates, rest = explain(target, basis.inverse.T @ x.totals(basis.shift, weights, target)[kept])
+        size = (np.abs(basis.root @ coordinates).ravel() + blend) @ lengths
+        if np.linalg.norm(rest.ravel() * (1.0 if weights is None else np.sqrt(weights))) > _ROUNDING * size:
+            return None
+    if _largest_inflation(basis.triangle / np.sqrt(products.diagonal()[kept])) > _CROSS_PRODUCT_CONDITION:
+        effects = explain(y - shift[columns:], effects)[0]
+    return basis, effects
+
+
+def _plainly_independent(products: Floats) -> Integers:
+    """Go through the columns in order, by Cholesky, keeping those of which the earlier ones leave a clear part."""
+    rows, kept = np.zeros(products.shape), []
+    for position, own in enumerate(products):
+        known = rows[: len(kept), position:]
+        rest = own[position:] - known[:, 0] @ known
+        if rest[0] > own[position] / (100 * _GROUPED_CONDITION):
+            rows[len(kept), position:] = rest / np.sqrt(rest[0])
+            kept.append(position)
+    return np.array(kept, dtype=np.intp)
+
+
+def _by_cross_products(products: Floats, columns: int, condition: float) -> Floats | None:
+    """Return the top rows of R in [x, y] = QR by Cholesky, or None if the columns' condition is worse than given."""
     lengths = np.sqrt(products.diagonal()[:columns])
-    if not (np.isfinite(products).all() and lengths.min() > 1e-140):
+    if not (columns and np.isfinite(products).all() and lengths.min() > 1e-140):
         return None
     factor, failed = scipy.linalg.lapack.dpotrf(products[:columns, :columns] / lengths / lengths[:, None])
-    if failed or _largest_inflation(factor) > _CROSS_PRODUCT_CONDITION:
+    if failed or _largest_inflation(factor) > condition:
         return None
     effects = scipy.linalg.lapack.dtrtrs(factor, products[:columns, columns:] / lengths[:, None], trans=1)[0]
     return np.hstack([factor * lengths, effects])

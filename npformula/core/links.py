@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -17,6 +18,7 @@ class Link:
     """The identity link, and the base of the others."""
 
     name: str
+    limits: ClassVar[tuple[tuple[float, int], ...]] = ()  # the finite means at an infinite predictor, with its sign
 
     def r_code(self) -> str:
         """Return the link as it would be typed in R."""
@@ -37,6 +39,8 @@ class Link:
 
 
 class Log(Link):
+    limits = ((0, -1),)
+
     def predictor(self, mean: Floats) -> Floats:
         return np.log(mean)
 
@@ -72,6 +76,7 @@ class Quantile(Link):
     """The link that is a latent distribution's quantile function."""
 
     distribution: latent.Latent
+    limits = ((0, -1), (1, 1))
 
     def predictor(self, mean: Floats) -> Floats:
         return self.distribution.quantile(mean)
@@ -87,15 +92,23 @@ class Logit(Quantile):
     """Beyond 30, R takes the odds to be as extreme as rounding allows."""
 
     def mean(self, predictor: Floats) -> Floats:
-        return super().mean(self._saturate(predictor))
+        if _is_moderate(predictor):
+            return 1 / (1 + np.exp(-predictor))
+        return super().mean(_saturate(predictor))
 
     def slope(self, predictor: Floats) -> Floats:
-        return super().slope(self._saturate(predictor))
+        if _is_moderate(predictor):
+            odds = np.exp(predictor)
+            return odds / np.square(1 + odds)
+        return super().slope(_saturate(predictor))
 
-    @staticmethod
-    def _saturate(predictor: Floats) -> Floats:
-        extreme = np.abs(predictor) > 30
-        return np.where(extreme, 2 * predictor, predictor) if extreme.any() else predictor
+
+def _is_moderate(predictor: Floats) -> bool:
+    return bool(np.abs(predictor).max(initial=0.0) <= 30)
+
+
+def _saturate(predictor: Floats) -> Floats:
+    return np.where(np.abs(predictor) > 30, 2 * predictor, predictor)
 
 
 LINKS = {

@@ -19,7 +19,13 @@ class Evaluation:
 
     value: float
     gradient: Floats
-    hessian: Floats
+    hessian: Floats  # empty unless asked for
+
+
+Objective = Callable[[Floats, bool], Evaluation]  # takes a point, and whether the Hessian is wanted
+
+# A pilot of this many rows for each parameter, and at least so many rows, has the Hessian to about a tenth.
+_PILOT_ROWS_EACH, _PILOT_ROWS = 60, 2000
 
 
 @dataclass(frozen=True)
@@ -31,9 +37,14 @@ class Minimum:
     iterations: int
     converged: bool
 
+    @property
+    def is_settled(self) -> bool:
+        """Whether the next step is negligible. In an orthonormal basis its length is how far it moves all the rows."""
+        return float(self.next_step @ self.next_step) < 1e-10
+
 
 def newton(
-    objective: Callable[[Floats], Evaluation], start: Floats, *, tolerance: float = 1e-16, maxit: int = 100
+    objective: Objective, start: Floats, *, tolerance: float = 1e-16, maxit: int = 100
 ) -> Minimum:
     """Minimise `objective`, halving any step that fails to lower it.
 
@@ -41,7 +52,7 @@ def newton(
     For minus a log-likelihood that fall is half the squared distance to the estimate, in standard errors.
     """
     with np.errstate(all="ignore"):
-        point, here = start, objective(start)
+        point, here = start, objective(start, True)
         if not math.isfinite(here.value):
             raise FitError("the likelihood is zero at the starting values; give others with start=")
         iterations, last_fall = 0, math.inf
@@ -49,7 +60,7 @@ def newton(
             root = inverse_root(here.hessian)
             scaled_gradient = root.T @ here.gradient
             step, fall = -root @ scaled_gradient, 0.5 * float(scaled_gradient @ scaled_gradient)
-            rounding = 1e-13 * (abs(here.value) + 1)
+            rounding = _rounding(here.value)
             # Near a finite minimum each fall is about the square of the last; otherwise there is no more to gain.
             converged = fall < tolerance or 0.1 * last_fall < fall < 1e3 * rounding
             moved = (
@@ -58,6 +69,47 @@ def newton(
             if moved is None:
                 return Minimum(point, here.value, root, step, iterations, converged)
             (point, here), iterations, last_fall = moved, iterations + 1, fall
+
+
+def approach(objective: Objective, on_every: Callable[[int], Objective], rows: int, start: Floats, warm: bool) -> Floats:
+    """Come as near the minimum of a sum over many rows as can be done without its Hessian, which costs the most.
+
+    ``on_every(k)`` is the sum over every k-th row. That pilot's minimum is the first point, unless the start is `warm`,
+    and its Hessian is the first metric. Whatever goes wrong here, `newton` is left to mend.
+    """
+    stride = rows // max(_PILOT_ROWS, _PILOT_ROWS_EACH * len(start))
+    if stride < 3 or not len(start):
+        return start
+    with np.errstate(all="ignore"):
+        try:
+            # A prime stride is the least likely to fall in step with a pattern in the rows.
+            stride = next(k for k in range(stride, 1, -1) if all(k % d for d in range(2, math.isqrt(k) + 1)))
+            pilot = newton(on_every(stride), start, tolerance=1e-3, maxit=0 if warm else 8)
+        except FitError:
+            return start
+        if not (warm or pilot.converged):
+            return start
+        point, inverse = pilot.point, pilot.inverse_root @ pilot.inverse_root.T / stride
+        here, last_fall = objective(point, False), math.inf
+        if not warm and not here.value < objective(start, False).value:
+            return start
+        while True:
+            step = -inverse @ here.gradient
+            fall = -0.5 * float(step @ here.gradient)
+            if not 1e-17 < fall < 0.5 * last_fall:
+                return point
+            there = objective(point + step, False)
+            if not there.value <= here.value + _rounding(here.value):
+                return point
+            inverse = updated_inverse(inverse, step, there.gradient - here.gradient)
+            point, here, last_fall = point + step, there, fall
+
+
+def updated_inverse(inverse: Floats, step: Floats, change: Floats) -> Floats:
+    """Return the BFGS update of an inverse Hessian, given a step and the change that it made in the gradient."""
+    curvature, image = step @ change, inverse @ change
+    crossed = np.outer(image, step)
+    return inverse + ((1 + image @ change / curvature) * np.outer(step, step) - crossed - crossed.T) / curvature
 
 
 def inverse_root(hessian: Floats) -> Floats:
@@ -74,12 +126,16 @@ def inverse_root(hessian: Floats) -> Floats:
     return np.asarray(directions / np.sqrt(np.maximum(np.abs(curvatures), 1e-14)) / scale[:, None])
 
 
+def _rounding(value: float) -> float:
+    return 1e-13 * (abs(value) + 1)
+
+
 def _descend(
-    objective: Callable[[Floats], Evaluation], point: Floats, step: Floats, ceiling: float
+    objective: Objective, point: Floats, step: Floats, ceiling: float
 ) -> tuple[Floats, Evaluation] | None:
     for halvings in range(60):
         trial = point + step * 0.5**halvings
-        there = objective(trial)
+        there = objective(trial, True)
         if there.value <= ceiling:
             return trial, there
     return None

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from npformula.core.arrays import Floats, Integers, one_blas_thread, row_blocks
 from npformula.core.latent import Latent
-from npformula.core.least_squares import Basis, column_basis
-from npformula.core.newton import Evaluation, Minimum, newton
+from npformula.core.least_squares import Basis, column_basis, linear_predictor
+from npformula.core.grouped import DesignMatrix
+from npformula.core.newton import Evaluation, Minimum, Objective, approach, newton
+from npformula.core.separation import Separation, separation_from_gains
+from npformula.core.variable_metric import Stop
 
 _FAR = 1e100  # stands for the infinite outer cut-points, without making inf * 0
 
@@ -24,40 +28,48 @@ class OrdinalLikelihood:
     offset: Floats
     latent: Latent
 
-    def __call__(self, point: Floats) -> Evaluation:
+    def __call__(self, point: Floats, curved: bool = True) -> Evaluation:
         rows, columns = self.x.shape
         cuts = np.concatenate([[-_FAR], point[columns:], [_FAR]])
         # The two outer cut-points get places too, which are dropped at the end.
         size = columns + len(cuts)
-        value, gradient, hessian = 0.0, np.zeros(size), np.zeros((size, size))
-        for block in row_blocks(rows, size):
+        value, gradient, hessian = 0.0, np.zeros(size), np.zeros((size, size) if curved else 0)
+        for block in row_blocks(rows, size if curved else 8):
             value += self._add_block(block, point[:columns], cuts, gradient, hessian)
-        free = np.r_[:columns, columns + 1 : size - 1]
-        symmetric = np.triu(hessian) + np.triu(hessian, 1).T
-        return Evaluation(value, gradient[free], symmetric[np.ix_(free, free)])
+        free = np.arange(size - 2)
+        free[columns:] += 1
+        return Evaluation(value, gradient[free], hessian[free][:, free] if curved else hessian)
+
+    def on_every(self, stride: int) -> OrdinalLikelihood:
+        """Return the likelihood of every `stride`-th row."""
+        parts = (self.codes[::stride], self.weights[::stride], self.offset[::stride])
+        return OrdinalLikelihood(self.x[::stride].copy(order="F"), *parts, self.latent)
 
     def _add_block(self, block: slice, slopes: Floats, cuts: Floats, gradient: Floats, hessian: Floats) -> float:
-        """Add a block's share of the gradient and of the Hessian's upper triangle; return its share of the value."""
+        """Add a block's share of the gradient and, unless it is empty, of the Hessian; return its share of the value."""
         x, codes, weights, columns = self.x[block], self.codes[block], self.weights[block], len(slopes)
-        predictor = x @ slopes + self.offset[block]
-        lower, upper = cuts[codes] - predictor, cuts[codes + 1] - predictor
-        probability = interval_probability(self.latent, lower, upper)
+        predictor, above = x @ slopes + self.offset[block], codes + 1
+        lower, upper = cuts[codes] - predictor, cuts[above] - predictor
+        probability = self.latent.between(lower, upper)
         up, low = self.latent.density(upper) / probability, self.latent.density(lower) / probability
-        up_up = weights * up * (up - self.latent.score(upper))
-        low_low = weights * low * (low + self.latent.score(lower))
-        up_low = -weights * up * low
+        weighted_up, weighted_low = weights * up, weights * low
 
         def by_cut(at_lower: Floats, at_upper: Floats) -> Floats:
-            return np.add(np.bincount(codes, at_lower, len(cuts)), np.bincount(codes + 1, at_upper, len(cuts)))
+            return np.add(np.bincount(codes, at_lower, len(cuts)), np.bincount(above, at_upper, len(cuts)))
 
-        gradient[:columns] += (weights * (up - low)) @ x
-        gradient[columns:] += by_cut(weights * low, -weights * up)
-        mixed, row = np.zeros((len(x), len(cuts))), np.arange(len(x))
-        mixed[row, codes], mixed[row, codes + 1] = low_low + up_low, up_up + up_low
-        hessian[:columns, :columns] += (x.T * (up_up + low_low + 2 * up_low)) @ x
-        hessian[:columns, columns:] -= x.T @ mixed
-        hessian[columns:, columns:] += np.diag(by_cut(low_low, up_up))
-        hessian[columns:, columns:] += np.diag(np.bincount(codes, up_low, len(cuts) - 1), 1)
+        gradient[:columns] += (weighted_up - weighted_low) @ x
+        gradient[columns:] += by_cut(weighted_low, -weighted_up)
+        if hessian.size:
+            up_up = weighted_up * (up - self.latent.score(upper))
+            low_low = weighted_low * (low + self.latent.score(lower))
+            up_low = -weighted_up * low
+            by_cuts, row = np.zeros((len(x), len(cuts))), np.arange(len(x))
+            by_cuts[row, codes], by_cuts[row, above] = low_low + up_low, up_up + up_low
+            mixed, neighbours = x.T @ by_cuts, np.diag(np.bincount(codes, up_low, len(cuts) - 1), 1)
+            hessian[:columns, :columns] += (x.T * (up_up + low_low + 2 * up_low)) @ x
+            hessian[:columns, columns:] -= mixed
+            hessian[columns:, :columns] -= mixed.T
+            hessian[columns:, columns:] += np.diag(by_cut(low_low, up_up)) + neighbours + neighbours.T
         return -float(weights @ np.log(probability))
 
 
@@ -81,9 +93,19 @@ class OrdinalEstimate:
         """C, with C C' the covariance of the coefficients."""
         return self.transform @ self.minimum.inverse_root
 
+    def separation(self, x: DesignMatrix, codes: Integers, weights: Floats | None) -> Separation | None:
+        """Return the direction in which the estimate is infinite, if there is one."""
+        if self.minimum.is_settled:
+            return None
+        step, slopes = self.transform @ self.minimum.next_step, x.shape[1] - 1
+        direction = np.concatenate([[0.0], step[:slopes]])
+        change, cuts = linear_predictor(x, direction), np.concatenate([[np.nan], step[slopes:], [np.nan]])
+        gains = np.nan_to_num(np.column_stack([change - cuts[codes], cuts[codes + 1] - change]))
+        return separation_from_gains(direction, gains if weights is None else gains[weights > 0])
+
 
 def fit_ordinal(
-    x: Floats,
+    x: DesignMatrix,
     codes: Integers,
     classes: int,
     latent: Latent,
@@ -115,18 +137,45 @@ def fit_ordinal(
             white = basis.coordinates(np.concatenate([[0.0], start[:slopes]]))[1:]
             point = np.concatenate([white, start[slopes:] + basis.root[0, 1:] @ white])
         likelihood = OrdinalLikelihood(basis.whiten(x)[used, 1:], codes[used], weights[used], offset[used], latent)
+        if maxit:
+            point = approach(likelihood, likelihood.on_every, len(likelihood.x), point, start is not None)
         minimum = newton(likelihood, point, maxit=maxit)
     coefficients = transform @ minimum.point
-    coefficients[np.setdiff1d(np.arange(slopes), basis.kept - 1)] = np.nan
+    coefficients[:slopes] = basis.mark_aliased(np.concatenate([[0.0], coefficients[:slopes]]))[1:]
     return OrdinalEstimate(coefficients, transform, basis, minimum)
 
 
-def interval_probability(latent: Latent, lower: Floats, upper: Floats) -> Floats:
-    """Return P(lower < Z <= upper), from whichever tail keeps its digits."""
-    return np.where(lower > 0, latent.survival(lower) - latent.survival(upper), latent.cdf(upper) - latent.cdf(lower))
+def fit_ordinal_as_given(
+    likelihood: OrdinalLikelihood, basis: Basis, start: Floats, minimise: Callable[[Objective, Floats], Stop]
+) -> OrdinalEstimate:
+    """Return the estimate at which `minimise` stops, on the design's own scale, with its exact Hessian.
+
+    Here the likelihood's design has its intercept. As in R, the minimiser sees the slopes, the first cut-point and the
+    logs of the gaps between cut-points.
+    """
+    x, codes, weights, offset = likelihood.x, likelihood.codes, likelihood.weights, likelihood.offset
+    used, kept, slopes = weights > 0, basis.kept[1:], x.shape[1] - 1
+    narrow = OrdinalLikelihood(x[used][:, kept], codes[used], weights[used], offset[used], likelihood.latent)
+
+    def from_gaps(point: Floats) -> Floats:
+        return np.concatenate([point[: len(kept)], np.cumsum([point[len(kept)], *np.exp(point[len(kept) + 1 :])])])
+
+    def objective(point: Floats, curved: bool) -> Evaluation:
+        here = narrow(from_gaps(point), False)
+        by_gap = np.cumsum(here.gradient[len(kept) :][::-1])[::-1] * [1.0, *np.exp(point[len(kept) + 1 :])]
+        return replace(here, gradient=np.concatenate([here.gradient[: len(kept)], by_gap]))
+
+    with one_blas_thread(x.size):
+        stop = minimise(objective, np.concatenate([start[kept - 1], [start[slopes]], np.log(np.diff(start[slopes:]))]))
+    coefficients = np.full(len(start), np.nan)
+    coefficients[np.r_[kept - 1, slopes : len(start)]] = from_gaps(stop.point)
+    classes = len(start) - slopes + 1
+    there = fit_ordinal(x, codes, classes, likelihood.latent, weights, offset, start=coefficients, maxit=0)
+    minimum = replace(there.minimum, iterations=stop.iterations, converged=stop.converged)
+    return replace(there, coefficients=coefficients, minimum=minimum)
 
 
 def class_probabilities(latent: Latent, predictor: Floats, cuts: Floats) -> Floats:
     """Return the (n, classes) probabilities at each linear predictor."""
     edges = np.concatenate([[-_FAR], cuts, [_FAR]])[:, None] - predictor
-    return interval_probability(latent, edges[:-1], edges[1:]).T
+    return latent.between(edges[:-1], edges[1:]).T

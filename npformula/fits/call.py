@@ -27,8 +27,8 @@ from npformula.rbase.containers import Printable
 Options = ParamSpec("Options")
 Result_co = TypeVar("Result_co", covariant=True)
 
-_EXPRESSIONS = ("subset", "weights", "offset")
-_FRAME_ARGUMENTS = (*_EXPRESSIONS, "na_action", "contrasts")
+_EXPRESSIONS = ("subset", "weights", "offset", "etastart", "mustart")
+_FRAME_ARGUMENTS = ("subset", "weights", "offset", "na_action", "contrasts")
 _LONGEST_SHOWN = 20  # a longer list shows by name
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -52,7 +51,7 @@ class Refittable(Fit):
 
     def design_of(self, frame: ModelFrame) -> Design:
         """Return the columns of another frame on the same rows, with this model's response, weights and offset."""
-        return replace(frame.design, y=self.design.y, weights=self.design.weights, offset=self.design.offset)
+        return frame.design.changed(y=self.design.y, weights=self.design.weights, offset=self.design.offset)
 
     def responses_without(self, folds: Iterable[Integers]) -> Iterator[Floats]:
         if self.frame.reliance > Reliance.AFFINE:
@@ -60,6 +59,6 @@ class Refittable(Fit):
         return map(self._response_without, folds)
 
     def _response_without(self, fold: Integers) -> Floats:
-        kept = np.ones(len(self.design.x), dtype=bool)
+        kept = np.ones(self.design.rows, dtype=bool)
         kept[fold] = False
         return self.mean(self.refit(self.design.take(kept)), self.design)

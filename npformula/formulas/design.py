@@ -4,15 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from npformula.core.arrays import Booleans, Floats, Integers, take_rows
+from npformula.core.grouped import DesignMatrix, GroupedMatrix
 
 
 @dataclass(frozen=True)
 class Design:
-    """A design matrix with its response. Treat the arrays as read-only."""
+    """A design matrix with its response. Treat the arrays as read-only.
+
+    On large data a factor of many levels stays as codes in `matrix`, which the fitting functions take, and is spread
+    into the columns of `x` only if those are asked for. The methods here never ask; ``dataclasses.replace`` does.
+    """
 
     x: Floats  # (n, p), column-major; the intercept, if there is one, comes first
     y: Floats  # (n,) or (n, k); for a factor, its codes; empty if there is no response
@@ -21,6 +27,23 @@ class Design:
     names: tuple[str, ...]
     assign: Integers  # for each column, 0 for the intercept or its term's position from 1
 
+    def __post_init__(self) -> None:
+        state = vars(self)
+        state["_matrix"] = state.pop("x") if isinstance(state["x"], GroupedMatrix) else state["x"]
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            return self.matrix.expanded if name == "x" else object.__getattribute__(self, name)
+
+    @property
+    def matrix(self) -> DesignMatrix:
+        return vars(self)["_matrix"]
+
+    @property
+    def rows(self) -> int:
+        return len(self.matrix)
+
     @property
     def intercept(self) -> bool:
         return bool(len(self.assign) and self.assign[0] == 0)
@@ -28,12 +51,17 @@ class Design:
     @property
     def row_weights(self) -> Floats:
         """The weights, or ones if there are none."""
-        return np.ones(len(self.x)) if self.weights is None else self.weights
+        return np.ones(self.rows) if self.weights is None else self.weights
 
     @property
     def observations(self) -> int:
         """The number of rows that have weight."""
-        return len(self.x) if self.weights is None else int(np.count_nonzero(self.weights))
+        return self.rows if self.weights is None else int(np.count_nonzero(self.weights))
+
+    def changed(self, **changes: Any) -> Design:
+        """Return the design with other values for some fields."""
+        fields: dict[str, Any] = {"x": self.matrix} | changes
+        return replace(self, **fields)
 
     def take(self, rows: Integers | Booleans) -> Design:
         """Keep some rows, given by position or as a mask."""
@@ -41,13 +69,15 @@ class Design:
             part if part is None or not len(part) else take_rows(part, rows)
             for part in (self.y, self.weights, self.offset)
         )
-        assert y is not None
-        return Design(take_rows(self.x, rows), y, weights, offset, self.names, self.assign)
+        x = self.matrix.take(rows) if isinstance(self.matrix, GroupedMatrix) else take_rows(self.matrix, rows)
+        return self.changed(x=x, y=y, weights=weights, offset=offset)
 
     def columns(self, positions: Integers) -> Design:
         """Keep some columns."""
         names = tuple(self.names[position] for position in positions)
-        return replace(self, x=self.x.T[positions].T, names=names, assign=self.assign[positions])
+        positions = np.asarray(positions, dtype=np.intp)
+        x = self.matrix.columns(positions) if isinstance(self.matrix, GroupedMatrix) else self.matrix.T[positions].T
+        return self.changed(x=x, names=names, assign=self.assign[positions])
 
     def without(self, terms: Collection[int]) -> Design:
         """Drop the columns of some terms, numbered as in `assign`. The other terms keep their coding."""

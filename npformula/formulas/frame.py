@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -57,6 +57,12 @@ class Rows:
         whole = self.chosen is None and self.complete is None
         return self.environment.index if whole else self.environment.index[self.positions]
 
+    def numbers(self, given: Any, name: str) -> Floats:
+        """Read an argument that has a number for each row: an array, a Series, or a string holding an expression."""
+        environment = self.environment
+        value = Evaluator(environment).column(parse(given)) if isinstance(given, str) else environment.by_row(given, name)
+        return vector(value, name)[self.positions]
+
     def vector(self, values: Floats) -> Vector:
         """Label a number for each row."""
         values, index = self.padded(values, np.nan)
@@ -102,11 +108,12 @@ class ModelFrame:
     @cached_property
     def design(self) -> Design:
         """The design matrix. On new data, a row with a missing predictor is all NaN."""
-        x, names, assign = fill_matrix(self.spec, self.variables, self.rows.count)
+        missing = None
         if isinstance(self.rows.environment, NewEnvironment):
-            for name in self.terms.predictors:
-                x[is_missing(self.variables[name])] = np.nan
-        return Design(x, self._response_array(), self.weights, self.offset, names, assign)
+            gaps = np.logical_or.reduce([is_missing(self.variables[name]) for name in self.terms.predictors])
+            missing = gaps if gaps.any() else None
+        x, names, assign = fill_matrix(self.spec, self.variables, self.rows.count, missing)
+        return Design(cast(Floats, x), self._response_array(), self.weights, self.offset, names, assign)
 
     @property
     def response_label(self) -> str:

@@ -12,11 +12,13 @@ from itertools import product
 from typing import Any
 
 import numpy as np
+import scipy
 from formulaic import ModelSpec
 from formulaic.materializers.base import EncodedTermStructure, FormulaMaterializer
 
 from npformula.conditions import DataError
-from npformula.core.arrays import Floats, Integers
+from npformula.core.arrays import Booleans, Floats, Integers
+from npformula.core.grouped import DesignMatrix, Group, GroupedMatrix
 from npformula.formulas.contrasts import Contrast
 from npformula.formulas.registry import Memory
 from npformula.formulas.terms import Terms
@@ -24,6 +26,8 @@ from npformula.rbase.values import Categories, Matrix, Value
 
 MAX_COLUMNS = 25_000
 MAX_CELLS = 1_000_000_000  # 8 GB
+_GROUPED_CELLS = 500_000  # in a smaller design, columns cost less than keeping track of groups
+_GROUPED_WIDTH = 16
 
 
 @dataclass(frozen=True)
@@ -80,12 +84,15 @@ def plan_columns(
     )
 
 
-def fill_matrix(spec: ModelSpec, variables: Mapping[str, Value], rows: int) -> tuple[Floats, tuple[str, ...], Integers]:
-    """Return the design matrix, its columns' names, and the term of each column."""
+def fill_matrix(
+    spec: ModelSpec, variables: Mapping[str, Value], rows: int, missing: Booleans | None = None
+) -> tuple[DesignMatrix, tuple[str, ...], Integers]:
+    """Return the design matrix, with NaN in the `missing` rows; its columns' names; and the term of each column."""
     intercept = bool(spec.materializer_params and spec.materializer_params["intercept"])
-    x = Materializer(variables, rows=rows, intercept=intercept).get_model_matrix(spec)
     widths = [intercept, *(len(entry.columns) for entry in spec.structure or ())]
-    return x, ("(Intercept)",) * intercept + tuple(spec.column_names), np.repeat(np.arange(len(widths)), widths)
+    x = Materializer(variables, rows=rows, intercept=intercept, missing=missing).get_model_matrix(spec)
+    names = ("(Intercept)",) * intercept + tuple(name for entry in spec.structure or () for name in entry.columns)
+    return x, names, np.repeat(np.arange(len(widths)), widths)
 
 
 class Materializer(FormulaMaterializer):
@@ -95,21 +102,54 @@ class Materializer(FormulaMaterializer):
 
     @FormulaMaterializer.override  # type: ignore[untyped-decorator]
     def get_model_matrix(self, spec: Any, drop_rows: Any = None, **spec_overrides: Any) -> Any:
-        start = int(self.params["intercept"])
-        transposed = np.empty((start + len(spec.column_names), self.params["rows"]))
-        transposed[:start] = 1.0
+        rows, start, missing = self.params["rows"], int(self.params["intercept"]), self.params["missing"]
+        is_large = rows * sum(len(entry.columns) for entry in spec.structure) > _GROUPED_CELLS
+        positions, spread, groups = list(range(start)), [], []
         for _, parts, names in spec.structure:
-            block = transposed[start : start + len(names)]
-            width = len(parts[0].suffixes)
-            self._write(parts[0], block[:width])
-            for part in parts[1:]:
-                factors = self._write(part, np.empty((len(part.suffixes), block.shape[1])))
-                # The first variable varies fastest. Going backwards leaves the source rows until last.
-                for position in reversed(range(len(factors))):
-                    np.multiply(block[:width], factors[position], out=block[position * width : (position + 1) * width])
-                width *= len(factors)
+            if is_large and _deserves_groups(parts):
+                groups += self._groups(parts, start)
+            else:
+                spread.append((parts, slice(len(positions), len(positions) + len(names))))
+                positions += range(start, start + len(names))
             start += len(names)
-        return transposed.T
+        transposed = np.empty((len(positions), rows))
+        transposed[: int(self.params["intercept"])] = 1.0
+        for parts, place in spread:
+            self._write_term(parts, transposed[place])
+        if missing is not None:
+            transposed[:, missing] = np.nan
+        return GroupedMatrix(transposed.T, np.array(positions, dtype=np.intp), tuple(groups)) if groups else transposed.T
+
+    def _groups(self, parts: list[Part], start: int) -> list[Group]:
+        """Return a term's columns as a group for each product of its numeric columns."""
+        factors = [(self.data[part.variable].codes, part.contrast) for part in parts if part.contrast]
+        codes, coding = factors[0][0], _sparse_coding(factors[0][1])
+        for more_codes, contrast in factors[1:]:
+            codes = codes + coding.shape[0] * more_codes
+            coding = scipy.sparse.kron(_sparse_coding(contrast), coding, format="csr")
+        numeric = [part for part in parts if not part.contrast]
+        values: Any = [None]
+        if numeric:
+            values = np.empty((math.prod(len(part.suffixes) for part in numeric), len(codes)))
+            self._write_term(numeric, values)
+        if (missing := self.params["missing"]) is not None:
+            codes = np.where(missing, 0, codes)
+            values = [np.where(missing, np.nan, 1.0 if column is None else column) for column in values]
+        # With the first variable varying fastest, the term's columns form an array with an axis for each variable.
+        places = np.arange(len(values) * coding.shape[1]).reshape([len(part.suffixes) for part in parts], order="F")
+        order = np.argsort([not part.contrast for part in parts], kind="stable")
+        places = start + places.transpose(order).reshape(-1, len(values), order="F")
+        return [Group(codes, column, coding, own) for column, own in zip(values, places.T, strict=True)]
+
+    def _write_term(self, parts: list[Part], block: Floats) -> None:
+        width = len(parts[0].suffixes)
+        self._write(parts[0], block[:width])
+        for part in parts[1:]:
+            factors = self._write(part, np.empty((len(part.suffixes), block.shape[1])))
+            # The first variable varies fastest. Going backwards leaves the source rows until last.
+            for position in reversed(range(len(factors))):
+                np.multiply(block[:width], factors[position], out=block[position * width : (position + 1) * width])
+            width *= len(factors)
 
     def _write(self, part: Part, out: Floats) -> Floats:
         value = self.data[part.variable]
@@ -122,6 +162,20 @@ class Materializer(FormulaMaterializer):
 
 # formulaic's own encoders are never reached, since get_model_matrix is replaced whole.
 Materializer.__abstractmethods__ = frozenset()
+
+
+def _deserves_groups(parts: list[Part]) -> bool:
+    """Whether a term's factors make many columns, and not many fewer than they have cells."""
+    contrasts = [part.contrast for part in parts if part.contrast]
+    width = math.prod(len(contrast.names) for contrast in contrasts)
+    return width >= _GROUPED_WIDTH and math.prod(contrast.levels for contrast in contrasts) <= 4 * width
+
+
+def _sparse_coding(contrast: Contrast) -> Any:
+    if contrast.indicated is None:
+        return scipy.sparse.csr_array(contrast.weights)
+    width = len(contrast.indicated)
+    return scipy.sparse.csr_array((np.ones(width), (contrast.indicated, np.arange(width))), (contrast.levels, width))
 
 
 def _margin_precedes(terms: Terms, position: int, variable: str) -> bool:
