@@ -49,7 +49,7 @@ class Family:
 
     @property
     def edges(self) -> tuple[tuple[float, int], ...]:
-        """The responses that a mean reaches only as the linear predictor goes to infinity, with that infinity's sign."""
+        """The responses that a mean reaches only at an infinite linear predictor, each with that infinity's sign."""
         return ()
 
     def r_code(self) -> str:

@@ -156,3 +156,10 @@ class GroupedMatrix:
 
 
 DesignMatrix: TypeAlias = Floats | GroupedMatrix
+
+
+def column_totals(x: DesignMatrix) -> Floats:
+    """Return the sum of each column."""
+    if isinstance(x, GroupedMatrix):
+        return x.totals(np.zeros(x.shape[1]), None, np.ones((len(x), 1))).ravel()
+    return x.sum(axis=0)

@@ -210,7 +210,8 @@ def _by_groups(x: GroupedMatrix, shift: Floats, weights: Floats | None, y: Float
 
 def _plainly_independent(products: Floats) -> Integers:
     """Go through the columns in order, by Cholesky, keeping those of which the earlier ones leave a clear part."""
-    rows, kept = np.zeros(products.shape), []
+    kept: list[int] = []
+    rows: Floats = np.zeros(products.shape)
     for position, own in enumerate(products):
         known = rows[: len(kept), position:]
         rest = own[position:] - known[:, 0] @ known

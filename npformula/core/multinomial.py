@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,7 +11,7 @@ from npformula.core.grouped import DesignMatrix
 from npformula.core.least_squares import Basis, column_basis, linear_predictor
 from npformula.core.newton import Evaluation, Minimum, approach, newton
 from npformula.core.separation import Separation, separation_from_gains
-from npformula.core.variable_metric import Stop
+from npformula.core.variable_metric import Minimiser
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,9 @@ class MultinomialLikelihood:
             value -= float(np.einsum("ij,ij->", counts, scores))
             gradient += (expected - counts[1:]) @ x.T
             if curved:
-                _add_curvature(hessian, x if self.weights is None else x * np.sqrt(self.weights[block]), probabilities[1:])
+                _add_curvature(
+                    hessian, x if self.weights is None else x * np.sqrt(self.weights[block]), probabilities[1:]
+                )
         return Evaluation(value, gradient.ravel(), hessian.reshape(point.size, point.size) if curved else hessian)
 
     def on_every(self, stride: int) -> MultinomialLikelihood:
@@ -73,6 +74,15 @@ class MultinomialEstimate:
         return 2 * self.minimum.value
 
     @property
+    def converged(self) -> bool:
+        return self.minimum.converged
+
+    @property
+    def next_step(self) -> Floats:
+        """What another iteration would add to the coefficients of the design's columns, a column for each class."""
+        return self.basis.root @ self.minimum.next_step.reshape(len(self.coefficients), -1).T
+
+    @property
     def rank(self) -> int:
         return self.minimum.point.size
 
@@ -86,7 +96,7 @@ class MultinomialEstimate:
         """Return the direction in which the estimate is infinite, if there is one."""
         if self.minimum.is_settled:
             return None
-        direction = self.basis.root @ self.minimum.next_step.reshape(len(self.coefficients), -1).T
+        direction = self.next_step
         changes = np.column_stack([np.zeros(len(x)), linear_predictor(x, direction)])
         gains = np.where(shares > 0, changes, np.inf).min(axis=1, keepdims=True) - changes
         return separation_from_gains(direction, gains if weights is None else gains[weights > 0])
@@ -116,9 +126,9 @@ def fit_multinomial(
 
 
 def fit_multinomial_as_given(
-    likelihood: MultinomialLikelihood, basis: Basis, minimise: Callable[[MultinomialLikelihood, Floats], Stop]
+    likelihood: MultinomialLikelihood, basis: Basis, minimise: Minimiser
 ) -> MultinomialEstimate:
-    """Return the estimate at which `minimise` stops, from zero and on the design's own scale, with its exact Hessian."""
+    """Return the estimate at which `minimise` stops, from zero and on the design's own scale, with its Hessian."""
     x, others = likelihood.x, likelihood.shares.shape[1] - 1
     with one_blas_thread(x.size):
         stop = minimise(replace(likelihood, x=x[:, basis.kept]), np.zeros(others * basis.rank))

@@ -43,9 +43,7 @@ class Minimum:
         return float(self.next_step @ self.next_step) < 1e-10
 
 
-def newton(
-    objective: Objective, start: Floats, *, tolerance: float = 1e-16, maxit: int = 100
-) -> Minimum:
+def newton(objective: Objective, start: Floats, *, tolerance: float = 1e-16, maxit: int = 100) -> Minimum:
     """Minimise `objective`, halving any step that fails to lower it.
 
     It stops when the fall that the next step promises is below `tolerance`, or lost in the rounding of the gradient.
@@ -71,7 +69,9 @@ def newton(
             (point, here), iterations, last_fall = moved, iterations + 1, fall
 
 
-def approach(objective: Objective, on_every: Callable[[int], Objective], rows: int, start: Floats, warm: bool) -> Floats:
+def approach(
+    objective: Objective, on_every: Callable[[int], Objective], rows: int, start: Floats, warm: bool
+) -> Floats:
     """Come as near the minimum of a sum over many rows as can be done without its Hessian, which costs the most.
 
     ``on_every(k)`` is the sum over every k-th row. That pilot's minimum is the first point, unless the start is `warm`,
@@ -130,9 +130,7 @@ def _rounding(value: float) -> float:
     return 1e-13 * (abs(value) + 1)
 
 
-def _descend(
-    objective: Objective, point: Floats, step: Floats, ceiling: float
-) -> tuple[Floats, Evaluation] | None:
+def _descend(objective: Objective, point: Floats, step: Floats, ceiling: float) -> tuple[Floats, Evaluation] | None:
     for halvings in range(60):
         trial = point + step * 0.5**halvings
         there = objective(trial, True)

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from npformula.core.arrays import Floats, Integers, one_blas_thread, row_blocks
+from npformula.core.grouped import DesignMatrix
 from npformula.core.latent import Latent
 from npformula.core.least_squares import Basis, column_basis, linear_predictor
-from npformula.core.grouped import DesignMatrix
-from npformula.core.newton import Evaluation, Minimum, Objective, approach, newton
+from npformula.core.newton import Evaluation, Minimum, approach, newton
 from npformula.core.separation import Separation, separation_from_gains
-from npformula.core.variable_metric import Stop
+from npformula.core.variable_metric import Minimiser
 
 _FAR = 1e100  # stands for the infinite outer cut-points, without making inf * 0
 
@@ -46,7 +45,7 @@ class OrdinalLikelihood:
         return OrdinalLikelihood(self.x[::stride].copy(order="F"), *parts, self.latent)
 
     def _add_block(self, block: slice, slopes: Floats, cuts: Floats, gradient: Floats, hessian: Floats) -> float:
-        """Add a block's share of the gradient and, unless it is empty, of the Hessian; return its share of the value."""
+        """Add a block's share of the gradient and, unless it is empty, of the Hessian; return that of the value."""
         x, codes, weights, columns = self.x[block], self.codes[block], self.weights[block], len(slopes)
         predictor, above = x @ slopes + self.offset[block], codes + 1
         lower, upper = cuts[codes] - predictor, cuts[above] - predictor
@@ -85,6 +84,15 @@ class OrdinalEstimate:
         return 2 * self.minimum.value
 
     @property
+    def converged(self) -> bool:
+        return self.minimum.converged
+
+    @property
+    def next_step(self) -> Floats:
+        """What another iteration would add to the coefficients of the design's columns."""
+        return np.concatenate([[0.0], (self.transform @ self.minimum.next_step)[: len(self.basis.shift) - 1]])
+
+    @property
     def rank(self) -> int:
         return self.minimum.point.size
 
@@ -97,9 +105,8 @@ class OrdinalEstimate:
         """Return the direction in which the estimate is infinite, if there is one."""
         if self.minimum.is_settled:
             return None
-        step, slopes = self.transform @ self.minimum.next_step, x.shape[1] - 1
-        direction = np.concatenate([[0.0], step[:slopes]])
-        change, cuts = linear_predictor(x, direction), np.concatenate([[np.nan], step[slopes:], [np.nan]])
+        direction, cuts = self.next_step, (self.transform @ self.minimum.next_step)[x.shape[1] - 1 :]
+        change, cuts = linear_predictor(x, direction), np.concatenate([[np.nan], cuts, [np.nan]])
         gains = np.nan_to_num(np.column_stack([change - cuts[codes], cuts[codes + 1] - change]))
         return separation_from_gains(direction, gains if weights is None else gains[weights > 0])
 
@@ -146,7 +153,7 @@ def fit_ordinal(
 
 
 def fit_ordinal_as_given(
-    likelihood: OrdinalLikelihood, basis: Basis, start: Floats, minimise: Callable[[Objective, Floats], Stop]
+    likelihood: OrdinalLikelihood, basis: Basis, start: Floats, minimise: Minimiser
 ) -> OrdinalEstimate:
     """Return the estimate at which `minimise` stops, on the design's own scale, with its exact Hessian.
 

@@ -41,7 +41,10 @@ def glm_separation(
     if not family.edges or estimate.last_step is None:
         return None
     # An iteration that overshoots ends with huge coefficients, which then are the direction.
-    candidates = [estimate.last_step, *([] if estimate.converged and estimate.deviance > 1 else [estimate.coefficients])]
+    candidates = [
+        estimate.last_step,
+        *([] if estimate.converged and estimate.deviance > 1 else [estimate.coefficients]),
+    ]
     for step in candidates:
         change = linear_predictor(x, step)
         if max(change.max(), -change.min()) > 10 * _MOVING:

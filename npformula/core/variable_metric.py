@@ -28,6 +28,9 @@ class Stop:
     converged: bool
 
 
+Minimiser = Callable[[Objective, Floats], Stop]
+
+
 def variable_metric(
     objective: Objective,
     start: Floats,
@@ -62,7 +65,7 @@ def variable_metric(
             finished = not (progress or updates)
             if progress:
                 change, gradient, iterations = there.gradient - gradient, there.gradient, iterations + 1
-                progress = step @ change > 0
+                progress = bool(step @ change > 0)
                 inverse = updated_inverse(inverse, step, change)
             updates = updates + 1 if progress and updates < 2 * len(point) else 0
             if finished or iterations >= maxit:

@@ -6,9 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from npformula.core.arrays import Floats
+from npformula.core.arrays import Floats, Integers, one_blas_thread, row_blocks
 from npformula.core.families import Family
-from npformula.core.least_squares import Basis
+from npformula.core.grouped import column_totals
+from npformula.core.least_squares import Basis, linear_predictor
 from npformula.fits.parametric import Parametric
 from npformula.formulas.design import Design
 
@@ -48,22 +49,56 @@ class Linear(Parametric):
     @cached_property
     def leverages(self) -> Floats:
         """The diagonal of the hat matrix."""
-        lengths = self.basis.squared_lengths(self.design.x)
+        lengths = self.basis.squared_lengths(self.design.matrix)
         return lengths if self.working_weights is None else lengths * self.working_weights
+
+    @cached_property
+    def null_directions(self) -> Floats:
+        """For each aliased column, a column of coefficients that changes no fitted value."""
+        return self.basis.null_directions(self.design.matrix, self.design.weights)
+
+    @cached_property
+    def column_sizes(self) -> Floats:
+        """The mean absolute value in each column of the design."""
+        x = self.design.matrix
+        return np.sum([np.abs(x[rows]).sum(axis=0) for rows in row_blocks(*x.shape)], axis=0) / len(x)
+
+    @cached_property
+    def column_centres(self) -> Floats:
+        """What the terms are centred on: beside an intercept the columns' means, and otherwise zeros."""
+        x = self.design.matrix
+        return column_totals(x) / len(x) if self.design.intercept else np.zeros(x.shape[1])
+
+    @property
+    def term_constant(self) -> float:
+        """What is left of the linear predictor, offset apart, once every term's share is taken out."""
+        return float(self.column_centres @ np.nan_to_num(self.parameters))
 
     def term_contributions(self, design: Design, *, errors: bool = False) -> Floats:
         """Return each term's (n, terms) share of the linear predictor or, with `errors`, its standard error.
 
         Beside an intercept, the shares are centred on their means in the fit's own data.
         """
-        own, coefficients = self.design, np.nan_to_num(self.parameters)
-        shares = np.empty((len(design.x), len(self.frame.terms.labels)), order="F")
-        for term in range(shares.shape[1]):
-            columns = np.flatnonzero(own.assign == term + 1)
-            x = design.x[:, columns] - (own.x[:, columns].mean(axis=0) if own.intercept else 0.0)
-            if errors:
-                narrow_root = np.linalg.qr(self.covariance_root[columns].T).R.T
-                shares[:, term] = np.linalg.norm(x @ narrow_root, axis=1)
-            else:
-                shares[:, term] = x @ coefficients[columns]
+        if errors:
+            return np.sqrt(self.dispersion * self.term_variance_factors(design))
+        shares = np.empty((design.rows, len(self.frame.terms.labels)), order="F")
+        for term, columns in enumerate(self._term_columns()):
+            coefficients = np.nan_to_num(self.parameters[columns])
+            centre = self.column_centres[columns] @ coefficients
+            shares[:, term] = linear_predictor(design.columns(columns).matrix, coefficients) - centre
         return shares
+
+    def term_variance_factors(self, design: Design) -> Floats:
+        """Return the variances of `term_contributions`, over the dispersion."""
+        factors = np.empty((design.rows, len(self.frame.terms.labels)), order="F")
+        with one_blas_thread(design.matrix.size):
+            for term, columns in enumerate(self._term_columns()):
+                x, narrow_root = design.columns(columns).matrix, np.linalg.qr(self.basis.root[columns].T, mode="r")
+                for rows in row_blocks(*x.shape):
+                    factors[rows, term] = np.square(narrow_root @ (x[rows] - self.column_centres[columns]).T).sum(
+                        axis=0
+                    )
+        return factors
+
+    def _term_columns(self) -> list[Integers]:
+        return [np.flatnonzero(self.design.assign == term + 1) for term in range(len(self.frame.terms.labels))]

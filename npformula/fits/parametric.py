@@ -87,18 +87,24 @@ class Parametric(Refittable):
         errors = mark_undefined(np.hypot.reduce(self.covariance_root, axis=1, initial=0.0))
         return np.where(np.isnan(self.parameters), np.nan, errors)
 
-    def wald_table(self) -> Floats:
+    def wald_table(self, errors: Floats | None = None, df: float | None = None) -> Floats:
         """Return a row for each parameter: estimate, standard error, their ratio, and its two-sided p-value."""
+        errors = self.standard_errors if errors is None else errors
         with np.errstate(all="ignore"):
-            ratios = self.parameters / self.standard_errors
-        p_values = two_sided_p_values(ratios, self.wald_df)
-        table = mark_undefined(np.array([self.parameters, self.standard_errors, ratios, p_values]).T)
+            ratios = self.parameters / errors
+        p_values = two_sided_p_values(ratios, self.wald_df if df is None else df)
+        table = mark_undefined(np.array([self.parameters, errors, ratios, p_values]).T)
         table[np.isnan(self.parameters)] = np.nan
         return table
 
     def coef(self) -> Any:
         """Return the coefficients; an aliased one is NA."""
         return Vector(self.parameters, index=list(self.parameter_names), copy=True)
+
+    @property
+    def xlevels(self) -> dict[str, list[str]]:
+        """The levels of each factor among the predictors."""
+        return {name: list(coding.levels) for name, coding in self.frame.codings.items()}
 
     def vcov(self) -> Table:
         """Return the estimates' covariance matrix."""
@@ -126,6 +132,13 @@ class Parametric(Refittable):
     def BIC(self, *others: Parametric) -> Any:
         """Return Schwarz's criterion; for several fits, a table."""
         return _criterion("BIC", [self, *others], None)
+
+
+def correlations_from_root(root: Floats) -> Floats:
+    """Return the correlations that go with the covariance ``root @ root.T``; NaN for a row of zeros."""
+    with np.errstate(all="ignore"):
+        unit = root / np.hypot.reduce(root, axis=1, initial=0.0, keepdims=True)
+    return unit @ unit.T
 
 
 def two_sided_p_values(ratios: Floats, df: float) -> Floats:

@@ -60,7 +60,9 @@ class Rows:
     def numbers(self, given: Any, name: str) -> Floats:
         """Read an argument that has a number for each row: an array, a Series, or a string holding an expression."""
         environment = self.environment
-        value = Evaluator(environment).column(parse(given)) if isinstance(given, str) else environment.by_row(given, name)
+        value = (
+            Evaluator(environment).column(parse(given)) if isinstance(given, str) else environment.by_row(given, name)
+        )
         return vector(value, name)[self.positions]
 
     def vector(self, values: Floats) -> Vector:

@@ -118,7 +118,9 @@ class Materializer(FormulaMaterializer):
             self._write_term(parts, transposed[place])
         if missing is not None:
             transposed[:, missing] = np.nan
-        return GroupedMatrix(transposed.T, np.array(positions, dtype=np.intp), tuple(groups)) if groups else transposed.T
+        return (
+            GroupedMatrix(transposed.T, np.array(positions, dtype=np.intp), tuple(groups)) if groups else transposed.T
+        )
 
     def _groups(self, parts: list[Part], start: int) -> list[Group]:
         """Return a term's columns as a group for each product of its numeric columns."""

@@ -17,7 +17,7 @@ def assert_exact_derivatives(likelihood, point):
 
 
 def test_multinomial_derivatives():
-    assert_exact_derivatives(MultinomialLikelihood(X, np.eye(4)[CODES] * WEIGHTS[:, None]), np.linspace(-1, 1, 9))
+    assert_exact_derivatives(MultinomialLikelihood(X, np.eye(4)[CODES], WEIGHTS), np.linspace(-1, 1, 9))
 
 
 @pytest.mark.parametrize("distribution", latent.Latent.__subclasses__())

@@ -12,7 +12,7 @@ from npformula.models.regression.families import (
     quasibinomial,
     quasipoisson,
 )
-from npformula.models.regression.glm import glm
+from npformula.models.regression.glm import glm, glm_control, glm_nb
 from npformula.models.regression.lm import lm
 from npformula.models.regression.matrices import model_frame, model_matrix
 from npformula.models.regression.multinom import multinom
@@ -23,6 +23,8 @@ __all__ = [
     "binomial",
     "gaussian",
     "glm",
+    "glm_control",
+    "glm_nb",
     "inverse_gaussian",
     "lm",
     "model_frame",

@@ -7,18 +7,33 @@ from typing import Any
 
 import numpy as np
 
-from npformula.conditions import ConvergenceWarning, choose, listing, warn
+from npformula.conditions import ConvergenceWarning, choose, listing, warn, whole_number
 from npformula.core.arrays import Floats
 from npformula.core.multinomial import MultinomialEstimate
 from npformula.core.ordinal import OrdinalEstimate
-from npformula.fits.parametric import Parametric
+from npformula.core.separation import Separation
+from npformula.fits.parametric import Parametric, correlations_from_root
+from npformula.formulas.design import Design
 from npformula.formulas.frame import ModelFrame
 from npformula.models.base import Model
 from npformula.models.methods.companion import CompanionMethods
 from npformula.models.methods.inference import InferenceMethods
 from npformula.models.methods.plots import CategoricalPlots
+from npformula.models.regression.separation import slowest_term_note, warn_of_separation
+from npformula.printing.correlations import format_correlations
 from npformula.printing.numbers import format_number
+from npformula.rbase.containers import Printable, Table
 from npformula.rbase.values import Categories
+
+NEWTON_STEPS = 100  # for the refits of a model whose own `maxit` counts BFGS steps
+_SHORTFALL = 0.01  # in deviance: BFGS stopped a tenth of a standard error or more from the estimate
+
+
+class Probabilities(Table):
+    """A row of probabilities for each case. As in R, a single row prints as a named vector."""
+
+    def r_text(self, digits: int | None = None) -> str:
+        return str(self.iloc[0].r_text(digits)) if len(self) == 1 else super().r_text(digits)
 
 
 class CategoricalModel(CategoricalPlots, InferenceMethods, CompanionMethods, Parametric, Model):
@@ -37,7 +52,18 @@ class CategoricalModel(CategoricalPlots, InferenceMethods, CompanionMethods, Par
 
     @property
     def converged(self) -> bool:
-        return self.estimate.minimum.converged
+        return self.estimate.converged
+
+    @property
+    def convergence(self) -> int:
+        """R's code: 0 if the iteration converged, and 1 if not."""
+        return int(not self.converged)
+
+    def nobs(self) -> float:
+        return self.design.rows if self.design.weights is None else float(self.design.weights.sum())
+
+    def separation(self, estimate: Any, design: Design) -> Separation | None:
+        raise NotImplementedError
 
     def edf(self) -> int:
         """Return the number of parameters estimated."""
@@ -51,17 +77,51 @@ class CategoricalModel(CategoricalPlots, InferenceMethods, CompanionMethods, Par
         frame = self.frame.at(newdata)
         probabilities = self.response_at(frame)
         if choose("type", type, ["class", "probs"]) == "probs":
-            return self.labelled(frame, probabilities)
+            labelled = self.labelled(frame, probabilities)
+            return Probabilities(labelled) if len(labelled) == 1 and labelled.ndim == 2 else labelled
         codes = np.where(np.isnan(probabilities[:, 0]), -1, probabilities.argmax(axis=1))
         return frame.rows.factor(Categories(codes, self.classes))
 
-    def warn_unless_converged(self) -> None:
+    def check_estimate(self, best: MultinomialEstimate | OrdinalEstimate) -> None:
+        """Warn of separation, and of an estimate that is not the `best` that Newton's method finds."""
+        self.separated = warn_of_separation(self, best)
+        excess, note = self.deviance() - best.deviance, ""
+        if not (self.separated or (self.converged and excess < _SHORTFALL)):
+            note = slowest_term_note(self, self.estimate.next_step)
         if not self.converged:
-            warn(f"{self.kind} did not converge in {self.estimate.minimum.iterations} iterations", ConvergenceWarning)
+            iterations = self.estimate.minimum.iterations
+            advice = "" if self.separated else f"; raise maxit={note}"
+            warn(f"{self.kind} did not converge in {iterations} iterations{advice}", ConvergenceWarning)
+        elif excess >= _SHORTFALL and not self.separated:
+            warn(
+                f"{self.kind} did not converge: BFGS stopped with the deviance {format_number(excess, 3)} above its "
+                f"minimum{note}; Newton's method, the default, reaches it",
+                ConvergenceWarning,
+            )
 
     def criteria_text(self, nsmall: int = 0) -> str:
         deviance, aic = (format_number(value, nsmall=nsmall) for value in (self.deviance(), self.AIC()))
         return f"Residual Deviance: {deviance} \nAIC: {aic} "
+
+
+class CategoricalSummary(Printable):
+    """The part of a summary that ``multinom`` and ``polr`` share."""
+
+    def __init__(self, fit: CategoricalModel, digits: int | None, correlation: bool) -> None:
+        self.fit, self.call, self.deviance, self.AIC = fit, fit.call, fit.deviance(), fit.AIC()
+        self.digits = None if digits is None else whole_number("digits", digits, 1, 22)
+        self._correlation = choose("correlation", correlation, [True, False])
+
+    @property
+    def correlation(self) -> Table | None:
+        """The correlations of the estimates, if they were asked for."""
+        names = list(self.fit.parameter_names)
+        return Table(correlations_from_root(self.fit.covariance_root), names, names) if self._correlation else None
+
+    def correlation_text(self, decimals: int | None) -> str:
+        if len(self.fit.parameters) < 2 or (table := self.correlation) is None:
+            return ""
+        return "\n\n" + format_correlations(table.to_numpy(), self.fit.parameter_names, decimals, None, drop=True)
 
 
 def occupied_classes(frame: ModelFrame) -> Categories:
@@ -69,6 +129,11 @@ def occupied_classes(frame: ModelFrame) -> Categories:
     response = frame.class_response()
     totals = dict(zip(response.levels, response.counts(frame.weights), strict=True))
     empty = [level for level, total in totals.items() if not total]
-    if empty and not (response.is_text and frame.rows.chosen is None and frame.weights is None):
-        warn(f"empty group{'s' * (len(empty) > 1)} of '{frame.response_label}' dropped: {listing(empty)}")
+    if not (response.is_text and frame.rows.chosen is None and frame.weights is None):
+        warn_of_empty_classes(frame.response_label, empty)
     return response.with_levels(level for level, total in totals.items() if total)
+
+
+def warn_of_empty_classes(response: str, empty: list[str]) -> None:
+    if empty:
+        warn(f"empty group{'s' * (len(empty) > 1)} of '{response}' dropped: {listing(empty)}")

@@ -4,21 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from npformula.conditions import DataError, choose, listing
 from npformula.core.arrays import Floats, Integers
 from npformula.core.downdating import Downdater
+from npformula.core.least_squares import Basis
 from npformula.fits.linear import Linear
+from npformula.fits.parametric import correlations_from_root
+from npformula.formulas.design import Design
 from npformula.formulas.frame import ModelFrame
 from npformula.formulas.registry import Reliance
 from npformula.models.base import Model
 from npformula.models.methods.companion import CompanionMethods
 from npformula.models.methods.inference import InferenceMethods, InfluenceMethods
 from npformula.models.methods.plots import LinearPlots
+from npformula.models.regression.prediction import TermPredictor
 from npformula.printing.coefficients import format_coefficient_table
+from npformula.printing.correlations import format_correlations, format_symbolic_correlations
 from npformula.printing.layout import layout_named_vector
-from npformula.printing.numbers import format_numbers
+from npformula.printing.numbers import format_numbers, zap_small
 from npformula.rbase.containers import Printable, Table, Vector
 
 
@@ -33,10 +40,21 @@ class LinearModel(LinearPlots, InfluenceMethods, InferenceMethods, CompanionMeth
             yield from super().responses_without(folds)
             return
         design, fitted = self.design, self.fitted_mean
-        downdater = Downdater(self.basis.whiten(design.x), design.weights, fitted, design.y - fitted)
+        downdater = Downdater(self.basis.whiten(design.matrix), design.weights, fitted, design.y - fitted)
         for fold in folds:
             quick = downdater.fitted_without(fold)
             yield self._response_without(fold) if quick is None else quick
+
+    def residuals(self, type: str = "deviance") -> Any:
+        """Return the ``"deviance"``, ``"pearson"``, ``"working"`` or ``"response"`` residuals.
+
+        ``"partial"`` gives a column for each term: the working residuals plus the term's share of the predictor.
+        """
+        kind = choose("type", type, ["deviance", "pearson", "working", "response", "partial"])
+        if kind != "partial":
+            return self.frame.rows.vector(self.residual_values(kind))
+        terms = TermPredictor(self, self.frame)
+        return terms.table(terms.shares() + self.residual_values("working")[:, None])
 
     def coefficients_text(self, digits: int) -> str:
         """Return the coefficients as a fit prints them."""
@@ -50,10 +68,17 @@ class LinearModel(LinearPlots, InfluenceMethods, InferenceMethods, CompanionMeth
 class LinearSummary(Printable):
     """The part of a summary that ``lm`` and ``glm`` share: the table of coefficients."""
 
-    def __init__(self, fit: LinearModel) -> None:
+    def __init__(
+        self, fit: LinearModel, correlation: bool, symbolic_cor: bool, dispersion: float | None = None
+    ) -> None:
         self.fit, self.call = fit, fit.call
-        self._table = fit.wald_table()
-        letter = "t" if fit.has_dispersion else "z"
+        self._correlation = choose("correlation", correlation, [True, False])
+        self.symbolic_cor = choose("symbolic_cor", symbolic_cor, [True, False])
+        if dispersion is None:
+            self._table = fit.wald_table()
+        else:
+            self._table = fit.wald_table(np.hypot.reduce(fit.basis.root, axis=1, initial=0.0) * dispersion**0.5, np.inf)
+        letter = "t" if fit.has_dispersion and dispersion is None else "z"
         self._headings = ["Estimate", "Std. Error", f"{letter} value", f"Pr(>|{letter}|)"]
         self.df = (fit.rank, fit.df_residual(), len(fit.parameters))
 
@@ -86,3 +111,32 @@ class LinearSummary(Printable):
         return f"Coefficients:{note}\n" + format_coefficient_table(
             self._table, self.fit.design.names, self._headings, digits
         )
+
+    @property
+    def correlation(self) -> Table | None:
+        """The correlations of the estimates, if they were asked for."""
+        if not self._correlation:
+            return None
+        correlations = correlations_from_root(self.fit.basis.root[self.fit.basis.kept])
+        return Table(correlations, index=self._kept_names, columns=self._kept_names)
+
+    def correlation_lines(self, digits: int, frame: str) -> list[str]:
+        """Return the correlations, set in the text `frame`, if there are any to show."""
+        if self.fit.rank < 2 or (table := self.correlation) is None:
+            return []
+        if self.symbolic_cor:
+            return [frame.format(format_symbolic_correlations(table.to_numpy(), self._kept_names))]
+        return [frame.format(format_correlations(table.to_numpy(), self._kept_names, 2, digits))]
+
+
+def quartiles_text(residuals: Floats, digits: int) -> str:
+    """Return the residuals' extremes and quartiles, as a summary shows them."""
+    quartiles = zap_small(np.quantile(residuals, [0, 0.25, 0.5, 0.75, 1]), digits + 1)
+    return layout_named_vector(["Min", "1Q", "Median", "3Q", "Max"], format_numbers(quartiles, digits))
+
+
+def check_singular(design: Design, basis: Basis, singular_ok: bool) -> None:
+    """Refuse aliased columns, unless they are allowed."""
+    if not choose("singular_ok", singular_ok, [True, False]) and basis.rank < len(design.names):
+        aliased = np.delete(design.names, basis.kept)
+        raise DataError(f"singular fit encountered: the earlier columns determine {listing(aliased)}")

@@ -1,0 +1,147 @@
+"""Linear models with several responses."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from npformula.core.arrays import Floats
+from npformula.core.least_squares import least_squares, linear_predictor
+from npformula.fits.call import Call
+from npformula.formulas.frame import ModelFrame
+from npformula.formulas.syntax import Apply, Chain, Name
+from npformula.models.base import Model
+from npformula.models.regression.lm_fit import LinearFit
+from npformula.printing.layout import layout_matrix
+from npformula.printing.numbers import UNDEFINED, format_numbers
+from npformula.printing.settings import model_digits
+from npformula.rbase.containers import Printable, Table, Vector
+from npformula.rbase.show import r_text
+from npformula.rbase.values import Matrix
+
+
+class MultivariateFit(Model):
+    """What `lm` returns for ``cbind(a, b) ~ x``. `responses` holds an ordinary fit for each column."""
+
+    def __init__(self, call: Call, frame: ModelFrame) -> None:
+        super().__init__(call, frame)
+        assert isinstance(frame.response, Matrix)
+        design = self.design
+        self.names = frame.response.names or ("",) * design.y.shape[1]
+        y = design.y if design.offset is None else design.y - design.offset[:, None]
+        self.solution = least_squares(design.matrix, y, design.weights)
+        self.basis, self.rank = self.solution.basis, self.solution.rank
+
+    @cached_property
+    def responses(self) -> ByResponse:
+        """The fit of each response alone, on the same rows."""
+        terms, fits = self.frame.terms, {}
+        assert isinstance(terms.tree, Chain)
+        for label, column in zip(self._labels, self.design.y.T, strict=True):
+            tree = Chain((Name(label), terms.tree.operands[1]), ("~",))
+            frame = replace(self.frame, response=column, terms=replace(terms, tree=tree, response=Name(label)))
+            fits[label] = LinearFit(replace(self.call, formula=tree), frame, self.design.changed(y=column))
+        return ByResponse(fits)
+
+    @property
+    def _labels(self) -> list[str]:
+        """Name each response: as in the matrix or, if none has a name there, by its expression."""
+        node, names = self.frame.terms.response, self.names
+        if (
+            not any(names)
+            and isinstance(node, Apply)
+            and node.function == "cbind"
+            and len(node.arguments) == len(names)
+        ):
+            names = tuple(argument.text for argument in node.arguments)
+        return [name if name and name not in names[:at] else f"Y{at + 1}" for at, name in enumerate(names)]
+
+    def response_at(self, frame: ModelFrame) -> Floats:
+        return linear_predictor(frame.design.matrix, self.solution.coefficients, frame.design.offset)
+
+    def labelled(self, frame: ModelFrame, values: Floats) -> Table:
+        return frame.rows.table(values, self._headings)
+
+    @property
+    def _headings(self) -> list[str]:
+        return list(self.names) if any(self.names) else [f"[,{at + 1}]" for at in range(len(self.names))]
+
+    @cached_property
+    def residual_matrix(self) -> Floats:
+        """The (n, responses) residuals, times the roots of any weights."""
+        return (self.design.y - self.response_at(self.frame)) * np.sqrt(self.design.row_weights)[:, None]
+
+    @property
+    def coefficients(self) -> Table:
+        return self.coef()
+
+    def coef(self) -> Table:
+        """Return a column of coefficients for each response."""
+        return Table(self.solution.coefficients, index=list(self.design.names), columns=self._headings, copy=True)
+
+    def df_residual(self) -> float:
+        """Return the residual degrees of freedom."""
+        return self.nobs() - self.rank
+
+    def deviance(self) -> Vector:
+        """Return each response's residual sum of squares."""
+        return Vector(np.square(self.residual_matrix).sum(axis=0), index=self._headings)
+
+    def sigma(self) -> Vector:
+        """Return each response's residual standard error."""
+        return np.sqrt(self.deviance() / (self.df_residual() or UNDEFINED))
+
+    def vcov(self) -> Table:
+        """Return the covariance matrix of all the coefficients, response by response."""
+        root = self.basis.mark_aliased(self.basis.root)
+        errors = self.residual_matrix.T @ self.residual_matrix / (self.df_residual() or UNDEFINED)
+        labels = [f"{response}:{name}" for response in self.names for name in self.design.names]
+        return Table(np.kron(errors, root @ root.T), index=labels, columns=labels)
+
+    def predict(self, newdata: Any = None) -> Table:
+        """Return each response's fitted mean at each row of `newdata`. For intervals, use one of `responses`."""
+        frame = self.frame.at(newdata)
+        return self.labelled(frame, self.response_at(frame))
+
+    def summary(self, **options: Any) -> ByResponse:
+        """Return the summary of each response."""
+        return ByResponse({label: fit.summary(**options) for label, fit in self.responses.items()})
+
+    def to_statsmodels(self) -> dict[str, Any]:
+        """Return statsmodels' fit of each response."""
+        return {label: fit.to_statsmodels() for label, fit in self.responses.items()}
+
+    def r_text(self, digits: int | None = None) -> str:
+        body, coefficients = "No coefficients", self.solution.coefficients
+        if coefficients.size:
+            cells = np.reshape(format_numbers(coefficients, model_digits(digits)), coefficients.shape)
+            body = "Coefficients:\n" + layout_matrix(
+                cells.T.tolist(), self.design.names, self._headings, right=False, gap=2
+            )
+        return f"\nCall:\n{self.call}\n\n{body}\n"
+
+
+class ByResponse(Printable, Mapping[str, Any]):
+    """A result for each response, by its name."""
+
+    def __init__(self, results: dict[str, Any]) -> None:
+        self._results = results
+
+    def __getitem__(self, response: str) -> Any:
+        return self._results[response]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._results)
+
+    def __len__(self) -> int:
+        return len(self._results)
+
+    def coef(self) -> ByResponse:
+        return ByResponse({response: result.coef() for response, result in self.items()})
+
+    def r_text(self, digits: int | None = None) -> str:
+        return "\n".join(f"Response {response} :\n{r_text(result, digits)}\n" for response, result in self.items())
