@@ -2,104 +2,132 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
-from itertools import combinations_with_replacement
 
 import numpy as np
 
-from npformula.core.arrays import Booleans, Floats
+from npformula.core.arrays import Booleans, Floats, Integers, one_blas_thread
+from npformula.core.loess.moments import Moments, about_centres, about_middle, along_line
+from npformula.core.loess.polynomial import LocalModel, tricube
+from npformula.core.loess.windows import neighbour_distances
 
-_BATCH_CELLS = 20_000
+_BATCH_CELLS = 32_000
+_MANY_CENTRES = 50
 _SINGULAR = 100 * np.finfo(float).eps
 _WELL_CONDITIONED = 1e-5  # the least eigenvalue of the scaled moments that normal equations can resolve well
 
 
 @dataclass(frozen=True)
-class LocalModel:
-    """The polynomial and the neighbourhood. Only the first `distance_axes` predictors count towards distance."""
+class Neighbourhoods:
+    """The rows of the (d, n) points `x` that lie around each of the (d, m) `centres`."""
 
-    span: float
-    degree: int
-    distance_axes: int
+    model: LocalModel
+    x: Floats
+    centres: Floats
+    squared_radii: Floats
 
-    def neighbours(self, rows: int) -> int:
-        return min(rows, math.floor(rows * self.span + 1e-5))
+    @classmethod
+    def around(cls, model: LocalModel, x: Floats, centres: Floats, line: Floats | None = None) -> Neighbourhoods:
+        """Find the radii. `line` is the first predictor in order, if that is at hand."""
+        last = model.neighbours(x.shape[1]) - 1
+        if model.distance_axes == 1:
+            squared_radii = neighbour_distances(np.sort(x[0]) if line is None else line, centres[0], last + 1) ** 2
+        else:
+            squared_radii, batch = np.empty(centres.shape[1]), max(1, _BATCH_CELLS // x.shape[1])
+            distances, scratch = np.empty((2, batch, x.shape[1]))
+            for start in range(0, len(squared_radii), batch):
+                part = centres[: model.distance_axes, start : start + batch, None]
+                total, square = distances[: part.shape[1]], scratch[: part.shape[1]]
+                np.square(np.subtract(x[0], part[0], out=total), out=total)
+                for axis in range(1, len(part)):
+                    total += np.square(np.subtract(x[axis], part[axis], out=square), out=square)
+                total.partition(last, axis=1)
+                squared_radii[start : start + batch] = total[:, last]
+        return cls(model, x, centres, squared_radii * max(1.0, model.span))
 
-    def columns(self, offsets: Floats) -> Floats:
-        """Turn (d, ...) offsets from a centre into (columns, ...): 1, the offsets, then their squares and products."""
-        pairs = list(combinations_with_replacement(range(len(offsets)), 2)) if self.degree == 2 else []
-        linear = len(offsets) if self.degree else 0
-        columns = np.empty((1 + linear + len(pairs), *offsets.shape[1:]))
-        columns[0], columns[1 : 1 + linear] = 1.0, offsets[:linear]
-        for out, (first, second) in zip(columns[1 + linear :], pairs, strict=True):
-            np.multiply(offsets[first], offsets[second], out=out)
-        return columns
+    def fit(self, y: Floats, weights: Floats | None) -> LocalFits:
+        """Fit at every centre, by the quickest method that is accurate there."""
+        model, count = self.model, len(self.squared_radii)
+        is_long_line = model.dimensions == 1 and count > _MANY_CENTRES and len(y) > 1000
+        level = y.mean()  # taken out so that a response far from zero loses no digits
+        centred = y - level
+        with one_blas_thread(len(y)):
+            moments = (along_line if is_long_line else about_middle)(
+                model, self.x, centred, weights, self.centres, self.squared_radii
+            )
+            origins, (inverses, coefficients, doubtful) = moments.origins.copy(), _solve(moments)
+            coefficients[:, 0] += level
+            singular, empty = np.zeros((2, count), dtype=bool)
+            if len(doubtful):
+                centres = origins[:, doubtful] = self.centres[:, doubtful]
+                moments = about_centres(model, self.x, centred, weights, centres, self.squared_radii[doubtful])
+                inverses[doubtful], coefficients[doubtful], still = _solve(moments)
+                coefficients[doubtful, 0] += level
+                empty[doubtful] = moments.squares[:, 0, 0] == 0
+                solved: dict[bytes, tuple[Floats, Floats, bool]] = {}
+                for centre in doubtful[still]:
+                    if (key := self.centres[:, centre].tobytes()) not in solved:
+                        solved[key] = self._least_norm(centre, y, weights)
+                    inverses[centre], coefficients[centre], singular[centre] = solved[key]
+        rows = model.derivatives(self.centres - origins)
+        surface = np.einsum("cij,cj->ic", rows, coefficients)
+        return LocalFits(self, weights, surface, origins, rows @ inverses, singular & ~empty, empty)
 
-    def squared_distances(self, offsets: Floats) -> Floats:
-        counted = offsets[: self.distance_axes]
-        return np.asarray(np.einsum("i...,i...->...", counted, counted))
+    def _least_norm(self, centre: int, y: Floats, weights: Floats | None) -> tuple[Floats, Floats, bool]:
+        offsets = self.x - self.centres[:, centre, None]
+        kernel = tricube(self.model.squared_distances(offsets), self.squared_radii[centre])
+        kernel = kernel if weights is None else kernel * weights
+        near, terms = np.flatnonzero(kernel), len(self.model.terms)
+        if not len(near):
+            return np.zeros((terms, terms)), np.zeros(terms), True
+        roots = np.sqrt(kernel[near])
+        columns = self.model.columns(offsets[:, near]) * roots
+        lengths = np.sqrt(np.einsum("ij,ij->i", columns, columns))[:, None]
+        lengths[lengths == 0] = 1.0
+        left, values, right = np.linalg.svd((columns / lengths).T, full_matrices=False)
+        # Rounding in long columns can leave a zero singular value above the usual threshold.
+        kept = values > _SINGULAR * values[0] * max(1.0, len(near) / 1000)
+        half = right[kept].T / values[kept] / lengths
+        return half @ half.T, half @ ((roots * y[near]) @ left[:, kept]), bool(kept.sum() < terms)
 
 
 @dataclass(frozen=True)
 class LocalFits:
-    """The fit at each centre. Row i's share in it is ``solvers @ columns(x_i - centre)`` times the row's weight."""
+    """The fit at each centre. Row i's share in it is ``solvers @ columns(x_i - origin)`` times the row's weight."""
 
+    neighbourhoods: Neighbourhoods
+    weights: Floats | None
     surface: Floats  # (d + 1, centres): the value and the slopes
-    squared_radii: Floats
-    solvers: Floats  # (d + 1, columns, centres)
+    origins: Floats
+    solvers: Floats  # (centres, d + 1, terms)
     singular: Booleans
     empty: Booleans  # no row had any weight
 
+    def shares(self, centres: Integers, rows: Integers | slice, outputs: int) -> Floats:
+        """Return the (centres, outputs, rows) weights of the responses in each centre's value, and then its slopes."""
+        around = self.neighbourhoods
+        x = around.x[:, None, rows]
+        distances = around.model.squared_distances(x - around.centres[:, centres, None])
+        kernel = tricube(distances, around.squared_radii[centres, None])
+        if self.weights is not None:
+            kernel *= self.weights[rows]
+        columns = around.model.columns(x - self.origins[:, centres, None])
+        return (self.solvers[centres, :outputs] @ columns.transpose(1, 0, 2)) * kernel[:, None, :]
 
-def tricube(squared_distances: Floats, squared_radii: Floats) -> Floats:
-    with np.errstate(invalid="ignore", divide="ignore"):
-        ratio = squared_distances / squared_radii
-    # A row on the rim, up to rounding, must get no weight: scaling the columns would blow a minute one up.
-    inner = np.where(ratio < 1 - 1e-12, 1 - ratio * np.sqrt(ratio), 0.0)
-    return inner * inner * inner
+    def reach(self, centres: Integers) -> Integers:
+        """Return the rows in the box that holds the neighbourhoods of some centres."""
+        around, axes = self.neighbourhoods, self.neighbourhoods.model.distance_axes
+        places, radii, x = around.centres[:axes, centres], np.sqrt(around.squared_radii[centres]), around.x[:axes]
+        low, high = (places - radii).min(axis=1, keepdims=True), (places + radii).max(axis=1, keepdims=True)
+        return np.flatnonzero(((x >= low) & (x <= high)).all(axis=0))
 
 
-def fit_locally(model: LocalModel, x: Floats, y: Floats, weights: Floats | None, centres: Floats) -> LocalFits:
-    """Fit at each of the (d, m) `centres`, to the (d, n) points `x`."""
-    batch = max(1, _BATCH_CELLS // len(y))
-    parts = [
-        _fit_batch(model, x, y, weights, centres[:, start : start + batch])
-        for start in range(0, centres.shape[1], batch)
-    ]
-    return LocalFits(*(np.concatenate(field, axis=-1) for field in zip(*parts, strict=True)))
-
-
-def _fit_batch(
-    model: LocalModel, x: Floats, y: Floats, weights: Floats | None, centres: Floats
-) -> tuple[np.ndarray, ...]:
-    offsets = x[:, None, :] - centres[:, :, None]
-    distances, last = model.squared_distances(offsets), model.neighbours(len(y)) - 1
-    squared_radii = np.partition(distances, last, axis=1)[:, last] * max(1.0, model.span)
-    kernel = tricube(distances, squared_radii[:, None])
-    if weights is not None:
-        kernel *= weights
-    columns = model.columns(offsets).transpose(1, 0, 2)
-    weighted = columns * kernel[:, None, :]
-    moments = weighted @ columns.transpose(0, 2, 1)
-
-    lengths = np.sqrt(np.einsum("cii->ci", moments))
-    empty = lengths[:, 0] == 0
+def _solve(moments: Moments) -> tuple[Floats, Floats, Integers]:
+    """Return the inverse moments, the coefficients, and the centres at which neither can be trusted."""
+    lengths = np.sqrt(np.abs(np.einsum("cii->ci", moments.squares)))
     lengths[lengths == 0] = 1.0
     scaling = lengths[:, :, None] * lengths[:, None, :]
-    eigenvalues, vectors = np.linalg.eigh(moments / scaling)
+    eigenvalues, vectors = np.linalg.eigh(moments.squares / scaling)
     inverses = (vectors / np.maximum(eigenvalues, _WELL_CONDITIONED)[:, None, :]) @ vectors.transpose(0, 2, 1) / scaling
-    coefficients = (inverses @ (weighted @ y)[:, :, None])[:, :, 0]
-    singular = np.zeros(len(moments), dtype=bool)
-    for centre in np.flatnonzero(eigenvalues[:, 0] < _WELL_CONDITIONED):
-        roots = np.sqrt(kernel[centre])
-        left, values, right = np.linalg.svd((columns[centre] * roots / lengths[centre, :, None]).T, full_matrices=False)
-        kept = values > _SINGULAR * values[0]
-        half = right[kept].T / values[kept] / lengths[centre, :, None]
-        inverses[centre], coefficients[centre] = half @ half.T, half @ ((roots * y) @ left[:, kept])
-        singular[centre] = kept.sum() < len(half)
-
-    wanted = min(len(x) + 1, columns.shape[1])
-    surface, solvers = np.zeros((len(x) + 1, len(moments))), np.zeros((len(x) + 1, columns.shape[1], len(moments)))
-    surface[:wanted], solvers[:wanted] = coefficients.T[:wanted], inverses.transpose(1, 2, 0)[:wanted]
-    return surface, squared_radii, solvers, singular, empty
+    doubtful = np.flatnonzero(~(eigenvalues[:, 0] >= _WELL_CONDITIONED * moments.rounding))
+    return inverses, np.einsum("cij,cj->ci", inverses, moments.responses), doubtful

@@ -45,6 +45,11 @@ _VALUES = (-0.090572, 0.095807, 0.026152, -0.031926, -0.053718, -0.06417, -0.058
 _SLOPES = (4.4844, -0.7978, -0.7286, -0.4457, -0.3495, 0.032813, 0.1611, 0.335, -0.041032, -0.7736)
 
 
+def approximate_trace(span: float, predictors: int, parameters: int) -> float:
+    """Approximate the trace of the smoother matrix L."""
+    return parameters * max(1.0, (1.05 + 0.13 * predictors - 0.08125 * predictors**2) / span)
+
+
 def approximate_deltas(trace: float, rows: int, predictors: int, parameters: int) -> tuple[float, float]:
     """Approximate the traces of (I - L)(I - L)' and of its square, from the trace of L."""
     floor = math.sqrt(parameters / rows)

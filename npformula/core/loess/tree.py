@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -30,8 +31,11 @@ class Tree:
         return cells
 
 
-def build_tree(x: Floats, leaf_size: int, cut_axes: int) -> Tree:
-    """Halve cells of the (d, n) points, breadth first and in the first `cut_axes` coordinates, down to `leaf_size`."""
+def build_tree(x: Floats, leaf_size: int, cut_axes: int, line: Floats | None = None) -> Tree:
+    """Halve cells of the (d, n) points, breadth first and in the first `cut_axes` coordinates, down to `leaf_size`.
+
+    If only the first coordinate is cut, giving it in order as `line` saves time.
+    """
     dimensions, rows = x.shape
     low, high = x.min(axis=1), x.max(axis=1)
     margin = 0.005 * np.maximum(high - low, 1e-10 * np.maximum(np.abs(low), np.abs(high)) + 1e-30)
@@ -40,13 +44,11 @@ def build_tree(x: Floats, leaf_size: int, cut_axes: int) -> Tree:
     queue: deque[tuple[Floats, list[float], list[float], int]] = deque()
 
     def add_cell(points: Floats, lower: list[float], upper: list[float], depth: int) -> None:
-        places = (
-            tuple((lower, upper)[corner >> j & 1][j] for j in range(dimensions)) for corner in range(2**dimensions)
-        )
-        corners.append([vertices.setdefault(place, len(vertices)) for place in places])
+        places = product(*zip(lower[::-1], upper[::-1], strict=True))
+        corners.append([vertices.setdefault(place[::-1], len(vertices)) for place in places])
         queue.append((points, lower, upper, depth))
 
-    add_cell(x[:cut_axes], (low - margin).tolist(), (high + margin).tolist(), 0)
+    add_cell(x[:cut_axes] if line is None else line[None], (low - margin).tolist(), (high + margin).tolist(), 0)
     splits: list[tuple[int, float, int]] = []
     capacity = max(200, rows)
     while queue:
@@ -56,25 +58,30 @@ def build_tree(x: Floats, leaf_size: int, cut_axes: int) -> Tree:
         if points.shape[1] <= max(1, leaf_size) or not has_room:
             continue
         axis = int(np.ptp(points, axis=1).argmax()) if cut_axes > 1 else 0
-        cut, goes_lower = _median_cut(points[axis])
+        cut, below, above = _halve(points, axis, is_sorted=line is not None)
         if lower[axis] < cut < upper[axis]:
             splits[-1] = (axis, cut, len(corners))
-            add_cell(points.compress(goes_lower, axis=1), lower, [*upper[:axis], cut, *upper[axis + 1 :]], depth + 1)
-            add_cell(points.compress(~goes_lower, axis=1), [*lower[:axis], cut, *lower[axis + 1 :]], upper, depth + 1)
+            add_cell(below, lower, [*upper[:axis], cut, *upper[axis + 1 :]], depth + 1)
+            add_cell(above, [*lower[:axis], cut, *lower[axis + 1 :]], upper, depth + 1)
     axes, cuts, children = map(np.array, zip(*splits, strict=True))
-    return Tree(np.array(list(vertices)).T, np.array(corners).T, axes, cuts, children, depth)
+    return Tree(np.array(list(vertices)).T.copy(), np.array(corners).T.copy(), axes, cuts, children, depth)
 
 
-def _median_cut(values: Floats) -> tuple[float, np.ndarray]:
-    """Cut at the nearer end of the run of values tied with the median; return the cut and who goes below it."""
-    middle = (len(values) + 1) // 2
-    median = float(np.partition(values, middle - 1)[middle - 1])
-    below, up_to = values < median, values <= median
-    count_below, count_up_to = np.count_nonzero(below), np.count_nonzero(up_to)
-    if count_up_to - middle <= middle - count_below:
-        if count_up_to < len(values):
-            return median, up_to
-    elif count_below:
-        return float(values[below].max()), below
-    below[np.flatnonzero(values == median)[: middle - count_below]] = True
-    return median, below
+def _halve(points: Floats, axis: int, *, is_sorted: bool) -> tuple[float, Floats, Floats]:
+    """Cut at the nearer end of the run of values tied with the median; return the cut and the points on each side."""
+    values, middle = points[axis], (points.shape[1] + 1) // 2
+    ordered = values if is_sorted else np.partition(values, middle - 1)
+    median = ordered.item(middle - 1)
+    if is_sorted:
+        below, up_to = int(values.searchsorted(median)), int(values.searchsorted(median, "right"))
+    else:
+        below, up_to = np.count_nonzero(values < median), np.count_nonzero(values <= median)
+    count = up_to if up_to - middle <= middle - below else below
+    count = count if 0 < count < len(values) else middle
+    if is_sorted:
+        return values.item(count - 1), points[:, :count], points[:, count:]
+    goes_lower = values <= median if count == up_to else values < median
+    if below < count < up_to:
+        goes_lower[np.flatnonzero(values == median)[: count - below]] = True
+    lower, upper = (points.take(np.flatnonzero(side), axis=1) for side in (goes_lower, ~goes_lower))
+    return median if count > below else float(lower[axis].max()), lower, upper

@@ -22,7 +22,7 @@ def neighbour_distances(x: Floats, centres: Floats, neighbours: int) -> Floats:
 
 
 class Pyramid:
-    """Sorted, distinct points followed by the nodes of every block; `windows` is about how many will be summed."""
+    """Sorted points followed by the nodes of every block; `windows` is about how many will be summed."""
 
     def __init__(self, x: Floats, degree: int, windows: int) -> None:
         self._order = degree + 1
@@ -35,7 +35,7 @@ class Pyramid:
         while blocks := len(x) // size:
             low, high = x[: blocks * size : size, None], x[size - 1 :: size, None]
             below = [part[-1][: blocks * group].reshape(blocks, group) for part in (origins, shifts)]
-            places = 2 * (below[0] - low + below[1]) / (high - low) - 1
+            places = 2 * (below[0] - low + below[1]) / np.where(high > low, high - low, 1.0) - 1
             self._bases.append(np.asarray(chebyshev.chebvander(places, degree), dtype=float))
             origins.append(np.repeat(low, self._order))
             shifts.append(((high - low) * (nodes + 1) / 2).ravel())

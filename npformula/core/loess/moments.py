@@ -1,0 +1,114 @@
+"""Three ways to sum the normal equations of local fits: two that are quick, and one that is always accurate."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from npformula.core.arrays import Floats
+from npformula.core.loess.polynomial import LocalModel, monomials, tricube
+from npformula.core.loess.windows import Pyramid
+
+_BLOCK_CELLS = 32_000
+_CENTRES_AT_ONCE = 128
+_WINDOWS_AT_ONCE = 200
+
+
+@dataclass(frozen=True)
+class Moments:
+    """For each centre, the cross-products of the polynomial's columns, taken about an origin, and of the response."""
+
+    origins: Floats  # (d, centres)
+    squares: Floats  # (centres, terms, terms)
+    responses: Floats  # (centres, terms)
+    rounding: Floats | float = 1.0  # how many times the usual rounding error they may carry
+
+
+def about_centres(
+    model: LocalModel, x: Floats, y: Floats, weights: Floats | None, centres: Floats, squared_radii: Floats
+) -> Moments:
+    """Sum about each centre in turn."""
+    count, terms = centres.shape[1], len(model.terms)
+    squares, responses = np.empty((count, terms, terms)), np.empty((count, terms))
+    batch = max(1, _BLOCK_CELLS // len(y))
+    for start in range(0, count, batch):
+        part = slice(start, start + batch)
+        offsets = x[:, None, :] - centres[:, part, None]
+        kernel = tricube(model.squared_distances(offsets), squared_radii[part, None])
+        near = np.flatnonzero(kernel.any(axis=0))
+        columns = model.columns(offsets.take(near, axis=2)).transpose(1, 0, 2)
+        weighted = columns * (kernel.take(near, axis=1) * (1.0 if weights is None else weights[near]))[:, None, :]
+        squares[part], responses[part] = weighted @ columns.transpose(0, 2, 1), weighted @ y[near]
+    return Moments(centres, squares, responses)
+
+
+def about_middle(
+    model: LocalModel, x: Floats, y: Floats, weights: Floats | None, centres: Floats, squared_radii: Floats
+) -> Moments:
+    """Sum about the middle of the data, so that one matrix product serves all the centres."""
+    origin = x.mean(axis=1, keepdims=True)
+    products, pairs = model.products
+    axes, count, terms = model.distance_axes, centres.shape[1], len(model.terms)
+    places = (centres - origin)[:axes]
+    lengths, divisors = model.squared_distances(places), np.where(squared_radii > 0, squared_radii, np.inf)
+    # Against the rows (1, x, |x|^2), these give squared distances in radii.
+    forms = (np.vstack([lengths, -2 * places, np.ones(count)]) / divisors).T
+    sums = np.zeros((count, len(products) + terms))
+    size = max(_BLOCK_CELLS // min(count, _CENTRES_AT_ONCE), 500)
+    for start in range(0, len(y), size):
+        part = slice(start, start + size)
+        offsets = x[:, part] - origin
+        rows, powers = np.empty((axes + 2, offsets.shape[1])), np.empty((sums.shape[1], offsets.shape[1]))
+        rows[0], rows[1:-1], rows[-1] = 1.0, offsets[:axes], model.squared_distances(offsets)
+        monomials(products, offsets, powers)
+        np.multiply(powers[:terms], y[part], out=powers[len(products) :])
+        if weights is not None:
+            powers *= weights[part]
+        for first in range(0, count, _CENTRES_AT_ONCE):
+            some = slice(first, first + _CENTRES_AT_ONCE)
+            sums[some] += _tricube_in_place(forms[some] @ rows) @ powers.T
+    # Distances found by expanding the square are poor far from the origin, which matters most near the rim.
+    total = len(y) if weights is None else weights.sum()
+    with np.errstate(divide="ignore", invalid="ignore"):
+        rounding = 1 + lengths / squared_radii / 10 + 1e-6 * total / sums[:, 0]
+    return Moments(np.repeat(origin, count, axis=1), sums[:, pairs], sums[:, len(products) :], rounding)
+
+
+def along_line(
+    model: LocalModel, x: Floats, y: Floats, weights: Floats | None, centres: Floats, squared_radii: Floats
+) -> Moments:
+    """Sum over one predictor, at a cost for each centre that hardly grows with the rows."""
+    order = np.argsort(x[0])
+    line, weights = x[0, order], np.ones(len(y)) if weights is None else weights[order]
+    radii, terms = np.sqrt(squared_radii), len(model.terms)
+    pyramid = Pyramid(line, 9 + 2 * model.degree, len(radii))
+    masses, loads = pyramid.extend(np.column_stack([weights, weights * y[order]])).T.copy()
+    edges = line.searchsorted(centres[0] + radii * np.array([[-1], [0], [1]])).T
+    sums = np.zeros((3 * terms, len(radii)))
+    occupied = np.flatnonzero(edges[:, 2] > edges[:, 0])
+    for start in range(0, len(occupied), _WINDOWS_AT_ONCE):
+        part = occupied[start : start + _WINDOWS_AT_ONCE]
+        counts, positions, offsets = pyramid.cover(edges[part], centres[0, part])
+        kernel = _tricube_in_place(np.square(offsets / np.repeat(radii[part], counts)))
+        firsts, mass = np.cumsum(counts) - counts, masses[positions]
+        sums[-1, part] = np.add.reduceat(np.abs(mass), firsts)
+        for values, rows in ((kernel * mass, range(terms, 3 * terms - 1)), (kernel * loads[positions], range(terms))):
+            for row in rows:
+                sums[row, part] = np.add.reduceat(values, firsts)
+                values *= offsets
+    # The nodes' weights have both signs, so a sum that should be nothing is left as rounding error.
+    with np.errstate(divide="ignore", invalid="ignore"):
+        rounding = 1 + sums[-1] * squared_radii**model.degree / np.abs(sums[-2]) / 1000
+    return Moments(centres, sums[terms:].T[:, model.products[1]], sums[:terms].T, rounding)
+
+
+def _tricube_in_place(ratios: Floats) -> Floats:
+    """Turn squared distances in radii into the kernel, with no care for rows on the rim."""
+    ratios.clip(0.0, 1.0, out=ratios)
+    kernel = np.sqrt(ratios)
+    ratios *= kernel
+    np.subtract(1.0, ratios, out=ratios)
+    np.square(ratios, out=kernel)
+    kernel *= ratios
+    return kernel

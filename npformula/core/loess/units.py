@@ -1,0 +1,52 @@
+"""The change of units in which loess works."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from npformula.core.arrays import Booleans, Floats
+
+_FARTHEST = 1e30  # in ranges of the data; the powers of larger numbers overflow
+
+
+@dataclass(frozen=True)
+class Units:
+    """Takes predictors to numbers of moderate size, rounding them in no way but the division by `divisors`."""
+
+    low: Floats
+    high: Floats
+    origins: Floats
+    scales: Floats
+
+    @classmethod
+    def of(cls, x: Floats, divisors: Floats) -> Units:
+        """Choose the units for (d, n) predictors that are not all constant."""
+        low, high = x.min(axis=1, keepdims=True), x.max(axis=1, keepdims=True)
+        origins = np.where(np.abs(low) > 1000 * (high - low), low, 0.0)
+        power = math.frexp(((high - low)[:, 0] / divisors).max())[1]
+        return cls(low, high, origins, np.ldexp(divisors, power)[:, None])
+
+    def convert(self, x: Floats) -> Floats:
+        return np.ascontiguousarray((x - self.origins) / self.scales)
+
+    def inside(self, x: Floats) -> Booleans:
+        """Mark the points in the box that holds the data."""
+        return np.asarray(((x >= self.low) & (x <= self.high)).all(axis=0))
+
+    def reachable(self, x: Floats) -> Booleans:
+        """Mark the points to which a polynomial can be carried."""
+        return np.asarray((np.abs(x - self.origins) < _FARTHEST * self.scales).all(axis=0))
+
+
+def trimmed_deviations(x: Floats) -> Floats:
+    """Return the standard deviation of each of the (d, n) predictors, without a tenth of the rows at each end."""
+    trim = math.ceil(0.1 * x.shape[1])
+    if x.shape[1] - 2 * trim < 2:
+        return np.zeros(len(x))
+    middle = np.partition(x, trim, axis=1)[:, trim:]
+    middle.partition(-trim - 1, axis=1)
+    # Taking one of the values away makes a constant's deviation exactly zero.
+    return np.asarray((middle[:, :-trim] - middle[:, :1]).std(axis=1, ddof=1))
