@@ -63,7 +63,7 @@ def monomials(wanted: list[Monomial], offsets: Floats, out: Floats | None = None
     """Evaluate monomials, of which the first is the constant, building each on the earlier ones."""
     values = np.empty((len(wanted), *offsets.shape[1:])) if out is None else out
     values[0] = 1.0
-    known = {(): values[0]}
+    known: dict[Monomial, Floats] = {(): values[0]}
     for row, term in zip(values[1:], wanted[1:], strict=False):
         lower = known[term[:-1]] if term[:-1] in known else offsets[list(term[:-1])].prod(axis=0)
         known[term] = np.multiply(lower, offsets[term[-1]], out=row)

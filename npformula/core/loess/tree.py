@@ -75,7 +75,7 @@ def _halve(points: Floats, axis: int, *, is_sorted: bool) -> tuple[float, Floats
     if is_sorted:
         below, up_to = int(values.searchsorted(median)), int(values.searchsorted(median, "right"))
     else:
-        below, up_to = np.count_nonzero(values < median), np.count_nonzero(values <= median)
+        below, up_to = int(np.count_nonzero(values < median)), int(np.count_nonzero(values <= median))
     count = up_to if up_to - middle <= middle - below else below
     count = count if 0 < count < len(values) else middle
     if is_sorted:

@@ -1,3 +1,5 @@
 """Smoothing splines and additive models."""
 
-__all__: list[str] = []
+from npformula.models.additive.smooth_spline import smooth_spline
+
+__all__ = ["smooth_spline"]

@@ -27,7 +27,9 @@ class LoessControl(RList):
 
     def r_code(self) -> str:
         changed = {name: value for name, value in vars(self).items() if value != getattr(LoessControl, name)}
-        texts = {name: f'"{value}"' if isinstance(value, str) else as_character(value) for name, value in changed.items()}
+        texts = {
+            name: f'"{value}"' if isinstance(value, str) else as_character(value) for name, value in changed.items()
+        }
         return f"loess.control({', '.join(f'{name} = {text}'.replace('_', '.') for name, text in texts.items())})"
 
 

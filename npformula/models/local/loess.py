@@ -66,7 +66,13 @@ def loess(
     predictors = frame.terms.predictors
     if not 1 <= len(predictors) <= 4 or frame.offset is not None:
         raise FormulaError(f"loess takes 1 to 4 predictors and no offset, unlike '{frame.terms.tree.text}'")
-    loose = dict(surface=surface, statistics=statistics, trace_hat=trace_hat, cell=cell, iterations=iterations)
+    loose = {
+        "surface": surface,
+        "statistics": statistics,
+        "trace_hat": trace_hat,
+        "cell": cell,
+        "iterations": iterations,
+    }
     settings = LoessSettings(
         0.75 if span is None or isinstance(span, str) else positive_number("span", span),
         choose("degree", degree, [0, 1, 2]),

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from npformula.conditions import ArgumentError, DataError, listing, warn
+from npformula.conditions import ArgumentError, DataError, warn
 from npformula.core.arrays import Floats
 from npformula.core.loess.robustness import fit_robustly, pseudovalues
 from npformula.core.loess.statistics import approximate_deltas, approximate_trace
@@ -20,9 +20,9 @@ from npformula.fits.call import Call
 from npformula.formulas.frame import ModelFrame
 from npformula.models.local.control import LoessSettings
 from npformula.models.local.loess_reports import LoessAnova, LoessSummary, compare_fits, heading_lines
+from npformula.models.local.pairs import BARE, named_columns
 from npformula.models.smoothers.base import SmootherModel
 from npformula.printing.numbers import UNDEFINED
-from npformula.rbase.columns import read_numbers
 from npformula.rbase.containers import Array, RList, Table, Vector
 
 _LARGEST_EXACT = 5000  # exact statistics multiply square matrices as wide as the smoother's rank
@@ -131,7 +131,7 @@ class LoessFit(SmootherModel):
         points = self.points_of(frame)
         values = self.values_at(points)
         if self._is_direct and (empty := np.count_nonzero(np.isnan(values) & np.isfinite(points).all(axis=1))):
-            warn(f"no row has any weight around {empty} of the points, which get NA; try a span bigger than {self.span:g}")
+            warn(f"no row has weight around {empty} of the points, which get NA; try a span above {self.span:g}")
         return values
 
     def values_at(self, points: Floats) -> Floats:
@@ -169,8 +169,8 @@ class LoessFit(SmootherModel):
         """
         if (se or se_fit or interval != "none") and self.settings.control.statistics == "none":
             raise ArgumentError('standard errors need a fit made without statistics="none"')
-        is_bare = isinstance(newdata, (list, tuple, range, np.ndarray, float, int))
-        newdata = self._named_columns(newdata) if is_bare else newdata
+        is_bare = isinstance(newdata, BARE)
+        newdata = named_columns(self.frame, newdata) if is_bare else newdata
         result = super().predict(newdata, se_fit=se or se_fit, interval=interval, level=level)
         unlabel: Callable[[Any], Any] = Array if is_bare and interval == "none" else lambda values: values
         if se or se_fit:
@@ -186,9 +186,6 @@ class LoessFit(SmootherModel):
     def summary(self) -> LoessSummary:
         """Return the fit's statistics and settings."""
         return LoessSummary(self)
-
-    def glance_values(self) -> dict[str, float]:
-        return {"span": self.span, "enp": self.enp, "edf": self.edf(), "sigma": self.s, "nobs": self.nobs()}
 
     def r_text(self, digits: int | None = None) -> str:
         return "\n".join(heading_lines(self, digits))
@@ -209,7 +206,9 @@ class LoessFit(SmootherModel):
             return approximate_deltas(self.trace_hat, self.n, len(self.divisor), self._parameters)
         return self._least_squares.deltas() if statistics == "exact" else (math.nan, math.nan)
 
-    def _where_defined(self, compute: Callable[[Floats], Floats], points: Floats, shape: tuple[int, ...] = ()) -> Floats:
+    def _where_defined(
+        self, compute: Callable[[Floats], Floats], points: Floats, shape: tuple[int, ...] = ()
+    ) -> Floats:
         x = points.T[self.settings.order]
         defined = self._units.reachable(x) if self._is_direct else self._units.inside(x)
         if len(points) and defined.all():
@@ -218,12 +217,3 @@ class LoessFit(SmootherModel):
         if defined.any():
             values[defined] = compute(self._units.convert(x[:, defined]))
         return values
-
-    def _named_columns(self, newdata: Any) -> Mapping[str, Floats]:
-        terms, values = self.frame.terms, read_numbers(newdata, "newdata")
-        used = [name for label in terms.predictors for name in terms.variables[label].names]
-        names = list(dict.fromkeys([name for name in used if name in self.call.environment.data] or used))
-        columns = values[None] if values.ndim == 1 else values.T
-        if len(columns) != len(names):
-            raise DataError(f"'newdata' needs a column for each of {listing(names)}")
-        return dict(zip(names, columns, strict=True))

@@ -2,16 +2,82 @@
 
 from __future__ import annotations
 
-from typing import Any
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from npformula.conditions import ArgumentError, DataError, FormulaError
+from npformula.conditions import ArgumentError, DataError, FormulaError, listing
 from npformula.core.arrays import Floats
+from npformula.fits.call import Call, model_function
 from npformula.formulas.dataset import Dataset, has_length
 from npformula.formulas.frame import ModelFrame
+from npformula.formulas.parser import parse, parse_formula
+from npformula.formulas.scope import Scope
+from npformula.formulas.syntax import Apply, Name
 from npformula.rbase.columns import read_numbers
+
+Result = TypeVar("Result")
+
+BARE = (list, tuple, range, np.ndarray, float, int)  # new data that come without names
+
+
+def pair_function(r_name: str) -> Callable[[Callable[..., Result]], Callable[..., Result]]:
+    """Like `model_function`, but the public function also takes R's ``(x, y, w)``, with `w` for the weights."""
+
+    def decorate(fit: Callable[..., Result]) -> Callable[..., Result]:
+        @functools.wraps(fit)
+        def public(x: Any = None, y: Any = None, w: Any = None, *, data: Any = None, **options: Any) -> Any:
+            x = options.pop("formula", x)
+            if w is not None and options.setdefault("weights", w) is not w:
+                raise ArgumentError("give either 'w' or 'weights', not both")
+            if isinstance(x, str):
+                return Call.capture(public, parse_formula(x), data if y is None else y, options).run()
+            if data is not None:
+                raise ArgumentError(f"'data' goes with a formula, as in {fit.__name__}('y ~ x', data)")
+            call, scope = Call.capture(public, parse_formula("y ~ x"), pair_columns(x, y), options), Scope()
+            given = {name: item for name, item in (("x", x), ("y", y)) if item is not None}
+            names = {name: _column_name(item) or scope.name_of(item) or name for name, item in given.items()}
+            return PairCall(public, call.formula, call.environment, call.arguments, call.names | names).run()
+
+        own = inspect.signature(public, follow_wrapped=False)
+        options = list(inspect.signature(fit).parameters.values())[1:]
+        signature = own.replace(parameters=[*list(own.parameters.values())[:-1], *options])
+        vars(public).update(vars(model_function(r_name)(fit)), __signature__=signature)
+        return public
+
+    return decorate
+
+
+class PairCall(Call):
+    """A call that was given vectors, and shows them in place of the formula and the data."""
+
+    def r_text(self, digits: int | None = None) -> str:
+        shown = parse(super().r_text(digits))
+        assert isinstance(shown, Apply)
+        vectors = [name for name in ("x", "y") if name in self.names]
+        keywords = ["w" if keyword == "weights" else keyword for keyword in shown.keywords[2:]]
+        arguments = (*(Name(self.names[name]) for name in vectors), *shown.arguments[2:])
+        return replace(shown, arguments=arguments, keywords=(*vectors, *keywords)).wrapped()
+
+
+def _column_name(item: Any) -> str | None:
+    return item.name if isinstance(item, pd.Series) and isinstance(item.name, str) else None
+
+
+def named_columns(frame: ModelFrame, newdata: Any) -> dict[str, Floats]:
+    """Take a bare vector, or the columns of a matrix, as the variables that the predictors use."""
+    terms, values = frame.terms, read_numbers(newdata, "newdata")
+    used = [name for label in terms.predictors for name in terms.variables[label].names]
+    names = list(dict.fromkeys([name for name in used if name in frame.rows.environment.data] or used))
+    columns = values[None] if values.ndim == 1 else values.T
+    if len(columns) != len(names):
+        raise DataError(f"'newdata' needs a column for each of {listing(names)}")
+    return dict(zip(names, columns, strict=True))
 
 
 def pair_columns(x: Any, y: Any) -> Dataset:

@@ -1,0 +1,145 @@
+"""Cubic B-splines on [0, 1], held as one polynomial for each interval between knots.
+
+A symmetric banded matrix is a (4, size) array whose row m holds the entries (i, i + m).
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from npformula.core.arrays import Floats, Integers
+
+_ROWS, _COLUMNS = np.indices((4, 4))
+_THIRD = 0.333  # R's penalty has this for 1/3, and it shows in the fourth digit of lambda
+_KNOT_COUNTS = ((50, 200, 800, 3200), np.log2([50, 100, 140, 200]))
+
+
+def default_knot_count(distinct: int) -> int:
+    """Return the number of knots that R uses for so many distinct points."""
+    if distinct < 50:
+        return distinct
+    if distinct >= 3200:
+        return int(200 + (distinct - 3200) ** 0.2)
+    # At 50 points R's rounding leaves 49.99..., which is why the power is not rounded here either.
+    return int(2.0 ** float(np.interp(distinct, *_KNOT_COUNTS)))
+
+
+def spaced_knots(distinct: Floats, count: int) -> Floats:
+    """Pick knots at evenly spaced positions among sorted points."""
+    positions = (1 + np.arange(count) * ((len(distinct) - 1) / (count - 1))).astype(np.intp) - 1
+    positions[-1] = len(distinct) - 1
+    return distinct[positions]
+
+
+class SplineBasis:
+    """The ``len(knots) + 2`` B-splines on distinct, sorted knots."""
+
+    def __init__(self, knots: Floats) -> None:
+        self.knots, self.size, self.widths = knots, len(knots) + 2, knots[1:] - knots[:-1]
+        padded = np.concatenate([knots[[0, 0]], knots, knots[[-1, -1]]])
+        k1, k2, k3, k4, k5, k6 = (padded[start : start + len(knots) - 1] for start in range(6))
+        # Each of these is (4, intervals): a linear function of the four coefficients that act in an interval.
+        c0, c1, c2, c3 = np.eye(4)[:, :, None]
+        d1, d2, d3 = 3 * (c1 - c0) / (k4 - k1), 3 * (c2 - c1) / (k5 - k2), 3 * (c3 - c2) / (k6 - k3)
+        left, right = 2 * (d2 - d1) / (k4 - k2), 2 * (d3 - d2) / (k5 - k3)
+        share, width = (k3 - k2) / (k4 - k2), self.widths
+        value = c1 + (share * (k3 - k2) * d2 - (1 - share) * width * d1) / 3
+        slope = (1 - share) * d1 + share * d2
+        # (powers, coefficients, intervals), in a coordinate that runs from 0 to 1 across the interval
+        self.pieces = np.array([value, width * slope, width**2 * left / 2, width**2 * (right - left) / 6])
+        # The roughness in an interval is the sum of the squares of these two combinations.
+        self.roughness = np.sqrt(width) * np.array([(left + right) / 2, math.sqrt(_THIRD - 0.25) * (right - left)])
+        self.acting = np.arange(4)[:, None] + np.arange(len(width))
+
+    @cached_property
+    def penalty(self) -> Floats:
+        """The band of the integrals of products of second derivatives."""
+        return self.banded(np.einsum("ran,rbn->abn", self.roughness, self.roughness))
+
+    def banded(self, blocks: Floats) -> Floats:
+        """Add up each interval's (4, 4) block."""
+        band = np.zeros((4, self.size))
+        for first in range(4):
+            band[: 4 - first, first : first + len(self.widths)] += blocks[first, first:]
+        return band
+
+    def line(self, intercept: float, slope: float) -> Floats:
+        """Return the coefficients of a straight line."""
+        padded = np.concatenate([self.knots[[0, 0]], self.knots, self.knots[[-1, -1]]])
+        return intercept + slope * (padded[:-2] + padded[1:-1] + padded[2:]) / 3
+
+    def at(self, x: Floats, derivative: int = 0) -> SplineRows:
+        """Evaluate the splines or their derivatives; beyond the knots they continue as straight lines."""
+        intervals = self.knots[1:-1].searchsorted(x, "right")
+        widths = self.widths[intervals]
+        places = (x - self.knots[intervals]) / widths
+        powers = np.zeros((4, len(x)))
+        inside = np.minimum(np.maximum(places, 0.0), 1.0)
+        powers[derivative] = math.factorial(derivative) / widths**derivative if derivative else 1.0
+        for power in range(derivative + 1, 4):
+            np.multiply(powers[power - 1], inside, out=powers[power])
+            if derivative:
+                powers[power] *= power / (power - derivative)
+        if len(outside := np.flatnonzero(places != inside)):
+            if derivative > 1:
+                powers[:, outside] = 0.0
+            elif not derivative:
+                powers[1:, outside] += np.array([[1], [2], [3]]) * powers[:3, outside] * (places - inside)[outside]
+        return SplineRows(self, intervals, powers)
+
+
+@dataclass(frozen=True)
+class SplineRows:
+    """The matrix B of the splines at some points."""
+
+    basis: SplineBasis
+    intervals: Integers
+    powers: Floats  # (4, points)
+
+    def times(self, coefficients: Floats) -> Floats:
+        """Return B c."""
+        polynomials = np.einsum("pcn,cn->pn", self.basis.pieces, coefficients[self.basis.acting])
+        return np.einsum("pn,pn->n", polynomials.take(self.intervals, axis=1), self.powers)
+
+    def project(self, values: Floats) -> Floats:
+        """Return B' v."""
+        parts = np.einsum("pcn,pn->cn", self.basis.pieces, self._sums(self.powers * values))
+        return np.asarray(np.bincount(self.basis.acting.ravel(), parts.ravel()), dtype=float)
+
+    def interval_grams(self, weights: Floats) -> Floats:
+        """Return each interval's (4, 4, intervals) part of B' W B, for points within the knots."""
+        low = self.powers * weights
+        sums = np.vstack([self._sums(low), self._sums(low[1:] * self.powers[3])])
+        return np.einsum(
+            "pan,pbn->abn", self.basis.pieces, np.einsum("pqn,qbn->pbn", sums[_ROWS + _COLUMNS], self.basis.pieces)
+        )
+
+    def quadratic(self, band: Floats) -> Floats:
+        """Return the diagonal of B M B', given the band of M."""
+        basis = self.basis
+        blocks = band[np.abs(_ROWS - _COLUMNS)[:, :, None], basis.acting[np.minimum(_ROWS, _COLUMNS)]]
+        total = np.zeros(len(self.intervals))
+        for first, row in enumerate(self._entries):
+            total += row * np.einsum("bn,bn->n", blocks[first].take(self.intervals, axis=1), self._entries)
+        return total
+
+    def dense(self) -> Floats:
+        """Return B itself."""
+        matrix = np.zeros((len(self.intervals), self.basis.size))
+        matrix[np.arange(len(matrix)), self.intervals + np.arange(4)[:, None]] = self._entries
+        return matrix
+
+    @cached_property
+    def _entries(self) -> Floats:
+        """The (4, points) entries of B that may not be zero."""
+        return sum(
+            piece.take(self.intervals, axis=1) * power
+            for piece, power in zip(self.basis.pieces, self.powers, strict=True)
+        )  # type: ignore[return-value]
+
+    def _sums(self, rows: Floats) -> Floats:
+        return np.array([np.bincount(self.intervals, row, len(self.basis.widths)) for row in rows])

@@ -1,0 +1,116 @@
+"""The penalised normal equations (B'WB + lambda Omega) c = B'Wy."""
+
+from __future__ import annotations
+
+import functools
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import scipy
+
+from npformula.conditions import FitError
+from npformula.core.arrays import Floats, Integers
+from npformula.core.loops import Loop
+from npformula.core.splines.basis import SplineRows
+
+_STIFF = 1e9  # once the penalty outweighs the data by this, their sum has lost too many of the data's digits
+_STEP = 0.02
+_DIFFERENCES = {1: 3 / 4, 2: -3 / 20, 3: 1 / 60}  # the central difference of sixth order
+
+
+class SplineSystem:
+    """The equations for some points and weights, at any lambda."""
+
+    def __init__(self, rows: SplineRows, weights: Floats) -> None:
+        self.rows, self.weights, self.basis = rows, weights, rows.basis
+        self._blocks = rows.interval_grams(weights)
+        self.gram = self.basis.banded(self._blocks)
+        # Against a band, this gives the trace of its product with B'WB.
+        self.trace_form = self.gram * np.array([[1.0], [2.0], [2.0], [2.0]])
+        middle = slice(2, -3) if self.basis.size > 5 else slice(None)
+        self.ratio = float(self.gram[0, middle].sum() / self.basis.penalty[0, middle].sum())
+
+    def lambda_of(self, spar: float) -> float:
+        return float(self.ratio * 256.0 ** (3 * spar - 1))
+
+    def factor(self, lambda_: float) -> Factor:
+        if lambda_ < _STIFF * self.ratio:
+            triangle, failed = scipy.linalg.lapack.dpbtrf(self.gram + lambda_ * self.basis.penalty, lower=1)
+            if not failed:
+                return Factor(self, lambda_, triangle)
+        rows = np.concatenate([self._data_rows, math.sqrt(lambda_) * self.basis.roughness.transpose(2, 0, 1)], axis=1)
+        triangle = _rotate_in(8 * rows.size, rows).T
+        if not (np.isfinite(triangle).all() and triangle[0].all()):
+            raise FitError(f"the spline cannot be computed at lambda = {lambda_:g}; try a more moderate value")
+        return Factor(self, lambda_, triangle)
+
+    @cached_property
+    def _data_rows(self) -> Floats:
+        """For each interval, four rows whose cross-products are its part of B'WB."""
+        values, vectors = np.linalg.eigh(self._blocks.transpose(2, 0, 1))
+        values[values < 1e-14 * values[:, -1:]] = 0.0
+        return np.sqrt(values)[:, :, None] * vectors.transpose(0, 2, 1)
+
+
+@dataclass(frozen=True)
+class Factor:
+    """The band of the Cholesky factor at one lambda."""
+
+    system: SplineSystem
+    lambda_: float
+    triangle: Floats
+
+    def solve(self, right: Floats) -> Floats:
+        return np.asarray(scipy.linalg.lapack.dpbtrs(self.triangle, right, lower=1)[0])
+
+    @cached_property
+    def inverse(self) -> Floats:
+        """The band of the inverse, whose entries solve a banded triangular system (Hutchinson and de Hoog, 1985)."""
+        size, diagonal = self.triangle.shape[1], self.triangle[0]
+        matrix, right = np.zeros((4 * size, 10)), np.zeros((size, 4))
+        matrix.ravel()[_recurrence_places(size)] = self.triangle[1:] / diagonal
+        right[:, 0] = diagonal**-2
+        entries = scipy.linalg.lapack.dtbtrs(matrix.T, right.reshape(-1, 1), uplo="L", trans="T", diag="U")[0]
+        return np.asarray(entries.reshape(size, 4).T)
+
+    @cached_property
+    def df(self) -> float:
+        """The trace of the smoother matrix."""
+        return float(np.vdot(self.inverse, self.system.trace_form))
+
+    @cached_property
+    def covariance(self) -> Floats:
+        """The band of Z B'WB Z, where Z is the inverse. It is Z plus Z's derivative in log(lambda)."""
+
+        def inverse_at(steps: int) -> Floats:
+            return self.system.factor(self.lambda_ * math.exp(steps * _STEP)).inverse
+
+        changes = (weight * (inverse_at(steps) - inverse_at(-steps)) for steps, weight in _DIFFERENCES.items())
+        return self.inverse + sum(changes) / _STEP
+
+
+@functools.lru_cache(maxsize=4)
+def _recurrence_places(size: int) -> Integers:
+    """Where the factor's entry (i, i + k) goes in the equation for the inverse's entry (i, i + m), as (m, k, i)."""
+    m, k, i = np.ogrid[:4, 1:4, :size]
+    return np.asarray(10 * (4 * i + m) + 4 * np.minimum(k, m) + np.abs(k - m) - m)
+
+
+@Loop
+def _rotate_in(rows: Floats) -> Floats:
+    """Return the (size, 4) band of R in the QR decomposition of (intervals, rows, 4), by Givens rotations."""
+    triangle = np.zeros((len(rows) + 3, 4))
+    for interval in range(len(rows)):
+        for row in rows[interval]:
+            for first in range(4):
+                if row[first] != 0.0:
+                    target = triangle[interval + first]
+                    length = math.hypot(target[0], row[first])
+                    cosine, sine = target[0] / length, row[first] / length
+                    for column in range(first, 4):
+                        old = target[column - first]
+                        target[column - first] = cosine * old + sine * row[column]
+                        row[column] = cosine * row[column] - sine * old
+    return triangle

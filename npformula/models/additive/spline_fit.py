@@ -1,0 +1,232 @@
+"""A fitted smoothing spline."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from npformula.conditions import ArgumentError, choose, whole_number
+from npformula.core.arrays import Floats
+from npformula.core.splines.basis import SplineRows
+from npformula.core.splines.pooling import PooledResponses, Ties
+from npformula.core.splines.system import Factor
+from npformula.fits.call import Call
+from npformula.formulas.frame import ModelFrame
+from npformula.models.local.lowess import Curve
+from npformula.models.local.pairs import BARE, PairCall, named_columns
+from npformula.models.smoothers.base import SmootherModel
+from npformula.printing.numbers import format_number
+from npformula.rbase.columns import read_numbers
+from npformula.rbase.containers import Array, RList, Table, Vector
+
+_FARTHEST = 1e100  # in ranges of the data; the squares of larger numbers overflow
+
+
+@dataclass(frozen=True)
+class Criterion:
+    """Leave-one-out cross-validation if `cv`, generalised if it is False, and none if it is None."""
+
+    cv: bool | None
+    df_offset: float
+    penalty: float
+
+    def score(self, pooled: PooledResponses, factor: Factor) -> float:
+        if self.cv is None:
+            return math.nan
+        return pooled.cv(factor) if self.cv else pooled.gcv(factor, self.df_offset, self.penalty)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class SplineCurve(RList):
+    """The B-splines' `knot` sequence on [0, 1], their number `nk`, the scaling of x, and their coefficients."""
+
+    knot: Array
+    nk: int
+    min: float
+    range: float
+    coef: Array
+
+
+class SplineFit(SmootherModel):
+    """What `smooth_spline` returns.
+
+    Has R's `df`, `spar`, `lambda_`, `ratio`, `cv_crit`, `pen_crit`, `crit`, `tol`, `n` and `fit`; and at the distinct
+    points `x`, the smooth `y`, the mean responses `yin`, their weights `w` and their leverages `lev`.
+    """
+
+    def __init__(
+        self,
+        call: Call,
+        frame: ModelFrame,
+        y: Floats,
+        weights: Floats,
+        ties: Ties,
+        pooled: PooledResponses,
+        factor: Factor,
+        criterion: Criterion,
+        spar: float,
+        steps: int,
+    ) -> None:
+        super().__init__(call, frame)
+        self._y, self._weights, self._ties, self._pooled = y, weights, ties, pooled
+        self._system, self._factor, self._criterion, self._steps = pooled.system, factor, criterion, steps
+        self._coefficients = pooled.coefficients(factor)
+        self._smooth = self._system.rows.times(self._coefficients)
+        self.spar, self.lambda_, self.ratio = spar, factor.lambda_, self._system.ratio
+        self.df = math.nan if criterion.cv is None else factor.df
+        self.n, self.tol = len(y), ties.tolerance
+        self.x, self.y, self.yin, self.w = (
+            Array(values.copy()) for values in (ties.x, self._smooth, pooled.means, self._system.weights)
+        )
+
+    @property
+    def lev(self) -> Array:
+        return Array(self._system.weights * self._unit_leverages)
+
+    @property
+    def pen_crit(self) -> float:
+        """The weighted sum of the squared residuals of the mean responses."""
+        return self._pooled.residual_squares(self._factor)
+
+    @property
+    def crit(self) -> float:
+        """The criterion of the search, which for ``cv=True`` leaves out tied points together."""
+        if target := self.call.arguments.get("df") if self.tuning is None else None:
+            return 3 + (self.df - target) ** 2
+        return self._criterion.score(self._pooled, self._factor)
+
+    @property
+    def cv_crit(self) -> float:
+        """The generalised or the leave-one-out cross-validation score."""
+        if not self._criterion.cv:
+            return self._criterion.score(self._pooled, self._factor)
+        return self.deleted_score()
+
+    @property
+    def fit(self) -> SplineCurve:
+        basis, x = self._system.basis, self._ties.x
+        knots = Array(np.pad(basis.knots, 3, mode="edge"))
+        return SplineCurve(knots, basis.size, float(x[0]), float(x[-1] - x[0]), self.coef())
+
+    def coef(self) -> Array:  # type: ignore[override]
+        """Return the coefficients of the B-splines."""
+        return Array(self._coefficients.copy())
+
+    def observed(self) -> Floats:
+        return self._y
+
+    def response_at(self, frame: ModelFrame) -> Floats:
+        return self._smooth[self._ties.groups] if frame is self.frame else self.values_at(self.points_of(frame))
+
+    def values_at(self, points: Floats, deriv: int = 0) -> Floats:
+        extent = self._ties.x[-1] - self._ties.x[0]
+        return self._where_finite(lambda rows: rows.times(self._coefficients), points, deriv) / extent**deriv
+
+    def weight_rows(self, points: Floats) -> Floats:
+        def compute(rows: SplineRows) -> Floats:
+            shares = np.array([self._system.rows.times(column) for column in self._factor.solve(rows.dense().T).T])
+            return shares[:, self._ties.groups] * self._weights
+
+        return self._where_finite(compute, points, shape=(self.n,))
+
+    def variance_factors(self, points: Floats) -> Floats:
+        scale = 1.0 if self.frame.weights is None else self._weights.sum() / self.frame.weights.sum()
+        return scale * np.maximum(self._where_finite(lambda rows: rows.quadratic(self._factor.covariance), points), 0)
+
+    @cached_property
+    def leverages(self) -> Floats:
+        return self._weights * self._unit_leverages[self._ties.groups]
+
+    @cached_property
+    def squared_trace(self) -> float:
+        return float(np.vdot(self._factor.covariance, self._system.trace_form))
+
+    def edf(self) -> float:
+        """Return the effective degrees of freedom, the trace of the smoother matrix."""
+        return self._factor.df
+
+    def predict(
+        self,
+        newdata: Any = None,
+        deriv: int = 0,
+        *,
+        x: Any = None,
+        se_fit: bool = False,
+        interval: str = "none",
+        level: float = 0.95,
+    ) -> Any:
+        """Return the spline, which is straight beyond the data, or its derivative of order `deriv`, from 0 to 3.
+
+        For a frame the result is a value for each row, with `se_fit`, `interval` and `level` as for the other
+        smoothers. For a vector `x` it is R's list of `x` and `y`; a fit to vectors gives that list for its own points.
+        """
+        newdata, deriv = newdata if x is None else x, whole_number("deriv", deriv, 0, 3)
+        if se_fit or interval != "none":
+            if deriv:
+                raise ArgumentError("standard errors and intervals are for the spline itself, with deriv=0")
+            return super().predict(self._named(newdata), se_fit=se_fit, interval=interval, level=level)
+        if newdata is None and isinstance(self.call, PairCall):
+            newdata = self._ties.x
+        frame = self.frame.at(self._named(newdata))
+        values = self.values_at(self.points_of(frame), deriv) if deriv else self.response_at(frame)
+        if self._is_bare(newdata):
+            return Curve(Array(read_numbers(newdata, "x").ravel().copy()), Array(values))
+        return frame.rows.vector(values)
+
+    def smoother_weights(self, newdata: Any = None) -> Table:
+        """Return the weights l(x): a row for each row or value of `newdata`, and a column for each row of the fit."""
+        return super().smoother_weights(self._named(newdata))
+
+    def residuals(self, type: str = "working") -> Vector:
+        """Return the residuals, which for ``"deviance"`` and ``"pearson"`` are times the roots of the weights."""
+        is_weighted = choose("type", type, ["working", "response", "deviance", "pearson"]) in ("deviance", "pearson")
+        residuals = self._y - self.response_at(self.frame)
+        return self.frame.rows.vector(residuals * np.sqrt(self._weights) if is_weighted else residuals)
+
+    def glance_values(self) -> dict[str, float]:
+        names = ("df", "lambda_", "cv_crit", "pen_crit", "crit", "spar")
+        return {name.rstrip("_").replace("_", "."): getattr(self, name) for name in names} | {"nobs": self.nobs()}
+
+    def r_text(self, digits: int | None = None) -> str:
+        spar, lambda_, df, squares, score = (
+            format_number(value, digits) for value in (self.spar, self.lambda_, self.df, self.pen_crit, self.cv_crit)
+        )
+        steps = f" ({self._steps} iterations)" if self._steps else ""
+        lines = [
+            f"Call:\n{self.call}\n",
+            f"Smoothing Parameter  spar= {spar}  lambda= {lambda_}{steps}",
+            f"Equivalent Degrees of Freedom (Df): {df}",
+            f"Penalized Criterion ({'RSS' if self.frame.weights is None else 'weighted RSS'}): {squares}",
+        ]
+        if self._criterion.cv is not None:
+            lines.append(f"{'PRESS(l.o.o. CV)' if self._criterion.cv else 'GCV'}: {score}")
+        return "\n".join(lines)
+
+    @cached_property
+    def _unit_leverages(self) -> Floats:
+        return self._system.rows.quadratic(self._factor.inverse)
+
+    def _is_bare(self, newdata: Any) -> bool:
+        # To other fits a Series is one row of a frame; here it is so only if it is labelled by the variables' names.
+        if isinstance(newdata, pd.Series):
+            return not any(name in newdata.index for name in self.frame.terms.tree.names)
+        return isinstance(newdata, BARE)
+
+    def _named(self, newdata: Any) -> Any:
+        return named_columns(self.frame, newdata) if self._is_bare(newdata) else newdata
+
+    def _where_finite(
+        self, compute: Callable[[SplineRows], Floats], points: Floats, deriv: int = 0, shape: tuple[int, ...] = ()
+    ) -> Floats:
+        low, high = self._ties.x[[0, -1]]
+        finite = np.abs(points[:, 0] - low) < _FARTHEST * (high - low)
+        values = np.full((len(points), *shape), np.nan)
+        if finite.any():
+            values[finite] = compute(self._system.basis.at(self._ties.scaled(points[finite, 0]), deriv))
+        return values
