@@ -58,3 +58,17 @@ def require_residual_df(fit: Parametric, tool: str, least: int = 1) -> None:
             f"{tool} needs residual degrees of freedom of at least {least}, but the fit has {fit.df_residual()}; "
             "use more rows or fewer terms"
         )
+
+
+def require_error_variance(fit: Parametric, tool: str, *, always: bool = False) -> None:
+    """Raise if the fit estimates a dispersion, or `always`, but its residuals are only rounding error."""
+    if not (isinstance(fit, Linear) and (fit.has_dispersion or always)):
+        return
+    require_residual_df(fit, tool)
+    if fit.is_least_squares and fit.deviance() <= 1e-29 * float(np.square(fit.design.y) @ fit.design.row_weights):
+        raise DataError(f"{tool} needs an error variance, but the fit of '{fit.frame.response_label}' is perfect")
+
+
+def is_linear_model(fit: Any) -> bool:
+    """Whether `fit` comes from ``lm``, whose tables hold sums of squares and F tests."""
+    return isinstance(fit, Linear) and fit.family is None

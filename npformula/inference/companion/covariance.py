@@ -6,7 +6,7 @@ predictor lies far from zero.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -47,7 +47,7 @@ def covariance_root(fit: Parametric, vcov_: Any = None) -> Floats:
     return matrix_root(vcov_(fit) if callable(vcov_) else vcov_, fit.parameter_names, ~np.isnan(fit.parameters))
 
 
-def covariance_source(vcov_: Callable[..., Any] | Any) -> str:
+def covariance_source(vcov_: Any) -> str:
     """Return what a printed result calls a `vcov_` argument."""
     if callable(vcov_):
         name = getattr(vcov_, "r_name", None) or getattr(vcov_, "__name__", "")
@@ -87,9 +87,8 @@ def _estimated_block(matrix: Any, kept: list[str], estimated: Booleans) -> Float
     if values.shape == (len(estimated), len(estimated)):
         values = values[np.ix_(estimated, estimated)]
     if values.shape != (len(kept), len(kept)):
-        raise ArgumentError(
-            f"'vcov_' is {values.shape[0]} by {values.shape[1]}, but needs a row and a column for each of {listing(kept)}"
-        )
+        rows, columns = values.shape
+        raise ArgumentError(f"'vcov_' is {rows} by {columns}, but needs a row and a column for each of {listing(kept)}")
     if not np.isfinite(values).all():
         raise ArgumentError("'vcov_' has missing or infinite entries for coefficients that were estimated")
     return values

@@ -15,7 +15,7 @@ from npformula.inference.companion.covariance import Covariance
 from npformula.rbase.columns import read_numbers
 from npformula.rbase.labels import match_labels
 
-HCCM_TYPES = ("hc3", "hc0", "hc1", "hc2", "hc4")
+_HCCM_TYPES = ("hc3", "hc0", "hc1", "hc2", "hc4")
 _SANDWICH_TYPES = ("HC3", "const", "HC", "HC0", "HC1", "HC2", "HC4", "HC4m", "HC5")
 _FULL_LEVERAGE = 1 - np.finfo(float).eps ** 0.5
 
@@ -36,7 +36,7 @@ def hccm(fit: Any, /, type: str = "hc3", singular_ok: bool = True) -> Covariance
     (Intercept)      35.186 -2.390
     speed            -2.390  0.183
     """
-    fit, kind = linear_fit(fit, "hccm"), choose("type", type, HCCM_TYPES)
+    fit, kind = linear_fit(fit, "hccm"), choose("type", type, _HCCM_TYPES)
     if not flag("singular_ok", singular_ok):
         refuse_aliased(fit)
     if rows := _rows_of_full_leverage(fit):
@@ -81,6 +81,14 @@ def vcov_hc(fit: Any, /, type: str = "HC3", omega: Any = None, sandwich: bool = 
 
 
 vars(vcov_hc)["r_name"] = "vcovHC"
+
+
+def adjusted_covariance(fit: Any, vcov_: Any, white_adjust: Any) -> Any:
+    """Return what ``white_adjust=`` stands for or, if that is False, `vcov_`."""
+    kind = choose("white_adjust", white_adjust, [False, True, *_HCCM_TYPES])
+    if kind and vcov_ is not None:
+        raise ArgumentError("give 'white_adjust' or 'vcov_', not both")
+    return hccm(fit, kind if isinstance(kind, str) else "hc3") if kind else vcov_
 
 
 def _labelled(fit: Linear, root: Floats, function: str, kind: str) -> Covariance:

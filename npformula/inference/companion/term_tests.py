@@ -1,0 +1,228 @@
+"""Type II and type III tests of a model's terms."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from npformula.conditions import ArgumentError, choose, warn
+from npformula.core.arrays import Floats, Integers
+from npformula.fits.linear import Linear
+from npformula.fits.parametric import Parametric
+from npformula.formulas.terms import Terms
+from npformula.inference.anova_table import AnovaTable
+from npformula.inference.companion.checks import (
+    flag,
+    is_linear_model,
+    linear_fit,
+    parametric_fit,
+    refusal,
+    refuse_aliased,
+    refuse_options,
+    require_error_variance,
+)
+from npformula.inference.companion.estimates import Estimates, independent_ratios
+from npformula.inference.companion.sandwich import adjusted_covariance
+from npformula.inference.distributions import chisq_tail, f_tail
+from npformula.inference.submodels import submodels
+
+_ERROR_ESTIMATES = {"pearson": "Pearson residuals", "dispersion": "estimated dispersion", "deviance": "deviance"}
+
+
+@dataclass(frozen=True)
+class TermTest:
+    """A term, tested in the model that lacks the terms `ignored`. Terms are numbered as in a design's `assign`."""
+
+    label: str
+    term: int
+    ignored: tuple[int, ...] = ()
+
+    def rows(self, terms: Integers) -> tuple[Integers, int]:
+        """Return the positions in `terms` of the ignored terms and then of this one, and where this one starts."""
+        ignored = np.flatnonzero(np.isin(terms, self.ignored))
+        return np.concatenate([ignored, np.flatnonzero(terms == self.term)]), len(ignored)
+
+
+def Anova(
+    fit: Any,
+    /,
+    *,
+    type: str | int = "II",
+    test_statistic: str | None = None,
+    white_adjust: bool | str = False,
+    vcov_: Any = None,
+    singular_ok: bool | None = None,
+    error: Any = None,
+    error_estimate: str | None = None,
+) -> AnovaTable:
+    """Test each term of a model, as car's ``Anova`` does.
+
+    Parameters
+    ----------
+    fit : from `lm`, `glm`, `multinom` or `polr`.
+    type : ``"II"`` (or 2) tests a term after all those that do not contain it; ``"III"`` (or 3), after all the others.
+        Type III tests of terms inside interactions depend on the contrasts, and usually want ``"contr.sum"``.
+    test_statistic : ``"LR"``, ``"Wald"`` or, for a `glm`, ``"F"``. A linear model always has F tests.
+    vcov_ : for a linear model or a Wald test, a covariance matrix or a function of the fit such as `hccm`.
+    white_adjust : True, or a type of `hccm`, in place of `vcov_`.
+    singular_ok : whether aliased coefficients are allowed; by default, for type II only.
+    error : for F tests, another fit from which to estimate the error variance.
+    error_estimate : for a `glm`'s F tests, ``"pearson"``, ``"dispersion"`` or ``"deviance"``.
+
+    Examples
+    --------
+    >>> Anova(lm("cycles ~ len * load", data("Wool"))).round(3)
+                    Sum Sq Df F value Pr(>F)
+    len        7841400.222  1  20.203  0.000
+    load       1658020.500  1   4.272  0.050
+    """
+    fit = parametric_fit(fit, "Anova")
+    kind = read_type(type, fit.frame.terms)
+    if not (kind == "II" if singular_ok is None else flag("singular_ok", singular_ok)):
+        refuse_aliased(fit)
+    vcov_, is_lm = adjusted_covariance(fit, vcov_, white_adjust), is_linear_model(fit)
+    choices = ["F"] if is_lm else ["LR", "Wald", "F"] if isinstance(fit, Linear) else ["LR", "Wald"]
+    test = choose("test_statistic", test_statistic or choices[0], choices)
+    if vcov_ is not None and test != "Wald" and not is_lm:
+        raise ArgumentError(f"{test} tests make no use of a covariance matrix; add test_statistic='Wald'")
+    if test != "F" or vcov_ is not None:
+        refuse_options(fit, error=error, error_estimate=error_estimate)
+    require_error_variance(fit if error is None else linear_fit(error, "error="), "Anova")
+    if vcov_ is not None or test == "Wald":
+        return _wald_table(fit, kind, vcov_)
+    if test == "LR":
+        return _likelihood_table(fit, kind)
+    assert isinstance(fit, Linear)
+    if error is not None and error.family != fit.family:
+        raise refusal(error, "error=", "it must be the same kind of model as the one being tested")
+    if is_lm:
+        refuse_options(fit, error_estimate=error_estimate)
+        return _variance_table(fit, kind, error or fit)
+    return _scaled_deviance_table(fit, kind, error or fit, error_estimate or "pearson")
+
+
+def read_type(kind: Any, terms: Terms) -> str:
+    """Return "II" or "III"; a model without terms has only its intercept to test."""
+    kind = "II" if choose("type", kind, ["II", "III", 2, 3, "2", "3"]) in ("II", 2, "2") else "III"
+    if kind == "II" and terms.intercept and not terms.labels:
+        warn("the model contains only an intercept: Type III test substituted")
+        return "III"
+    return kind
+
+
+def term_tests(terms: Terms, kind: str, *, intercept: bool) -> list[TermTest]:
+    """List the tests of a table. With `intercept`, a type III table opens with that."""
+    if kind == "III":
+        tests = [TermTest(label, position + 1) for position, label in enumerate(terms.labels)]
+        return [TermTest("(Intercept)", 0), *tests] if intercept and terms.intercept else tests
+    variables = [frozenset(names) for names in terms.term_variables]
+    return [
+        TermTest(label, position + 1, tuple(at + 1 for at, other in enumerate(variables) if other > own))
+        for position, (label, own) in enumerate(zip(terms.labels, variables, strict=True))
+    ]
+
+
+def _wald_statistics(estimates: Estimates, tests: Sequence[TermTest]) -> tuple[Floats, Floats]:
+    """Return each test's chi-square and degrees of freedom."""
+    results = np.empty((2, len(tests)))
+    for position, test in enumerate(tests):
+        rows, start = test.rows(estimates.terms)
+        part = estimates[rows]
+        ratios = independent_ratios(part.values, part.root, part.names)[start:]
+        results[:, position] = ratios @ ratios, len(ratios)
+    return results[0], results[1]
+
+
+def _deviance_changes(fit: Parametric, tests: Sequence[TermTest]) -> tuple[Floats, Floats]:
+    """Return each test's rise in deviance, NaN if it has no degrees of freedom, and those degrees of freedom."""
+    models, assign = submodels(fit), fit.design.assign
+    known: dict[frozenset[int], tuple[float, int]] = {frozenset(): (fit.deviance(), fit.rank)}
+
+    def without(*terms: int) -> tuple[float, int]:
+        if frozenset(terms) not in known:
+            known[frozenset(terms)] = models.fit(np.flatnonzero(~np.isin(assign, terms)))
+        return known[frozenset(terms)]
+
+    changes = np.array([np.subtract(without(test.term, *test.ignored), without(*test.ignored)) for test in tests])
+    rises, df = changes.reshape(-1, 2).T
+    return np.where(df == 0, np.nan, np.maximum(rises, 0)), np.abs(df)
+
+
+def _heading(fit: Parametric, kind: str, title: str = "Analysis of Deviance Table") -> list[str]:
+    return [f"{title} (Type {kind} tests)\n", f"Response: {fit.frame.response_label}"]
+
+
+def _labels(tests: Sequence[TermTest]) -> list[str]:
+    return [test.label for test in tests]
+
+
+def _wald_table(fit: Parametric, kind: str, vcov_: Any) -> AnovaTable:
+    refuse_aliased(fit, "a Wald test cannot tell which term they belong to, so drop them")
+    estimates = Estimates.of(fit, vcov_)
+    tests = term_tests(fit.frame.terms, kind, intercept=bool((estimates.terms == 0).any()))
+    chisq, df = _wald_statistics(estimates, tests)
+    if not is_linear_model(fit):
+        columns = {"Df": df, "Chisq": chisq, "Pr(>Chisq)": chisq_tail(chisq, df)}
+        return AnovaTable.of(columns, _labels(tests), _heading(fit, kind))
+    f, df = np.append(chisq / df, math.nan), np.append(df, fit.df_residual())
+    columns = {"Df": df, "F": f, "Pr(>F)": f_tail(f, df, fit.df_residual())}
+    return AnovaTable.of(columns, [*_labels(tests), "Residuals"], _heading(fit, kind))
+
+
+def _likelihood_table(fit: Parametric, kind: str) -> AnovaTable:
+    tests = term_tests(fit.frame.terms, kind, intercept=isinstance(fit, Linear) and not fit.frame.terms.labels)
+    rises, df = _deviance_changes(fit, tests)
+    chisq = rises / (fit.dispersion if isinstance(fit, Linear) else 1.0)
+    columns = {"LR Chisq": chisq, "Df": df, "Pr(>Chisq)": chisq_tail(chisq, df)}
+    return AnovaTable.of(columns, _labels(tests), _heading(fit, kind))
+
+
+def _variance_table(fit: Linear, kind: str, error: Linear) -> AnovaTable:
+    is_aliased = fit.rank < len(fit.parameters)
+    tests = term_tests(fit.frame.terms, kind, intercept=not is_aliased)
+    if is_aliased:
+        squares, df = _deviance_changes(fit, tests)
+    else:
+        squares, df = _wald_statistics(Estimates(fit.design.names, fit.parameters, fit.basis.root, fit.design.assign), tests)
+    heading = _heading(fit, kind, "Anova Table")
+    return _f_table(tests, squares, df, error.deviance(), error.df_residual(), heading, is_aliased and kind == "III")
+
+
+def _scaled_deviance_table(fit: Linear, kind: str, error: Linear, estimate: str) -> AnovaTable:
+    estimate = choose("error_estimate", estimate, _ERROR_ESTIMATES)
+    if estimate == "dispersion" and not error.has_dispersion:
+        warn("the dispersion parameter is estimated from the Pearson residuals, not taken as 1")
+        estimate = "pearson"
+    require_error_variance(error, "an F test", always=True)
+    if estimate == "pearson":
+        residual = float(np.square(error.residual_values("pearson")).sum())
+    else:
+        residual = error.deviance() if estimate == "deviance" else error.dispersion * error.df_residual()
+    tests = term_tests(fit.frame.terms, kind, intercept=not fit.frame.terms.labels)
+    heading = [*_heading(fit, kind), f"Error estimate based on {_ERROR_ESTIMATES[estimate]} \n"]
+    return _f_table(tests, *_deviance_changes(fit, tests), residual, error.df_residual(), heading, kind == "III")
+
+
+def _f_table(
+    tests: Sequence[TermTest],
+    squares: Floats,
+    df: Floats,
+    residual: float,
+    residual_df: float,
+    heading: list[str],
+    by_dropping: bool,
+) -> AnovaTable:
+    """`by_dropping` marks car's type III tables of refitted models, which differ in a heading and in empty cells."""
+    f = np.append(squares / np.maximum(df, 1) / (residual / residual_df), math.nan)
+    df = np.append(df, residual_df)
+    columns = {
+        "Sum Sq": np.append(np.nan_to_num(squares) if by_dropping else squares, residual),
+        "Df": df,
+        "F values" if by_dropping else "F value": f,
+        "Pr(>F)": f_tail(f, df, residual_df),
+    }
+    return AnovaTable.of(columns, [*_labels(tests), "Residuals"], heading)
