@@ -13,6 +13,7 @@ import pandas as pd
 
 from npformula.conditions import ArgumentError, DataError, listing, suggestion, warn
 from npformula.core.arrays import Floats
+from npformula.fits.parametric import wald_rows
 from npformula.formulas.parser import parse
 from npformula.formulas.scope import Scope
 from npformula.formulas.syntax import Apply, Chain, Name, Node

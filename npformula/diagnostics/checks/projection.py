@@ -1,0 +1,33 @@
+"""Residuals of many responses on one design."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from npformula.core.arrays import Floats, one_blas_thread
+from npformula.core.least_squares import Basis, column_basis
+
+
+class Projection:
+    """The column space of a weighted design, on the rows that have weight."""
+
+    def __init__(self, x: Floats, weights: Floats | None, basis: Basis | None = None) -> None:
+        self.used = slice(None) if weights is None or weights.all() else weights > 0
+        self.root_weights = None if weights is None else np.sqrt(weights[self.used])
+        self._directions = self.weighted((basis or column_basis(x, weights)).whiten(x)[self.used].T)
+        self.rank, self.rows = self._directions.shape
+
+    def weighted(self, responses: Floats) -> Floats:
+        """Multiply (responses, rows) by the roots of the weights."""
+        return responses if self.root_weights is None else responses * self.root_weights
+
+    def residuals(self, responses: Floats) -> Floats:
+        """Return what the design leaves of (responses, rows), which are already `weighted`."""
+        with one_blas_thread(responses.size):
+            return responses - (responses @ self._directions.T) @ self._directions
+
+    @property
+    def absorbs_constant(self) -> bool:
+        """Whether adding a constant to a response leaves its residuals as they were."""
+        ones = self.weighted(np.ones((1, self.rows)))
+        return bool(np.abs(self.residuals(ones)).max() < 1e-9 * ones.max())
