@@ -46,7 +46,7 @@ def confint(fit: Parametric, parm: Any = None, level: float = 0.95, test: str = 
         raise fit.not_applicable("test='Rao'")
     if not fit.profiles_intervals:
         return standard_intervals(fit, parm, level, fit.wald_df)
-    labels, chosen = percent_labels(level), _chosen(_coefficient_names(fit), parm)
+    labels, chosen = percent_labels(level), chosen_coefficients(_coefficient_names(fit), parm)
     cutoffs = t_quantile(_tails(level), math.inf)
     if isinstance(fit, Linear) and fit.is_least_squares:
         # The profile is a straight line, so it needs no fits.
@@ -63,7 +63,7 @@ def confint(fit: Parametric, parm: Any = None, level: float = 0.95, test: str = 
 def standard_intervals(fit: Parametric, parm: Any, level: float, df: float) -> Table:
     """Return each estimate plus or minus a multiple of its standard error."""
     names, equations = _coefficient_names(fit), _equations(fit)
-    chosen = _chosen(names, parm)
+    chosen = chosen_coefficients(names, parm)
     rows = [equation * len(names) + position for equation in range(max(len(equations), 1)) for position in chosen]
     labels = [names[position] for position in chosen]
     index = pd.MultiIndex.from_product([equations, labels]) if equations else labels
@@ -101,7 +101,7 @@ def _coefficient_names(fit: Parametric) -> list[str]:
     return [fit.design.names[column] for column in np.unique(places[places >= 0])]
 
 
-def _chosen(names: Sequence[str], parm: Any) -> list[int]:
+def chosen_coefficients(names: Sequence[str], parm: Any) -> list[int]:
     """Return the positions of the coefficients that `parm` picks, by name or by 0-based position."""
     if parm is None:
         return list(range(len(names)))

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import scipy
 
 from npformula.conditions import ArgumentError, DataError
 from npformula.core.arrays import Floats
+from npformula.core.interpolation import cubic_spline
 from npformula.core.powers import scaled_power
 from npformula.diagnostics.checks.responses import Responses
 from npformula.graphics import canvas, marks
@@ -110,13 +110,6 @@ def _log_likelihoods(responses: Responses, powers: Floats) -> Floats:
 
 
 def _interpolated(powers: Floats, heights: Floats) -> tuple[Floats, Floats]:
-    """Apply Forsythe, Malcolm and Moler's spline, whose ends have the third derivatives of the last four points."""
     x, first = np.unique(powers, return_index=True)
-    y, grid = heights[first], np.linspace(x[0], x[-1], _INTERPOLATED_POINTS)
-    if len(x) <= 4:
-        return (grid, scipy.interpolate.barycentric_interpolate(x, y, grid)) if len(x) > 1 else (x, y)
-    differences = y
-    for order in (1, 2, 3):
-        differences = order * np.diff(differences) / (x[order:] - x[:-order])
-    ends = ([(3, differences[0])], [(3, differences[-1])])
-    return grid, scipy.interpolate.make_interp_spline(x, y, bc_type=ends)(grid)
+    grid = np.linspace(x[0], x[-1], _INTERPOLATED_POINTS)
+    return (grid, cubic_spline(x, heights[first], grid)) if len(x) > 1 else (powers, heights)

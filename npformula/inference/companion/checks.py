@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from npformula.conditions import DataError, NotApplicableError, choose, listing
+from npformula.conditions import ArgumentError, DataError, NotApplicableError, choose, listing
 from npformula.fits.fit import Fit
 from npformula.fits.linear import Linear
 from npformula.fits.parametric import Parametric
@@ -72,3 +72,14 @@ def require_error_variance(fit: Parametric, tool: str, *, always: bool = False) 
 def is_linear_model(fit: Any) -> bool:
     """Whether `fit` comes from ``lm``, whose tables hold sums of squares and F tests."""
     return isinstance(fit, Linear) and fit.family is None
+
+
+def wants_exponentials(fit: Parametric, exponentiate: bool | None) -> bool:
+    """Read ``exponentiate=``; None means wherever a glm's coefficients are log odds or log means."""
+    family = fit.family if isinstance(fit, Linear) else None
+    is_logarithmic = family is not None and family.link.name in ("log", "logit")
+    if exponentiate is None:
+        return is_logarithmic
+    if flag("exponentiate", exponentiate) and isinstance(fit, Linear) and not is_logarithmic:
+        raise ArgumentError("exponentiated coefficients are available only for a log or logit link")
+    return bool(exponentiate)

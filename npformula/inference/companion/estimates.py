@@ -16,6 +16,8 @@ from npformula.core.arrays import Floats, Integers
 from npformula.fits.parametric import Parametric, wald_rows
 from npformula.inference.companion.checks import refusal
 from npformula.inference.companion.covariance import covariance_root, matrix_root
+from npformula.inference.intervals import wald_intervals
+from npformula.rbase.containers import Table
 from npformula.printing.numbers import mark_undefined
 from npformula.rbase.columns import read_numbers
 
@@ -36,10 +38,8 @@ class Estimates:
     @classmethod
     def of(cls, fit: Parametric, vcov_: Any = None, dispersion: float | None = None) -> Estimates:
         """Return a fit's parameters with its own covariance, that of `vcov_`, or that for a known `dispersion`."""
-        values, terms = fit.parameters, fit.design.assign
-        if cuts := len(values) - fit.coef().size:
-            terms = np.concatenate([terms[1:], np.full(cuts, THRESHOLD)])
-        terms = np.resize(terms, len(values))
+        values, columns = fit.parameters, fit.parameter_columns(fit.design)
+        terms = np.where(columns < 0, THRESHOLD, fit.design.assign[columns])
         if dispersion is None:
             return cls(fit.parameter_names, values, covariance_root(fit, vcov_), terms, fit.wald_df)
         if vcov_ is not None:
@@ -83,6 +83,10 @@ class Estimates:
     def table(self) -> Floats:
         """Return a row for each estimate: itself, its standard error, their ratio and a two-sided p-value."""
         return wald_rows(self.values, self.errors, self.df)
+
+    def intervals(self, level: float) -> Table:
+        """Return the Wald limits of each estimate."""
+        return wald_intervals(self.values, self.errors, list(self.names), level, self.df)
 
 
 def equations(fit: Parametric, estimates: Estimates) -> dict[str, Estimates]:

@@ -28,7 +28,7 @@ from npformula.inference.companion.checks import (
 from npformula.inference.companion.estimates import Estimates, independent_ratios
 from npformula.inference.companion.sandwich import adjusted_covariance
 from npformula.inference.distributions import chisq_tail, f_tail
-from npformula.inference.submodels import submodels
+from npformula.inference.submodels import Submodels
 
 _ERROR_ESTIMATES = {"pearson": "Pearson residuals", "dispersion": "estimated dispersion", "deviance": "deviance"}
 
@@ -139,7 +139,7 @@ def _wald_statistics(estimates: Estimates, tests: Sequence[TermTest]) -> tuple[F
 
 def _deviance_changes(fit: Parametric, tests: Sequence[TermTest]) -> tuple[Floats, Floats]:
     """Return each test's rise in deviance, NaN if it has no degrees of freedom, and those degrees of freedom."""
-    models, assign = submodels(fit), fit.design.assign
+    models, assign = Submodels(fit), fit.design.assign
     known: dict[frozenset[int], tuple[float, int]] = {frozenset(): (fit.deviance(), fit.rank)}
 
     def without(*terms: int) -> tuple[float, int]:
