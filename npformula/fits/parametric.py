@@ -89,17 +89,8 @@ class Parametric(Refittable):
 
     def wald_table(self, errors: Floats | None = None, df: float | None = None) -> Floats:
         """Return a row for each parameter: estimate, standard error, their ratio, and its two-sided p-value."""
-<<<<<<< HEAD
         errors = self.standard_errors if errors is None else errors
-        with np.errstate(all="ignore"):
-            ratios = self.parameters / errors
-        p_values = two_sided_p_values(ratios, self.wald_df if df is None else df)
-        table = mark_undefined(np.array([self.parameters, errors, ratios, p_values]).T)
-        table[np.isnan(self.parameters)] = np.nan
-        return table
-=======
-        return wald_rows(self.parameters, self.standard_errors, self.wald_df)
->>>>>>> 31f6af1 (Share the rows of a Wald table)
+        return wald_rows(self.parameters, errors, self.wald_df if df is None else df)
 
     def coef(self) -> Any:
         """Return the coefficients; an aliased one is NA."""
@@ -138,13 +129,13 @@ class Parametric(Refittable):
         return _criterion("BIC", [self, *others], None)
 
 
-<<<<<<< HEAD
 def correlations_from_root(root: Floats) -> Floats:
     """Return the correlations that go with the covariance ``root @ root.T``; NaN for a row of zeros."""
     with np.errstate(all="ignore"):
         unit = root / np.hypot.reduce(root, axis=1, initial=0.0, keepdims=True)
     return unit @ unit.T
-=======
+
+
 def wald_rows(estimates: Floats, errors: Floats, df: float) -> Floats:
     """Return a row for each estimate: itself, its standard error, their ratio and a two-sided p-value."""
     with np.errstate(all="ignore"):
@@ -152,7 +143,6 @@ def wald_rows(estimates: Floats, errors: Floats, df: float) -> Floats:
     table = mark_undefined(np.array([estimates, errors, ratios, two_sided_p_values(ratios, df)]).T)
     table[np.isnan(estimates)] = np.nan
     return table
->>>>>>> 31f6af1 (Share the rows of a Wald table)
 
 
 def two_sided_p_values(ratios: Floats, df: float) -> Floats:
