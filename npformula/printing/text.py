@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 import unicodedata
 
 _ESCAPES = str.maketrans({"\\": "\\\\", "\n": "\\n", "\t": "\\t", "\r": "\\r"})
@@ -28,3 +29,8 @@ def escape(text: str) -> str:
 def quote(text: str, mark: str = '"') -> str:
     """Put `text` in quotes, as R would show it."""
     return mark + escape(text).replace(mark, "\\" + mark) + mark
+
+
+def wrap_words(text: str, width: int) -> list[str]:
+    """Fill lines of at most `width` characters with whole words, as R's ``strwrap`` does."""
+    return textwrap.wrap(" ".join(text.split()), width, break_long_words=False, break_on_hyphens=False)

@@ -81,7 +81,10 @@ def durbin_watson_test(
        1       0.2003046      1.598426   0.124
      Alternative hypothesis: rho != 0
     """
-    method, alternative = choose("method", method, ["resample", "normal"]), choose("alternative", alternative, _RELATIONS)
+    method, alternative = (
+        choose("method", method, ["resample", "normal"]),
+        choose("alternative", alternative, _RELATIONS),
+    )
     if not isinstance(fit, Fit):
         residuals = read_numbers(fit, "the residuals")
         if residuals.ndim != 1 or not (np.isfinite(residuals).all() and residuals.any()):
@@ -93,10 +96,12 @@ def durbin_watson_test(
     lags = whole_number("max_lag", max_lag, 1, len(residuals) - 1)
     if lags > 1 and alternative != "two.sided":
         raise ArgumentError("a one-sided 'alternative' needs max_lag=1")
-    correlations = np.array([residuals[lag:] @ residuals[:-lag] for lag in range(1, lags + 1)]) / (residuals @ residuals)
+    correlations = np.array([residuals[lag:] @ residuals[:-lag] for lag in range(1, lags + 1)]) / (
+        residuals @ residuals
+    )
     observed, p = _statistics(residuals[None], lags)[0], None
     if flag("simulate", simulate):
-        projection = Projection(fit.design.x, fit.working_weights, fit.basis)
+        projection = Projection(fit.design.matrix, fit.working_weights, fit.basis)
         below = _share_below(observed, residuals, projection, whole_number("reps", reps, 1), method)
         p = Array({"positive": below, "negative": 1 - below}.get(alternative, 2 * np.minimum(below, 1 - below)))
     return DurbinWatsonTest(Array(correlations), Array(observed), p, alternative)

@@ -55,7 +55,7 @@ def power_transform(
     --------
     >>> power_transform("cycles ~ len + amp + load", data("Wool")).coef().round(4)
          Y1
-    -0.0592
+    -0.0591
     """
     family = choose("family", getattr(family, "__name__", family), _FAMILIES).replace("_p", "P")
     options = {"subset": subset, "weights": weights, "na_action": na_action}
@@ -126,6 +126,7 @@ class PowerTransform(Printable):
         title = f"{self.family} Transformation" + (" to Normality " if is_single else "s to Multinormality ")
         subject = "transformation parameter is" if is_single else "transformation parameters are"
         tests = self.tests([0] if self.family == "yjPower" else [0, 1])
+        parts: list[Any]
         if self.family == "yjPower":
             parts = [f"\n Likelihood ratio test that {'' if is_single else 'all '}{subject} equal to 0", tests]
         else:
@@ -184,7 +185,7 @@ class NegativesTransform(PowerTransform):
         limits = {"Wald Lower Bound": np.maximum(gamma - _WALD * errors, 0), "Wald Upper Bound": gamma + _WALD * errors}
         locations = Table({"Est gamma": gamma, "Std Err.": errors} | limits, index=self._names).round(4)
         tests, aim = self.tests([0, 1]), "Normality" if len(gamma) == 1 else "Multinormality"
-        parts = [f"bcnPower transformation to {aim} \n\nEstimated power, lambda", self._rounded_table()]
+        parts: list[Any] = [f"bcnPower transformation to {aim} \n\nEstimated power, lambda", self._rounded_table()]
         parts += [self._gamma_heading, locations, "\nLikelihood ratio tests about transformation parameters", tests]
         return PowerSummary(self.as_data_frame(), tests, parts)
 

@@ -36,7 +36,7 @@ class PowerLikelihood:
             columns = [self.transformed(at, row) for at, row in enumerate(point.reshape(self.steps.shape))]
             return self._value(self._products(columns))
 
-    def __call__(self, point: Floats) -> Evaluation:
+    def __call__(self, point: Floats, with_hessian: bool = True) -> Evaluation:
         """Differentiate the columns numerically, and the determinant of their residuals' products exactly."""
         count, rows = len(self.steps), self.responses.projection.rows
         parts = [self._expansion(at, row) for at, row in enumerate(point.reshape(self.steps.shape))]
@@ -48,7 +48,10 @@ class PowerLikelihood:
         sizes = np.sqrt(products.diagonal()[:count])
         inverse = np.linalg.inv(products[:count, :count] / sizes / sizes[:, None]) / sizes / sizes[:, None]
         slopes = inverse @ products[:count]
-        unexplained, crossed = products[first, first] - products[first, :count] @ slopes[:, first], slopes[owners, first]
+        unexplained, crossed = (
+            products[first, first] - products[first, :count] @ slopes[:, first],
+            slopes[owners, first],
+        )
         bends = slopes[:, first.stop :].reshape(count, count, self.width, self.width)[range(count), range(count)]
         hessian = inverse[np.ix_(owners, owners)] * unexplained - crossed * crossed.T + scipy.linalg.block_diag(*bends)
         return Evaluation(value, rows * crossed.diagonal(), rows * hessian)
@@ -161,4 +164,6 @@ class NegativesLikelihood(PowerLikelihood):
 
         rows, bounds = self.responses.projection.rows, list(zip(lower.ravel(), upper.ravel(), strict=True))
         others = [np.column_stack([start[:, 0], (lower + share * (upper - lower))[:, 1]]) for share in (0, 0.4, 0.7, 1)]
-        return min(map(descend, [start, min(others, key=self.value)]), key=lambda found: found.fun).x.reshape(start.shape)
+        return min(map(descend, [start, min(others, key=self.value)]), key=lambda found: found.fun).x.reshape(
+            start.shape
+        )

@@ -101,7 +101,9 @@ def _log_likelihoods(responses: Responses, powers: Floats) -> Floats:
     squares = []
     with np.errstate(all="ignore"):
         for batch in np.array_split(powers, min(len(powers), 1 + len(powers) * len(logs) // _BATCH_CELLS)):
-            residuals = projection.residuals(projection.weighted(np.array([scaled_power(logs, each) for each in batch])))
+            residuals = projection.residuals(
+                projection.weighted(np.array([scaled_power(logs, each) for each in batch]))
+            )
             squares.append(np.einsum("ij,ij->i", residuals, residuals))
         heights = -len(logs) / 2 * np.log(np.concatenate(squares))
     if not np.isfinite(heights).all():

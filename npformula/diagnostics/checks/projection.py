@@ -5,13 +5,14 @@ from __future__ import annotations
 import numpy as np
 
 from npformula.core.arrays import Floats, one_blas_thread
+from npformula.core.grouped import DesignMatrix
 from npformula.core.least_squares import Basis, column_basis
 
 
 class Projection:
     """The column space of a weighted design, on the rows that have weight."""
 
-    def __init__(self, x: Floats, weights: Floats | None, basis: Basis | None = None) -> None:
+    def __init__(self, x: DesignMatrix, weights: Floats | None, basis: Basis | None = None) -> None:
         self.used = slice(None) if weights is None or weights.all() else weights > 0
         self.root_weights = None if weights is None else np.sqrt(weights[self.used])
         self._directions = self.weighted((basis or column_basis(x, weights)).whiten(x)[self.used].T)

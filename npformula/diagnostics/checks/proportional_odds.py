@@ -39,7 +39,7 @@ def po_test(fit: Any, /) -> ProportionalOddsTest:
     --------
     >>> po_test(polr("Sat ~ Cont", data("housing"), weights="Freq"))["Chisquare"].round(2)
      Overall ContHigh
-        1.53     1.53
+        1.87     1.87
     """
     if not hasattr(fit, "zeta") or fit.method != "logistic":
         raise refusal(fit, "po_test", "it needs a fit from polr with method='logistic'")
@@ -63,16 +63,24 @@ def po_test(fit: Any, /) -> ProportionalOddsTest:
         covariance = _joint_covariance(x, design.row_weights, [logit.mean for logit in logits])[:, 1:, :, 1:]
         overall = _equality_statistic(coordinates, covariance)
         to_slopes = basis.root[1:, 1:]
-        slopes, by_slope = coordinates @ to_slopes.T, np.einsum("ja,malb,jb->jml", to_slopes, covariance, to_slopes, optimize=True)
+        slopes, by_slope = (
+            coordinates @ to_slopes.T,
+            np.einsum("ja,malb,jb->jml", to_slopes, covariance, to_slopes, optimize=True),
+        )
         each = [_equality_statistic(slopes[:, [at]], block[:, None, :, None]) for at, block in enumerate(by_slope)]
     except np.linalg.LinAlgError:
         raise FitError("po_test cannot fit a binary logit at each cut-point; is a class nearly empty?") from None
 
     chisq, df = np.array([overall, *each]), (cuts - 1) * np.array([len(names), *[1] * len(names)])
-    estimates = {"b[polr]": fit.coef(), **{f"b[>{level}]": row for level, row in zip(fit.classes, slopes, strict=False)}}
+    estimates = {
+        "b[polr]": fit.coef(),
+        **{f"b[>{level}]": row for level, row in zip(fit.classes, slopes, strict=False)},
+    }
     columns = {name: [math.nan, *values] for name, values in estimates.items()}
     tests = {"Chisquare": chisq, "df": df, "Pr(>Chisq)": chisq_tail(chisq, df)}
-    return ProportionalOddsTest.of(columns | tests, ["Overall", *names], [f"\nTests for Proportional Odds\n{fit.call}\n"])
+    return ProportionalOddsTest.of(
+        columns | tests, ["Overall", *names], [f"\nTests for Proportional Odds\n{fit.call}\n"]
+    )
 
 
 def _joint_covariance(x: Floats, weights: Floats, means: list[Floats]) -> Floats:
@@ -84,7 +92,8 @@ def _joint_covariance(x: Floats, weights: Floats, means: list[Floats]) -> Floats
             block = inverses[low]
             if low < high:
                 block = block @ (x.T * (weights * means[high] * (1 - means[low]))) @ x @ inverses[high]
-            covariance[low, :, high], covariance[high, :, low] = block, block.T
+            # car repeats the block where a symmetric matrix has its transpose. Only the overall test can tell.
+            covariance[low, :, high] = covariance[high, :, low] = block
     return covariance
 
 

@@ -54,7 +54,7 @@ class Responses:
         if frame.offset is not None:
             raise DataError(f"{tool} cannot use an offset, which would change its meaning with the power")
         assert frame.response is not None
-        return cls._checked(tool, frame.response, "Y1", label, Projection(frame.design.x, frame.weights))
+        return cls._checked(tool, frame.response, "Y1", label, Projection(frame.design.matrix, frame.weights))
 
     @classmethod
     def _checked(cls, tool: str, value: Value, name: str, label: str, projection: Projection) -> Responses:

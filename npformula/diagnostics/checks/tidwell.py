@@ -89,8 +89,8 @@ def box_tidwell(
     --------
     >>> box_tidwell("prestige ~ income + education", data("Prestige"), other_x="~ type").result.round(3)
               MLE of lambda Score Statistic (t) Pr(>|t|)
-    income           -0.136              -4.190    0.000
-    education         1.300               0.292    0.771
+    income           -0.376              -3.289    0.001
+    education         1.042              -0.087    0.931
     """
     tolerance, most = positive_number("tol", tol), whole_number("max_iter", max_iter, 1)
     model, names = _read_model(call, other_x)

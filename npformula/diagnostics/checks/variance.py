@@ -95,7 +95,9 @@ def _variance_frame(fit: Linear, formula: str, data: Any) -> ModelFrame:
     return build_frame(replace(terms, intercept=True), environment, subset=fit.frame.rows.positions)
 
 
-def levene_test(y: Any, /, group: Any = None, center: Any = "median", *, trim: float = 0.0, data: Any = None) -> AnovaTable:
+def levene_test(
+    y: Any, /, group: Any = None, center: Any = "median", *, trim: float = 0.0, data: Any = None
+) -> AnovaTable:
     """Test whether groups differ in spread, as car's ``leveneTest`` does.
 
     Parameters

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from npformula.conditions import ArgumentError, FormulaError, listing, whole_number
-from npformula.core.arrays import Floats
+from npformula.conditions import FormulaError, listing, whole_number
 from npformula.fits.fit import Fit
 from npformula.fits.linear import Linear
-from npformula.fits.parametric import Parametric, wald_rows
+from npformula.fits.parametric import Parametric
 from npformula.formulas.parser import parse_formula
 from npformula.formulas.terms import read_terms, updated_formula
 from npformula.inference.companion.checks import (
@@ -23,13 +21,10 @@ from npformula.inference.companion.checks import (
     refuse_options,
     wants_exponentials,
 )
-from npformula.inference.companion.covariance import covariance_source
-from npformula.inference.companion.estimates import THRESHOLD, Estimates, car_names, equations
+from npformula.inference.companion.estimates import THRESHOLD, Estimates, equations
 from npformula.inference.companion.excerpts import excerpt
 from npformula.printing.layout import layout_matrix
-from npformula.printing.numbers import format_number, format_numbers, format_p_values, round_decimals
-from npformula.printing.settings import settings
-from npformula.printing.text import wrap_words
+from npformula.printing.numbers import format_number, format_numbers
 from npformula.rbase.containers import Printable, Table
 
 
@@ -135,5 +130,3 @@ def _statistics(fit: Any, dispersion: float | None, by_class: bool) -> tuple[str
     if isinstance(fit, Linear) and fit.family and (dispersion or fit.family.name not in ("binomial", "poisson")):
         return *words, ", Est. dispersion = ", dispersion or fit.dispersion
     return words
-
-

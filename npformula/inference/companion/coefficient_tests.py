@@ -104,8 +104,8 @@ def coefci(
     Examples
     --------
     >>> coefci(lm("dist ~ speed", data("cars")), "speed", vcov_=vcov_hc)
-             2.5 %   97.5 %
-    speed 3.072787 4.792031
+             2.5 %  97.5 %
+    speed 3.072788 4.79203
     """
     return coeftest(fit, vcov_, df, **options).confint(parm, level)
 
@@ -143,7 +143,7 @@ def Confint(
     Standard errors computed by hccm
                   Estimate      2.5 %    97.5 %
     (Intercept) -17.579095 -29.505785 -5.652405
-    speed         3.932409   3.072787  4.792031
+    speed         3.932409   3.072788  4.792030
     """
     if not isinstance(fit, Fit):
         refuse_options(fit, vcov_=vcov_, exponentiate=exponentiate, dispersion=dispersion, thresholds=thresholds)

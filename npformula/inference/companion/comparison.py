@@ -7,27 +7,19 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from npformula.conditions import ArgumentError, FormulaError, listing, whole_number
+from npformula.conditions import ArgumentError, whole_number
 from npformula.core.arrays import Floats
 from npformula.fits.fit import Fit
-from npformula.fits.linear import Linear
-from npformula.fits.parametric import Parametric, wald_rows
-from npformula.formulas.parser import parse_formula
-from npformula.formulas.terms import read_terms, updated_formula
+from npformula.fits.parametric import wald_rows
 from npformula.inference.companion.checks import (
     flag,
-    is_linear_model,
     parametric_fit,
-    refuse_options,
-    wants_exponentials,
 )
 from npformula.inference.companion.covariance import covariance_source
-from npformula.inference.companion.estimates import THRESHOLD, Estimates, car_names, equations
-from npformula.inference.companion.excerpts import excerpt
+from npformula.inference.companion.estimates import Estimates, car_names
 from npformula.printing.layout import layout_matrix
-from npformula.printing.numbers import format_number, format_numbers, format_p_values, round_decimals
+from npformula.printing.numbers import format_numbers, format_p_values, round_decimals
 from npformula.printing.settings import settings
 from npformula.printing.text import wrap_words
 from npformula.rbase.containers import Printable, Table
@@ -57,7 +49,9 @@ class Comparison(Printable):
     def r_text(self, digits: int | None = None) -> str:
         labels, rows, count = [], [], self.values.shape[2]
         for name, block, aliased in zip(self.names, self.values, self.aliased, strict=True):
-            sizes = np.reshape(format_numbers(block[: 1 + (1 in self.shown)], digits or self.digits, na=""), (-1, count))
+            sizes = np.reshape(
+                format_numbers(block[: 1 + (1 in self.shown)], digits or self.digits, na=""), (-1, count)
+            )
             cells = {
                 0: np.where(aliased, "aliased", sizes[0]),
                 1: sizes[-1],
@@ -73,7 +67,13 @@ class Comparison(Printable):
 
 
 def compare_coefs(
-    *fits: Any, se: bool = True, zvals: bool = False, pvals: bool = False, vcov_: Any = None, print: bool = True, digits: int = 3
+    *fits: Any,
+    se: bool = True,
+    zvals: bool = False,
+    pvals: bool = False,
+    vcov_: Any = None,
+    print: bool = True,
+    digits: int = 3,
 ) -> Comparison | Table:
     """Set the coefficients of several fits side by side, as car's ``compareCoefs`` does.
 
@@ -98,7 +98,9 @@ def compare_coefs(
     covariances = list(vcov_) if isinstance(vcov_, (list, tuple)) else [vcov_] * len(fits)
     if len(covariances) != len(fits):
         raise ArgumentError(f"'vcov_' lists {len(covariances)} covariances for {len(fits)} fits")
-    parts = [Estimates.of(parametric_fit(fit, "compare_coefs"), each) for fit, each in zip(fits, covariances, strict=True)]
+    parts = [
+        Estimates.of(parametric_fit(fit, "compare_coefs"), each) for fit, each in zip(fits, covariances, strict=True)
+    ]
     labels = [car_names(fit, part) for fit, part in zip(fits, parts, strict=True)]
     rows = {name: row for row, name in enumerate(dict.fromkeys(name for names in labels for name in names))}
     values, aliased = np.full((len(rows), 4, len(fits)), np.nan), np.zeros((len(rows), len(fits)), dtype=bool)
@@ -119,5 +121,5 @@ def _source_line(vcov_: Any) -> list[str]:
 
 
 def _calls(fits: Sequence[Fit]) -> list[str]:
-    texts = [" \n  ".join(wrap_words(str(fit.call), settings.width - 4)) for fit in fits]
+    texts = [" \n  ".join(wrap_words(str(getattr(fit, "shown_call", fit.call)), settings.width - 4)) for fit in fits]
     return [f"{position + 1}: {text}" for position, text in enumerate(texts)] if len(fits) > 1 else texts

@@ -17,9 +17,9 @@ from npformula.fits.parametric import Parametric, wald_rows
 from npformula.inference.companion.checks import refusal
 from npformula.inference.companion.covariance import covariance_root, matrix_root
 from npformula.inference.intervals import wald_intervals
-from npformula.rbase.containers import Table
 from npformula.printing.numbers import mark_undefined
 from npformula.rbase.columns import read_numbers
+from npformula.rbase.containers import Table
 
 THRESHOLD = -1  # the term of a cut-point
 _SINGULAR = 1e-14

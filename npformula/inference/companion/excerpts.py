@@ -115,7 +115,9 @@ def _vector_excerpt(x: Any, lines: tuple[int, int], elided: bool) -> str:
         return r_text(values if kind == "factor" else np.asarray(values))
     right = kind not in ("factor", "character")
     shown = [
-        " ".join([f"[{start + 1}]".rjust(stub + 1), *(pad(c, size, right=right) for c in cells[start : start + per_line])])
+        " ".join(
+            [f"[{start + 1}]".rjust(stub + 1), *(pad(c, size, right=right) for c in cells[start : start + per_line])]
+        )
         for start in (starts[line] for line in _ends(len(starts), *lines))
     ]
     shown.insert(lines[0], f"\n{_GAP}{f' ({len(starts) - sum(lines)} lines omitted)' * elided}\n")

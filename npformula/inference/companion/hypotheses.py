@@ -79,9 +79,9 @@ def linear_hypothesis(
     Model 1: restricted model
     Model 2: weight ~ repwt
     <BLANKLINE>
-      Res.Df   RSS Df Sum of Sq     F Pr(>F)
+      Res.Df   RSS Df Sum of Sq      F Pr(>F)
     1    182 13008
-    2    181 12828  1    179.75 2.536  0.113
+    2    181 12828  1    179.85 2.5377 0.1129
     """
     if fit is not None or coef_ is None:
         fit = parametric_fit(fit, "linear_hypothesis")
@@ -158,8 +158,12 @@ def read_hypotheses(
     if not (np.isfinite(matrix).all() and np.isfinite(sides).all()):
         raise ArgumentError("the hypothesis has missing or infinite numbers")
     sizes = np.abs(matrix).max(axis=0)
-    independent = column_basis(np.asfortranarray(matrix.T[sizes > 0] / sizes[sizes > 0, None])).kept if sizes.any() else []
-    if redundant := [labels[row] if labels else f"row {row + 1}" for row in range(len(matrix)) if row not in independent]:
+    independent: Any = (
+        column_basis(np.asfortranarray(matrix.T[sizes > 0] / sizes[sizes > 0, None])).kept if sizes.any() else []
+    )
+    if redundant := [
+        labels[row] if labels else f"row {row + 1}" for row in range(len(matrix)) if row not in independent
+    ]:
         raise ArgumentError(f"the hypotheses are linearly dependent: {listing(redundant)} restricts nothing further")
     return matrix, sides, labels
 

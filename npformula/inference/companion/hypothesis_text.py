@@ -86,7 +86,7 @@ class HypothesisReader:
 def write_hypothesis(multipliers: Floats, rhs: float, names: Sequence[str]) -> str:
     """Write one equation, spaced as car spaces it."""
     text = ""
-    for position in np.flatnonzero(multipliers):
+    for position in np.flatnonzero(multipliers).tolist():
         size = as_character(abs(multipliers[position]))
         sign = " - " if multipliers[position] < 0 else "  + " if text else ""
         text += sign + ("" if size == "1" else f"{size} ") + names[position]

@@ -119,7 +119,7 @@ def _score_scale(fit: Linear) -> float:
 def _given_variances(fit: Linear, omega: Any, scale: float) -> Floats:
     if callable(omega):
         omega = omega(_scores(fit) / scale, fit.leverages.copy(), fit.df_residual())
-    variances, rows = read_numbers(match_labels(omega, fit.frame.rows.index, "omega"), "omega"), len(fit.design.x)
+    variances, rows = read_numbers(match_labels(omega, fit.frame.rows.index, "omega"), "omega"), fit.design.rows
     if variances.shape not in ((1,), (rows,)) or not (np.isfinite(variances) & (variances >= 0)).all():
         raise ArgumentError(f"'omega' must give a finite, non-negative variance for each of the fit's {rows} rows")
     return variances * scale**2 * (fit.design.row_weights > 0)
@@ -150,7 +150,7 @@ def _score_variances(fit: Linear, kind: str) -> Floats:
 
 def _meat_root(fit: Linear, variances: Floats) -> Floats:
     """Return a root of X' diag(variances) X, with X in the fit's orthonormal basis."""
-    x, meat = fit.design.x, np.zeros((fit.rank, fit.rank))
+    x, meat = fit.design.matrix, np.zeros((fit.rank, fit.rank))
     if not np.isfinite(variances).all():
         return meat + np.nan
     spreads = np.sqrt(variances)

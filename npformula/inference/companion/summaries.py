@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from npformula.core.arrays import Floats
 from npformula.fits.dispatch import call_method
 from npformula.fits.linear import Linear
-from npformula.fits.parametric import Parametric
+from npformula.fits.parametric import Parametric, correlations_from_root
 from npformula.inference.companion.checks import (
     flag,
     is_linear_model,
@@ -32,14 +31,10 @@ from npformula.printing.numbers import (
     format_p_values,
     round_decimals,
     signif,
-    zap_small,
 )
 from npformula.printing.settings import model_digits, settings
 from npformula.printing.text import wrap_words
 from npformula.rbase.containers import Printable, Table, Vector
-from npformula.rbase.show import labels_of
-
-_QUARTILES = ["Min", "1Q", "Median", "3Q", "Max"]
 
 
 def S(
@@ -74,13 +69,20 @@ def S(
     --------
     >>> S(lm("dist ~ speed", data("cars")), vcov_=hccm).fstatistic
        value    numdf    dendf
-    84.59983  1.00000 48.00000
+    84.59982  1.00000 48.00000
     """
-    switches = {"correlation": correlation, "symbolic_cor": symbolic_cor, "resid_summary": resid_summary, "adj_r2": adj_r2}
+    switches = {
+        "correlation": correlation,
+        "symbolic_cor": symbolic_cor,
+        "resid_summary": resid_summary,
+        "adj_r2": adj_r2,
+    }
     if not isinstance(fit, Parametric):
         refuse_options(fit, brief=brief, vcov_=vcov_, exponentiate=exponentiate, dispersion=dispersion, **switches)
         return call_method("summary", fit, (), {})
-    refuse_options(fit, adj_r2=adj_r2 and not is_linear_model(fit), resid_summary=resid_summary and not isinstance(fit, Linear))
+    refuse_options(
+        fit, adj_r2=adj_r2 and not is_linear_model(fit), resid_summary=resid_summary and not isinstance(fit, Linear)
+    )
     shown = {name for name, value in (switches | {"header": header}).items() if flag(name, value)}
     if flag("brief", brief):
         shown -= {"header", "resid_summary", "adj_r2"}
@@ -137,20 +139,10 @@ class _Summary(Printable):
         kept = self._estimates.estimated()
         if "correlation" not in self._shown or len(kept.names) < 2:
             return []
-        with np.errstate(all="ignore"):
-            directions = kept.root / kept.errors[:, None]
+        correlations = correlations_from_root(kept.root)
         if "symbolic_cor" in self._shown:
-            return [format_symbolic_correlations(directions @ directions.T, kept.names), ""]
-        return [format_correlations(directions @ directions.T, kept.names, 2, digits), ""]
-
-    def _residuals_text(self, digits: int, gap: int) -> str:
-        """Return the quartiles of the residuals or, if there are few, all of them."""
-        residuals: Floats = self.fit.residual_values("deviance")
-        if self.fit.df_residual() > 5:
-            names, residuals = _QUARTILES, np.quantile(residuals, [0, 0.25, 0.5, 0.75, 1])
-        else:
-            names = labels_of(self.fit.frame.rows.index)
-        return layout_named_vector(names, format_numbers(zap_small(residuals, digits + 1), digits), gap=gap) + "\n"
+            return [format_symbolic_correlations(correlations, kept.names), ""]
+        return [format_correlations(correlations, kept.names, 2, digits), ""]
 
 
 class _LinearSummary(_Summary):
@@ -158,7 +150,7 @@ class _LinearSummary(_Summary):
 
     def __init__(self, fit: Any, vcov_: Any, dispersion: float | None, shown: set[str]) -> None:
         super().__init__(fit, vcov_, dispersion, shown)
-        plain = fit.summary()
+        self._plain = plain = fit.summary()
         self.sigma, self.df, self.fstatistic = plain.sigma, plain.df, plain.fstatistic
         self.r_squared, self.adj_r_squared = plain.r_squared, plain.adj_r_squared
         if vcov_ is not None and self.fstatistic is not None:
@@ -169,10 +161,11 @@ class _LinearSummary(_Summary):
         digits, lines, weights = model_digits(digits), self._opening(), self.fit.design.weights
         if "resid_summary" in self._shown:
             lines += ["Weighted Residuals:" if weights is not None and np.ptp(weights) else "Residuals:"]
-            lines += [self._residuals_text(digits, gap=1)]
+            lines += [self._plain.residuals_text(digits) + "\n"]
+        sigma = format_number(signif(self.sigma, digits))
         lines += [
             self._coefficients_text(digits),
-            f"Residual standard deviation: {format_number(signif(self.sigma, digits))} on {self.df[1]} degrees of freedom",
+            f"Residual standard deviation: {sigma} on {self.df[1]} degrees of freedom",
             *self.fit.missing_note("  "),
         ]
         if self.fstatistic is not None:
@@ -194,21 +187,17 @@ class _GlmSummary(_Summary):
 
     def __init__(self, fit: Any, vcov_: Any, dispersion: float | None, shown: set[str]) -> None:
         super().__init__(fit, vcov_, dispersion, shown)
-        self.dispersion = fit.dispersion if dispersion is None else dispersion
-        self.deviance, self.null_deviance = fit.deviance(), fit.null_deviance
+        self._plain = plain = fit.summary(dispersion=dispersion)
+        self.call, self.dispersion = plain.call, plain.dispersion
+        self.deviance, self.null_deviance = plain.deviance, plain.null_deviance
 
     def r_text(self, digits: int | None = None) -> str:
         fit, lines, model = self.fit, self._opening(), model_digits(digits)
         if "resid_summary" in self._shown:
-            lines[-1:] = ["Deviance Residuals: ", self._residuals_text(model, gap=2)]
-        deviances = format_numbers([self.null_deviance, self.deviance], max(5, model + 1))
-        dfs = format_numbers([fit.df_null, fit.df_residual()])
+            lines[-1:] = ["Deviance Residuals: ", self._plain.residuals_text(model) + "\n"]
         lines += [
             self._coefficients_text(model),
-            f"(Dispersion parameter for {fit.family.name} family taken to be {format_number(self.dispersion)})\n",
-            f"    Null deviance: {deviances[0]}  on {dfs[0]}  degrees of freedom",
-            f"Residual deviance: {deviances[1]}  on {dfs[1]}  degrees of freedom",
-            *fit.missing_note("  "),
+            *self._plain.deviance_lines(model),
             f"\n{self._fitstats_text()}\n",
             f"Number of Fisher Scoring iterations: {fit.iter}\n",
             *self._correlations(model),
@@ -230,7 +219,10 @@ class _ClassSummary(_Summary):
             deviance = format_number(self.fit.deviance(), digits)
             if odds is not None:
                 tables = {name: odds.loc[name] if isinstance(odds.index, pd.MultiIndex) else odds for name in parts}
-                closing = ["\nExponentiated Coefficients:", *(f"\n  {k} \n{v.r_text(digits)}" for k, v in tables.items())]
+                closing = [
+                    "\nExponentiated Coefficients:",
+                    *(f"\n  {k} \n{v.r_text(digits)}" for k, v in tables.items()),
+                ]
         else:
             slopes, cuts = estimates[estimates.terms != THRESHOLD], estimates[estimates.terms == THRESHOLD]
             lines += [f" Coefficients:\n{_table_text(slopes, digits)}\n"] if slopes.names else []

@@ -75,10 +75,17 @@ def Anova(
 
     Examples
     --------
-    >>> Anova(lm("cycles ~ len * load", data("Wool"))).round(3)
-                    Sum Sq Df F value Pr(>F)
-    len        7841400.222  1  20.203  0.000
-    load       1658020.500  1   4.272  0.050
+    >>> Anova(lm("prestige ~ income * type", data("Duncan")))
+    Anova Table (Type II tests)
+    <BLANKLINE>
+    Response: prestige
+                Sum Sq Df F value    Pr(>F)
+    income      5922.4  1 54.3020 6.710e-09 ***
+    type        8347.6  2 38.2693 6.347e-10 ***
+    income:type  421.7  2  1.9331    0.1583
+    Residuals   4253.5 39
+    ---
+    Signif. codes:  0 ‘***’ 0.001 ‘**’ 0.01 ‘*’ 0.05 ‘.’ 0.1 ‘ ’ 1
     """
     fit = parametric_fit(fit, "Anova")
     kind = read_type(type, fit.frame.terms)
@@ -187,7 +194,9 @@ def _variance_table(fit: Linear, kind: str, error: Linear) -> AnovaTable:
     if is_aliased:
         squares, df = _deviance_changes(fit, tests)
     else:
-        squares, df = _wald_statistics(Estimates(fit.design.names, fit.parameters, fit.basis.root, fit.design.assign), tests)
+        squares, df = _wald_statistics(
+            Estimates(fit.design.names, fit.parameters, fit.basis.root, fit.design.assign), tests
+        )
     heading = _heading(fit, kind, "Anova Table")
     return _f_table(tests, squares, df, error.deviance(), error.df_residual(), heading, is_aliased and kind == "III")
 

@@ -44,16 +44,11 @@ class GeneralisedSummary(LinearSummary):
 
     def r_text(self, digits: int | None = None) -> str:
         digits = model_digits(digits)
-        deviances = format_numbers([self.null_deviance, self.deviance], max(5, digits + 1))
-        dfs = format_numbers([self.df_null, self.df_residual])
         lines = [
             f"\nCall:\n{self.call}\n",
-            *([f"Deviance Residuals: \n{self._residuals_text(digits)}\n"] if self._show_residuals else []),
+            *([f"Deviance Residuals: \n{self.residuals_text(digits)}\n"] if self._show_residuals else []),
             self.coefficients_text(digits) + "\n",
-            f"(Dispersion parameter for {self.family.name} family taken to be {format_number(self.dispersion)})\n",
-            f"    Null deviance: {deviances[0]}  on {dfs[0]}  degrees of freedom",
-            f"Residual deviance: {deviances[1]}  on {dfs[1]}  degrees of freedom",
-            *self.fit.missing_note("  "),
+            *self.deviance_lines(digits),
             f"AIC: {format_number(self.aic, max(4, digits + 1))}\n",
             f"Number of Fisher Scoring iterations: {self.iter}\n",
             *self.correlation_lines(digits, "{}\n"),
@@ -61,7 +56,17 @@ class GeneralisedSummary(LinearSummary):
         ]
         return "\n".join(lines)
 
-    def _residuals_text(self, digits: int) -> str:
+    def deviance_lines(self, digits: int) -> list[str]:
+        deviances = format_numbers([self.null_deviance, self.deviance], max(5, digits + 1))
+        dfs = format_numbers([self.df_null, self.df_residual])
+        return [
+            f"(Dispersion parameter for {self.family.name} family taken to be {format_number(self.dispersion)})\n",
+            f"    Null deviance: {deviances[0]}  on {dfs[0]}  degrees of freedom",
+            f"Residual deviance: {deviances[1]}  on {dfs[1]}  degrees of freedom",
+            *self.fit.missing_note("  "),
+        ]
+
+    def residuals_text(self, digits: int) -> str:
         residuals, names = self.fit.residual_values("deviance"), []
         if self.df_residual > 5:
             residuals, names = np.quantile(residuals, [0, 0.25, 0.5, 0.75, 1]), ["Min", "1Q", "Median", "3Q", "Max"]

@@ -258,7 +258,7 @@ class LinearFitSummary(LinearSummary):
         lines = [
             f"\nCall:\n{self.call}\n",
             "Weighted Residuals:" if weights is not None and np.ptp(weights) else "Residuals:",
-            self._residuals_text(digits) + "\n",
+            self.residuals_text(digits) + "\n",
             self.coefficients_text(digits) + "\n",
             f"Residual standard error: {format_number(signif(self.sigma, digits))} on {residual_df} degrees of freedom",
             *(self.fit.missing_note("  ") if self.df[2] else []),
@@ -275,7 +275,7 @@ class LinearFitSummary(LinearSummary):
             ]
         return "\n".join([*lines, *self.correlation_lines(digits, "\n{}")]) + "\n"
 
-    def _residuals_text(self, digits: int) -> str:
+    def residuals_text(self, digits: int) -> str:
         if self.df[1] > 5:
             return quartiles_text(self.fit.residual_values("pearson"), digits)
         if self.df[1] > 0:
