@@ -1,0 +1,51 @@
+"""Weighted means and cross-products, of all the rows and of all but a fold."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from npformula.core.arrays import Floats, Integers, take_rows, weighted_blocks
+
+# Taking a fold's products from the total loses as many digits as a column's spread shrinks by.
+_LEAST_SHARE_LEFT = 1e-3
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Of the columns of [x, y]. A constant column has products of exactly zero."""
+
+    weight: float
+    means: Floats
+    products: Floats  # about the means
+
+    @classmethod
+    def of(cls, x: Floats, y: Floats, weights: Floats | None = None) -> Moments:
+        """Return the moments of `x` (n, p) and `y` (n, responses)."""
+        means = np.concatenate([column_means(x, weights), column_means(y, weights)])
+        blocks = weighted_blocks(x, means, None if weights is None else np.sqrt(weights), y)
+        products: Floats = sum(block.T @ block for block in blocks)  # type: ignore[assignment]
+        return cls(len(x) if weights is None else float(weights.sum()), means, products)
+
+    def without(self, fold: Integers, x: Floats, y: Floats, weights: Floats | None = None) -> Moments:
+        """Return the moments of the rows outside `fold`, these being the moments of all the rows."""
+        held = np.hstack([take_rows(x, fold), y[fold]]) - self.means
+        shares = np.ones(len(fold)) if weights is None else weights[fold]
+        weight, totals = self.weight - shares.sum(), shares @ held
+        if weight > _LEAST_SHARE_LEFT * self.weight:
+            held *= np.sqrt(shares)[:, None]
+            products = self.products - held.T @ held - np.outer(totals, totals / weight)
+            if (products.diagonal() >= _LEAST_SHARE_LEFT * self.products.diagonal()).all():
+                return Moments(weight, self.means - totals / weight, products)
+        kept = np.delete(np.arange(len(x)), fold)
+        return Moments.of(take_rows(x, kept), y[kept], None if weights is None else weights[kept])
+
+
+def column_means(x: Floats, weights: Floats | None = None) -> Floats:
+    """Return the weighted means. That of a constant column is its value exactly, so centring leaves zeros."""
+    shares = np.full(len(x), 1 / len(x)) if weights is None else weights / weights.sum()
+    means, sample = shares @ x, x[shares.argmax()]
+    suspects = np.flatnonzero(np.abs(means - sample) <= 1e-9 * np.abs(sample))
+    means[suspects] = sample[suspects] + shares @ (x[:, suspects] - sample[suspects])
+    return means

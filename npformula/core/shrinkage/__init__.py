@@ -1,0 +1,1 @@
+"""The elastic net: exact solutions along a path of penalties."""

@@ -1,0 +1,304 @@
+"""The elastic-net path, with glmnet's standardisation, scale of penalty, default sequence and stopping rules.
+
+The objective is the mean loss plus ``lambda * sum(factor * (alpha * |b| + (1 - alpha) * b**2 / 2))``, for the
+coefficients b of the standardised columns. A gaussian response is standardised too, and lambda with it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+
+from npformula.conditions import DataError
+from npformula.core.arrays import Booleans, Floats, Integers, one_blas_thread, take_rows
+from npformula.core.moments import Moments, column_means
+from npformula.core.shrinkage.losses import LOSSES, Loss
+from npformula.core.shrinkage.quadratic import Penalty
+from npformula.core.shrinkage.tracing import Stalled, Stretch, trace_gram, trace_rows, trace_wide
+
+_ENDLESS = 9.9e35  # the penalty at which a default path starts
+_LEAST_ALPHA = 1e-3  # for the top of a ridge's path, where no penalty gives zeros
+_TIE_BREAK = 1e-11  # makes the lasso prefer the first of identical columns
+_NARROW = 100  # so few columns are never worth screening
+
+
+@dataclass(frozen=True)
+class Settings:
+    family: str
+    alpha: float
+    lambdas: Floats | None  # falling; None for the default sequence
+    count: int
+    lowest_ratio: float | None
+    standardize: bool
+    intercept: bool
+    factors: Floats  # infinite for an excluded column
+    limits: Floats | None  # (2, p)
+    thresh: float = 1e-17
+    maxit: float = 1e5
+    dfmax: float = np.inf
+    pmax: float = np.inf
+    fdev: float = 1e-5
+    devmax: float = 0.999
+    mnlam: float = 5
+
+    @property
+    def top_ignores_unpenalised(self) -> bool:
+        """Whether R sets the top of the default sequence, arbitrary for a ridge, from the slopes of the null model."""
+        return not self.alpha and (self.family != "gaussian" or len(self.factors) >= 500)
+
+
+@dataclass(frozen=True)
+class Path:
+    lambdas: Floats
+    coefficients: Floats  # (penalties, 1 + p), the intercept first
+    explained: Floats  # the share of the null deviance
+    null_deviance: float  # for each unit of weight
+    solves: int
+    shortfall: str | None  # why the path ends before it should
+
+    def at(self, wanted: Floats) -> Floats:
+        """Return the coefficients at other penalties: linear between those of the path, and constant beyond them."""
+        places = np.interp(-wanted, -self.lambdas, np.arange(len(self.lambdas)))
+        before = places.astype(np.intp)
+        after, share = np.minimum(before + 1, len(self.lambdas) - 1), (places - before)[:, None]
+        return self.coefficients[before] * (1 - share) + self.coefficients[after] * share
+
+
+@dataclass(frozen=True)
+class Problem:
+    """The data of a path. A binomial `y` is the share of successes."""
+
+    x: Floats
+    y: Floats
+    weights: Floats | None
+    offset: Floats | None
+    settings: Settings
+
+    def path(self, without: Integers | None = None) -> Path:
+        """Return the path on all the rows, or on all but some."""
+        rows = len(self.x) - (0 if without is None else len(without))
+        with one_blas_thread(self.x.size):
+            if self.settings.family != "gaussian" or self.x.shape[1] > max(rows, _NARROW):
+                scaled = _from_rows(self if without is None else self._without(without))
+            elif without is None:
+                scaled = _from_moments(self._moments, self.settings)
+            else:
+                scaled = _from_moments(
+                    self._moments.without(without, self.x, self._shifted, self.weights), self.settings
+                )
+            return _follow(scaled, self.settings, rows)
+
+    @cached_property
+    def _shifted(self) -> Floats:
+        return (self.y if self.offset is None else self.y - self.offset)[:, None]
+
+    @cached_property
+    def _moments(self) -> Moments:
+        return Moments.of(self.x, self._shifted, self.weights)
+
+    def _without(self, fold: Integers) -> Problem:
+        kept = np.delete(np.arange(len(self.x)), fold)
+        weights, offset = (None if part is None else part[kept] for part in (self.weights, self.offset))
+        return Problem(take_rows(self.x, kept), self.y[kept], weights, offset, self.settings)
+
+
+@dataclass(frozen=True)
+class _Scaling:
+    """How the columns that are in play, and a gaussian response, were standardised."""
+
+    used: Booleans
+    centres: Floats
+    scales: Floats
+    y_centre: float
+    y_scale: float
+
+    @classmethod
+    def of(
+        cls, means: Floats, variances: Floats, settings: Settings, y_mean: float = 0.0, y_variance: float = 1.0
+    ) -> _Scaling:
+        used = (variances > 0) & np.isfinite(settings.factors)
+        if not used.any():
+            raise DataError("every predictor is constant or excluded, so there is nothing to fit")
+        y_scale = np.sqrt(y_variance + (0 if settings.intercept else y_mean**2))
+        if not y_scale:
+            raise DataError("the response is constant, so there is nothing to fit")
+        scales = np.sqrt(variances[used]) if settings.standardize else np.ones(np.count_nonzero(used))
+        return cls(used, means[used] * settings.intercept, scales, y_mean * settings.intercept, y_scale)
+
+    def penalty(self, settings: Settings, leading: int) -> Penalty:
+        """Return the penalty on the standardised columns, which follow `leading` columns of ones."""
+        factors = np.where(np.isfinite(settings.factors), settings.factors, 1.0)
+        factors = np.concatenate([np.zeros(leading), factors[self.used] / factors.mean()])
+        limits = None
+        if settings.limits is not None:
+            limits = settings.limits[:, self.used] * self.scales / self.y_scale
+            limits = np.hstack([np.tile([[-np.inf], [np.inf]], leading), limits])
+        order = 1 + _TIE_BREAK / len(factors) * np.arange(len(factors))
+        return Penalty(settings.alpha * factors * order, (1 - settings.alpha) * factors, limits)
+
+    def undo(self, standardised: Floats, leading: int) -> Floats:
+        """Return the coefficients of the original columns, the intercept first."""
+        slopes = standardised[:, leading:] * (self.y_scale / self.scales)
+        coefficients = np.zeros((len(slopes), 1 + len(self.used)))
+        coefficients[:, slice(1, None) if self.used.all() else 1 + np.flatnonzero(self.used)] = slopes
+        coefficients[:, 0] = self.y_centre + standardised[:, :leading].sum(axis=1) - slopes @ self.centres
+        return coefficients
+
+
+@dataclass(frozen=True)
+class _Scaled:
+    """A standardised problem, with its solution at an endless penalty."""
+
+    scaling: _Scaling
+    leading: int  # 1 if the intercept is among the coefficients
+    penalty: Penalty
+    trace: Callable[..., Iterator[Stretch]]  # of the penalties
+    start: Floats
+    start_loss: float
+    slope: Floats
+    null_loss: float
+    saturated_loss: float
+
+
+def _from_moments(moments: Moments, settings: Settings) -> _Scaled:
+    means, products = moments.means, moments.products / moments.weight
+    scaling = _Scaling.of(means[:-1], products.diagonal()[:-1], settings, means[-1], products[-1, -1])
+    if not settings.intercept:
+        products = products + np.outer(means, means)
+    used, scales = np.flatnonzero(scaling.used), scaling.scales
+    gram = products.take(used, 0).take(used, 1) / scales / scales[:, None]
+    linear = products[-1, used] / scales / scaling.y_scale
+    penalty, start, loss = scaling.penalty(settings, 0), np.zeros(len(used)), 0.5
+    if len(bare := _unpenalised(penalty)):
+        found = trace_gram(gram[np.ix_(bare, bare)], linear[bare], 0.5, penalty.take(bare), np.zeros(1), start[bare])
+        (start[bare],), (loss,), _ = next(found)
+    trace = partial(trace_gram, gram, linear, 0.5, penalty, start=start)
+    slope = linear if settings.top_ignores_unpenalised else linear - gram @ start
+    return _Scaled(scaling, 0, penalty, trace, start, loss, slope, 0.5, 0.0)
+
+
+def _from_rows(problem: Problem) -> _Scaled:
+    x, y, settings = problem.x, problem.y, problem.settings
+    weights = np.full(len(x), 1 / len(x)) if problem.weights is None else problem.weights / problem.weights.sum()
+    offset = 0.0 if problem.offset is None else problem.offset
+    kind = LOSSES[settings.family]
+    leading = int(settings.intercept and not kind.is_quadratic)
+    means, z = column_means(x, weights), np.empty((leading + x.shape[1], len(x)))
+    z[:leading] = 1.0
+    centred = np.subtract(x.T, means[:, None], out=z[leading:])
+    variances = np.einsum("ij,ij,j->i", centred, centred, weights)
+    if kind.is_quadratic:
+        y = y - offset
+        y_mean = column_means(y[:, None], weights)[0]
+        scaling = _Scaling.of(means, variances, settings, y_mean, weights @ (y - y_mean) ** 2)
+        loss = Loss((y - scaling.y_centre) / scaling.y_scale, weights, 0.0)
+    else:
+        if not weights @ y or (settings.family == "binomial" and not weights @ (1 - y)):
+            raise DataError("the response is constant, so there is nothing to fit")
+        scaling, loss = _Scaling.of(means, variances, settings), kind(y, weights, offset)
+    if not settings.intercept:
+        centred[:] = x.T
+    if not scaling.used.all():
+        z = z[np.concatenate([np.ones(leading, dtype=bool), scaling.used])]
+    z[leading:] *= 1 / scaling.scales[:, None]
+
+    penalty, start, saturated = scaling.penalty(settings, leading), np.zeros(len(z)), loss.saturated()
+    if leading:
+        start[0] = loss.starting_intercept()
+    null = loss.evaluate(start[:leading] @ z[:leading])[0]
+    rounding = 1e-26 * (1 + abs(null))
+
+    def fit_freely(columns: Integers) -> float:
+        found = trace_rows(z[columns], loss, penalty.take(columns), np.zeros(1), start[columns], 1e6 * rounding)
+        (start[columns],), (value,), _ = next(found)
+        return float(value)
+
+    if leading and problem.offset is not None:
+        null = fit_freely(np.arange(1))
+    if null - saturated <= 1e-14 * (1 + abs(null)):
+        raise DataError("the response is constant, so there is nothing to fit")
+    predictor = start[:leading] @ z[:leading]
+    start_loss = fit_freely(bare) if len(bare := _unpenalised(penalty)) > leading else null
+    tracer = trace_wide if len(z) > max(len(x), _NARROW) else trace_rows
+    trace = partial(
+        tracer, z, loss, penalty, start=start, tolerance=settings.thresh * 2 * (null - saturated) + rounding
+    )
+    if not settings.top_ignores_unpenalised:
+        predictor = start[bare] @ z[bare]
+    slope = z @ loss.residuals(predictor)
+    return _Scaled(scaling, leading, penalty, trace, start, start_loss, slope, null, saturated)
+
+
+def _unpenalised(penalty: Penalty) -> Integers:
+    return np.flatnonzero(penalty.lasso + penalty.ridge == 0)
+
+
+def _default_lambdas(scaled: _Scaled, settings: Settings, rows: int) -> Floats:
+    """Return penalties evenly spaced in their logarithm, from the least at which no penalised column is in."""
+    factors = scaled.penalty.lasso + scaled.penalty.ridge
+    top = (np.abs(scaled.slope[factors > 0]) / factors[factors > 0]).max(initial=0.0)
+    if not top:
+        raise DataError("no penalised predictor is correlated with the response, so there is no default 'lambda_'")
+    ratio = settings.lowest_ratio or (1e-2 if rows < len(settings.factors) else 1e-4)
+    return top / max(settings.alpha, _LEAST_ALPHA) * max(ratio, 1e-6) ** np.linspace(0, 1, settings.count)
+
+
+def _follow(scaled: _Scaled, settings: Settings, rows: int) -> Path:
+    """Trace the path until the penalties or one of R's stopping rules end it."""
+    y_scale, leading, span = scaled.scaling.y_scale, scaled.leading, scaled.null_loss - scaled.saturated_loss
+    points: list[Floats] = []
+    explained: list[float] = []
+    if settings.lambdas is None:
+        lambdas = _default_lambdas(scaled, settings, rows)
+        stretches, lambdas = scaled.trace(lambdas[1:]), lambdas * y_scale
+        points.append(scaled.start + _vanishing_ridge(scaled))
+        explained.append((scaled.null_loss - scaled.start_loss) / span)
+    else:
+        lambdas, stretches = settings.lambdas, scaled.trace(np.minimum(settings.lambdas / y_scale, _ENDLESS))
+    has_levelled = LOSSES[settings.family].has_levelled
+    least_gain = 0.0 if settings.limits is not None and not settings.limits.all() else settings.fdev
+    solves, shortfall, ever_in = 0, None, np.zeros(len(scaled.start) - leading, dtype=bool)
+
+    def ends_at(point: Floats) -> bool:
+        if settings.lambdas is not None or len(points) < settings.mnlam:
+            return False
+        is_full = settings.dfmax < len(point) and int(np.count_nonzero(point[leading:])) > settings.dfmax
+        return is_full or explained[-1] > settings.devmax or (least_gain > 0 and has_levelled(explained, least_gain))
+
+    try:
+        for point, loss, cost in _one_by_one(stretches):
+            solves += cost
+            if settings.pmax < len(ever_in):
+                ever_in |= point[leading:] != 0
+                if ever_in.sum() > settings.pmax:
+                    shortfall = "more coefficients than 'pmax' have been nonzero"
+            if solves > settings.maxit:
+                shortfall = "'maxit' was reached"
+            if shortfall:
+                break
+            points.append(point)
+            explained.append((scaled.null_loss - loss) / span)
+            if ends_at(point):
+                break
+    except Stalled:
+        shortfall = "the fit did not converge"
+    coefficients = scaled.scaling.undo(np.array(points).reshape(len(points), len(scaled.start)), leading)
+    if settings.limits is not None:
+        coefficients[:, 1:] = coefficients[:, 1:].clip(*settings.limits)
+    return Path(lambdas[: len(points)], coefficients, np.array(explained), 2 * span * y_scale**2, solves, shortfall)
+
+
+def _vanishing_ridge(scaled: _Scaled) -> Floats:
+    """Return what an endless ridge penalty leaves of the coefficients: next to nothing, yet R counts it in Df."""
+    penalty, left = scaled.penalty, np.zeros(len(scaled.start))
+    np.divide(scaled.slope, _ENDLESS * penalty.ridge, out=left, where=(penalty.lasso == 0) & (penalty.ridge > 0))
+    return left if penalty.limits is None else left.clip(*penalty.limits)
+
+
+def _one_by_one(stretches: Iterator[Stretch]) -> Iterator[tuple[Floats, float, int]]:
+    for points, losses, solves in stretches:
+        for position, loss in enumerate(losses.tolist()):
+            yield points[position], loss, 0 if position else solves

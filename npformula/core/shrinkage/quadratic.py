@@ -1,0 +1,185 @@
+"""Minimising a quadratic plus an elastic-net penalty exactly, by an active-set method.
+
+With each coefficient's sign fixed, the penalty is smooth, and one linear solve gives the minimum on that face. The
+method changes face until no coefficient crosses zero and none that rests there would gain by leaving.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+import scipy
+
+from npformula.core.arrays import Booleans, Floats, Integers
+
+Solver = Callable[[Floats], Floats]
+
+_DAMPING = 1e-14  # on the diagonal, it makes a singular face solvable
+_BOLD_ROUNDS = 5
+SLACK = 1e-13  # a gain this small, beside the largest slope, is rounding
+
+
+@dataclass(frozen=True)
+class Penalty:
+    """``lasso @ |b| + ridge @ b**2 / 2`` for each unit of lambda, with any limits on b."""
+
+    lasso: Floats
+    ridge: Floats
+    limits: Floats | None  # (2, p): lower, upper
+
+    def take(self, columns: Integers) -> Penalty:
+        return Penalty(
+            self.lasso[columns], self.ridge[columns], None if self.limits is None else self.limits[:, columns]
+        )
+
+    def value(self, b: Floats) -> float:
+        return float(self.lasso @ np.abs(b) + self.ridge @ (b * b) / 2)
+
+    def gains(self, b: Floats, slope: Floats, lambda_: float | Floats) -> Floats:
+        """Return how fast the objective falls as each coefficient leaves zero, or the limit at which it rests."""
+        gains = np.abs(slope) - lambda_ * self.lasso
+        if self.limits is not None:
+            gains[np.where(slope > 0, self.limits[1], self.limits[0]) == 0] = -np.inf
+            gains = np.where(b == 0, gains, lambda_ * (self.lasso + self.ridge * np.abs(b)) - np.sign(b) * slope)
+        return gains
+
+
+class Curvature(Protocol):
+    """The matrix H of a quadratic ``b @ H @ b / 2 - linear @ b``."""
+
+    def times(self, b: Floats) -> Floats: ...
+
+    def solver(self, columns: Integers, ridge: Floats) -> Solver:
+        """Factorise the block of H on `columns`, with `ridge` added to its diagonal."""
+
+
+@dataclass(frozen=True)
+class Gram:
+    """H itself."""
+
+    matrix: Floats
+
+    def times(self, b: Floats) -> Floats:
+        return self.matrix @ b
+
+    def solver(self, columns: Integers, ridge: Floats) -> Solver:
+        return _cholesky_solver(self.matrix.take(columns, 0).take(columns, 1), ridge)
+
+
+@dataclass(frozen=True)
+class Factored:
+    """H as ``root @ root.T``, for more coefficients than observations."""
+
+    root: Floats  # (p, n)
+
+    def times(self, b: Floats) -> Floats:
+        return self.root @ (b @ self.root)
+
+    def solver(self, columns: Integers, ridge: Floats) -> Solver:
+        root = self.root[columns]
+        count, rows = root.shape
+        if count <= 1.5 * rows:
+            return _cholesky_solver(root @ root.T, ridge)
+        # Woodbury's identity leaves a system of the size of the rows, and one for the columns that have no ridge.
+        if np.count_nonzero(ridge == 0) > rows:
+            ridge = ridge + 1e-9 * np.einsum("ij,ij->i", root, root)
+        bare = ridge == 0
+        spread = np.divide(1, ridge, out=np.zeros(count), where=~bare)
+        scaled = root * np.sqrt(spread)[:, None]
+        solve_rows = _cholesky_solver(scaled.T @ scaled, np.ones(rows))
+        solve_bare = _cholesky_solver(root[bare] @ solve_rows(root[bare].T), ridge[bare])
+
+        def solve(right: Floats) -> Floats:
+            pushed = (spread * right) @ root
+            unridged = solve_bare(right[bare] - root[bare] @ solve_rows(pushed))
+            answer = spread * (right - root @ solve_rows(pushed + unridged @ root[bare]))
+            answer[bare] = unridged
+            return answer
+
+        return solve
+
+
+@dataclass
+class Minimum:
+    coefficients: Floats
+    signs: Floats  # of the free coefficients; 0 for one that rests at zero or at a limit
+    slope: Floats  # minus the quadratic's gradient
+    free: Integers
+    solve: Solver  # on the free coefficients
+    solves: int
+
+
+def minimise(
+    curvature: Curvature, linear: Floats, penalty: Penalty, lambda_: float, start: Floats, signs: Floats
+) -> Minimum:
+    """Minimise ``b @ H @ b / 2 - linear @ b + lambda_ * penalty``.
+
+    `signs` guesses the face, and must not contradict `start`. The first rounds drop at once all the coefficients that
+    cross zero, which nearly always settles it. Later ones stop at the first crossing, and so cannot cycle.
+    """
+    lasso, ridge, limits = lambda_ * penalty.lasso, lambda_ * penalty.ridge, penalty.limits
+    b, signs = start.copy(), signs.copy()
+    rounds = solves = 0
+    seen = set()
+    while True:
+        rounds += 1
+        while True:
+            solves += 1
+            free = signs.nonzero()[0]
+            solve, push = curvature.solver(free, ridge[free]), (signs * lasso)[free]
+            resting = linear if limits is None else linear - curvature.times(np.where(signs, 0.0, b))
+            target = solve(resting[free] - push)
+            allowed = np.where(target * push < 0, 0.0, target)
+            if limits is not None:
+                allowed = allowed.clip(limits[0, free], limits[1, free])
+            stopped = allowed != target
+            if not stopped.any():
+                b[free] = target
+                break
+            if rounds > _BOLD_ROUNDS:
+                allowed, stopped = _to_first_stop(b[free], target, allowed, stopped)
+            b[free] = allowed
+            signs[free[stopped]] = 0
+        slope = linear - curvature.times(b)
+        gains = penalty.gains(b, slope, lambda_)
+        gains[free] = 0
+        entering = (gains > 0).nonzero()[0]
+        if len(entering):
+            entering = entering[gains[entering] > SLACK * np.abs(linear).max()]
+        if not len(entering) or signs.tobytes() in seen:
+            return Minimum(b, signs, slope, free, solve, solves)
+        if rounds > _BOLD_ROUNDS:
+            seen.add(signs.tobytes())  # only rounding can bring a face back
+        room = 10 + len(free) // 2
+        if len(entering) > room:
+            entering = entering[np.argsort(-gains[entering], kind="stable")[:room]]
+        signs[entering] = np.sign(np.where(b[entering], b[entering], slope[entering]))
+
+
+def starting_signs(b: Floats, penalty: Penalty) -> Floats:
+    """Return the face on which `b` lies, coefficients with no lasso penalty being free."""
+    return np.where((b == 0) & (penalty.lasso == 0), 1.0, np.sign(b))
+
+
+def _to_first_stop(here: Floats, target: Floats, allowed: Floats, stopped: Booleans) -> tuple[Floats, Booleans]:
+    """Move towards `target` until a coefficient meets zero or a limit; return the point, and which have met one."""
+    shares = np.divide(allowed - here, target - here, out=np.full(len(here), np.inf), where=stopped)
+    first = shares == shares.min()
+    return np.where(first, allowed, here + shares.min() * (target - here)), first
+
+
+def _cholesky_solver(matrix: Floats, ridge: Floats) -> Solver:
+    if not len(matrix):
+        return np.copy
+    lapack, diagonal, damping = scipy.linalg.lapack, matrix.ravel()[:: len(matrix) + 1], _DAMPING
+    diagonal *= 1 + damping
+    diagonal += ridge
+    factor, failed = lapack.dpotrf(matrix.T, 1, 0)
+    while failed and damping < 1:
+        damping *= 100
+        diagonal += damping * diagonal + 1e-300
+        factor, failed = lapack.dpotrf(matrix.T, 1, 0)
+    return lambda right: lapack.dpotrs(factor, right, 1)[0]

@@ -1,0 +1,221 @@
+"""Following the solution down a falling sequence of penalties, on standardised columns.
+
+Each tracer yields stretches of the path, and does no work beyond the last that is asked for.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from npformula.core.arrays import Floats, row_blocks
+from npformula.core.shrinkage.losses import Loss
+from npformula.core.shrinkage.quadratic import SLACK, Curvature, Factored, Gram, Penalty, minimise, starting_signs
+
+_CHEAP_HESSIAN = 2_000_000  # multiplications
+_SLOW_CONTRACTION = 3e-3  # of squared steps: beyond it, a fresh Hessian pays
+_MOST_NEWTON_STEPS = 200
+_SCREENED_STRETCH = 10
+
+
+class Stretch(NamedTuple):
+    coefficients: Floats  # (penalties, p)
+    losses: Floats
+    solves: int  # linear systems solved on the way
+
+
+class Stalled(Exception):
+    """Newton's method did not converge."""
+
+
+def trace_quadratic(
+    curvature: Curvature, linear: Floats, at_zero: float, penalty: Penalty, lambdas: Floats, start: Floats
+) -> Iterator[Stretch]:
+    """Trace the loss ``at_zero - linear @ b + b @ H @ b / 2``.
+
+    The tangent at each solution predicts the next face. For the lasso it is exact until the face changes.
+    """
+    is_straight = not penalty.ridge.any() and penalty.limits is None
+    b, signs, done = start, starting_signs(start, penalty), 0
+    while done < len(lambdas):
+        lambda_ = lambdas[done]
+        found = minimise(curvature, linear, penalty, lambda_, b, signs)
+        b, signs, free = found.coefficients, found.signs, found.free
+        tangent = np.zeros(len(b))
+        tangent[free] = found.solve((signs * penalty.lasso + b * penalty.ridge)[free])
+        ahead = lambdas[done : done + (2 + 2000 // len(b) if is_straight else 2), None]
+        points = b + (lambda_ - ahead) * tangent
+        slopes = found.slope - (lambda_ - ahead) * curvature.times(tangent)
+        changes = np.where(signs, points * (signs * penalty.lasso) < 0, np.abs(slopes) > ahead * penalty.lasso)
+        changes[0] = False
+        count = (int(changes.argmax()) // len(b) or len(ahead)) if is_straight else 1
+        yield Stretch(points[:count], at_zero - (points[:count] * (linear + slopes[:count])).sum(1) / 2, found.solves)
+        done, b = done + count, points[count - 1]
+        if count < len(ahead) and penalty.limits is None:
+            signs = np.where(changes[count], np.where(signs, 0.0, np.sign(slopes[count])), signs)
+            b = np.where(signs, b, 0.0)
+
+
+def trace_ridge(gram: Floats, linear: Floats, at_zero: float, ridge: Floats, lambdas: Floats) -> Iterator[Stretch]:
+    """Trace a quadratic whose every coefficient has a ridge penalty and no other, by one eigendecomposition."""
+    spread = 1 / np.sqrt(ridge)
+    values, vectors = np.linalg.eigh(gram * spread * spread[:, None])
+    kept = values > 1e-14 * values[-1]
+    values, vectors = values[kept], vectors[:, kept] * spread[:, None]
+    effects = linear @ vectors
+    rotated = effects / (values + lambdas[:, None])
+    yield Stretch(rotated @ vectors.T, at_zero - rotated @ effects + rotated**2 @ values / 2, 1)
+
+
+@dataclass(frozen=True)
+class _Point:
+    b: Floats
+    loss: float
+    slope: Floats
+    mean: Floats
+
+
+def trace_newton(
+    z: Floats, loss: Loss, penalty: Penalty, lambdas: Floats, start: Floats, tolerance: float
+) -> Iterator[Stretch]:
+    """Trace any loss of ``b @ z`` by proximal Newton steps, until the error left in the loss is below `tolerance`.
+
+    A costly Hessian is kept up by BFGS updates for as long as the steps shrink fast.
+    """
+
+    def evaluate(b: Floats) -> _Point:
+        value, mean = loss.evaluate(b @ z)
+        return _Point(b, value, z @ (loss.weights * (loss.y - mean)), mean)
+
+    always_fresh = len(z) > z.shape[1] or len(z) * z.size < _CHEAP_HESSIAN
+    here, signs = evaluate(start), starting_signs(start, penalty)
+    curvature, b = _hessian(z, loss.curvatures(here.mean)), start
+    linear = here.slope + curvature.times(start)
+    for lambda_ in lambdas:
+        solves, previous = 0, 0.0
+        for _ in range(_MOST_NEWTON_STEPS):
+            found = minimise(curvature, linear, penalty, lambda_, b, signs)
+            b, signs, solves = found.coefficients, found.signs, solves + found.solves
+            step = b - here.b
+            size = float(step @ (here.slope - found.slope))
+            contraction = size / previous if previous else 1.0
+            # What a step leaves undone is about its size times the rate at which the steps are shrinking.
+            if size * min(1.0, max(contraction, 1e-6)) <= tolerance:
+                break
+            ceiling = here.loss + lambda_ * penalty.value(here.b) + 1e-12 * (1 + abs(here.loss))
+            there = evaluate(b)
+            while not there.loss + lambda_ * penalty.value(b) <= ceiling:
+                step = step / 2
+                b = here.b + step
+                there, signs, size = evaluate(b), starting_signs(b, penalty), 0.0
+            if always_fresh or not size or (previous and contraction > _SLOW_CONTRACTION):
+                curvature = _hessian(z, loss.curvatures(there.mean))
+            else:
+                curvature = _secant_update(curvature, step, here.slope - there.slope)
+            here, previous, linear = there, size, there.slope + curvature.times(b)
+        else:
+            raise Stalled
+        yield Stretch(b[None], np.array([here.loss - step @ (here.slope + found.slope) / 2]), solves)
+
+
+def trace_rows(
+    z: Floats, loss: Loss, penalty: Penalty, lambdas: Floats, start: Floats, tolerance: float
+) -> Iterator[Stretch]:
+    """Trace a loss of ``b @ z``, for `z` (p, n), by whichever method suits it."""
+    if not loss.is_quadratic:
+        return trace_newton(z, loss, penalty, lambdas, start, tolerance)
+    zero = np.zeros(z.shape[1])
+    linear, at_zero = z @ loss.residuals(zero), loss.evaluate(zero)[0]
+    root = z * np.sqrt(loss.weights)
+    if len(z) > 4 * z.shape[1]:
+        return trace_quadratic(Factored(root), linear, at_zero, penalty, lambdas, start)
+    return trace_gram(root @ root.T, linear, at_zero, penalty, lambdas, start)
+
+
+def trace_gram(
+    gram: Floats, linear: Floats, at_zero: float, penalty: Penalty, lambdas: Floats, start: Floats
+) -> Iterator[Stretch]:
+    """Trace a quadratic whose matrix is known."""
+    # Eigenvalues are accurate only beside the largest, so columns of very different sizes are left to Cholesky.
+    if is_ridge(penalty) and penalty.ridge.all() and np.ptp(np.log10(gram.diagonal() / penalty.ridge)) < 6:
+        return trace_ridge(gram, linear, at_zero, penalty.ridge, lambdas)
+    return trace_quadratic(Gram(gram), linear, at_zero, penalty, lambdas, start)
+
+
+def trace_wide(
+    z: Floats, loss: Loss, penalty: Penalty, lambdas: Floats, start: Floats, tolerance: float
+) -> Iterator[Stretch]:
+    """Trace a few penalties at a time on the likeliest columns, keeping the solutions that the others confirm."""
+    if is_ridge(penalty) and np.count_nonzero(penalty.ridge) > z.shape[1]:
+        yield from _trace_row_space(z, loss, penalty, lambdas, start, tolerance)
+        return
+    b, done, solves = start, 0, 0
+    slope = z @ loss.residuals(b @ z)
+    slack, needed = SLACK * np.abs(slope).max(), penalty.lasso == 0
+    while done < len(lambdas):
+        held = needed | (b != 0)
+        urgency = np.where(held, np.inf, penalty.gains(b, slope, lambdas[done]) / np.where(held, 1, penalty.lasso))
+        count = min(len(z), int(1.5 * np.count_nonzero(held)) + 60)
+        columns = np.sort(np.argpartition(-urgency, count - 1)[:count])
+        ahead, narrow = lambdas[done : done + _SCREENED_STRETCH], z[columns]
+        found = list(trace_rows(narrow, loss, penalty.take(columns), ahead, b[columns], tolerance))
+        solved = np.concatenate([part.coefficients for part in found])
+        points = np.zeros((len(ahead), len(z)))
+        points[:, columns] = solved
+        slopes = loss.residuals(solved @ narrow) @ z.T
+        missed = penalty.gains(points, slopes, ahead[:, None]) > slack
+        missed[:, columns] = False
+        count = int(missed.argmax()) // len(z) if missed.any() else len(ahead)
+        solves += sum(part.solves for part in found)
+        if count:
+            yield Stretch(points[:count], np.concatenate([part.losses for part in found])[:count], solves)
+            done, solves, needed = done + count, 0, penalty.lasso == 0
+        else:
+            needed = held  # a column that has once been in stays on the list, or two might take turns for ever
+        resume = min(count, len(ahead) - 1)
+        b, slope = points[resume], slopes[resume]
+
+
+def is_ridge(penalty: Penalty) -> bool:
+    return penalty.limits is None and not penalty.lasso.any()
+
+
+def _trace_row_space(
+    z: Floats, loss: Loss, penalty: Penalty, lambdas: Floats, start: Floats, tolerance: float
+) -> Iterator[Stretch]:
+    """Trace a wide ridge in the span of the rows, where its penalised coefficients lie."""
+    bare, shrunk = np.flatnonzero(penalty.ridge == 0), np.flatnonzero(penalty.ridge)
+    spread = 1 / np.sqrt(penalty.ridge[shrunk, None])
+    scaled = z[shrunk] * spread
+    values, vectors = np.linalg.eigh(scaled.T @ scaled)
+    kept = values > 1e-14 * values[-1]
+    lengths, vectors = np.sqrt(values[kept]), vectors[:, kept]
+    narrow = np.vstack([z[bare], (vectors * lengths).T])
+    ridge = np.repeat([0.0, 1.0], [len(bare), len(lengths)])
+    begin = np.concatenate([start[bare], np.zeros(len(lengths))])
+    found = list(trace_rows(narrow, loss, Penalty(0 * ridge, ridge, None), lambdas, begin, tolerance))
+    solved = np.concatenate([part.coefficients for part in found])
+    points = np.empty((len(solved), len(z)))
+    points[:, bare] = solved[:, : len(bare)]
+    points[:, shrunk] = solved[:, len(bare) :] / lengths @ vectors.T @ scaled.T * spread.T
+    yield Stretch(points, np.concatenate([part.losses for part in found]), sum(part.solves for part in found))
+
+
+def _hessian(z: Floats, curvatures: Floats) -> Curvature:
+    roots = np.sqrt(curvatures)
+    if len(z) > z.shape[1]:
+        return Factored(z * roots)
+    blocks = (z[:, rows] * roots[rows] for rows in row_blocks(z.shape[1], len(z)))
+    return Gram(sum(block @ block.T for block in blocks))  # type: ignore[arg-type]
+
+
+def _secant_update(curvature: Curvature, step: Floats, change: Floats) -> Curvature:
+    assert isinstance(curvature, Gram)
+    expected = curvature.times(step)
+    if min(step @ change, step @ expected) < 1e-20:
+        return curvature
+    gained, lost = change / np.sqrt(step @ change), expected / np.sqrt(step @ expected)
+    return Gram(curvature.matrix + np.outer(gained, gained) - np.outer(lost, lost))

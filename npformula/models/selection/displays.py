@@ -1,0 +1,85 @@
+"""Tables that print as R's sparse matrices, arrays, loadings and matrices of text. Arithmetic gives a plain `Table`."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from npformula.printing import layout
+from npformula.printing.numbers import format_numbers, round_decimals, zap_small
+from npformula.printing.text import quote
+from npformula.rbase.containers import Table
+from npformula.rbase.show import cells_of, frame_text, labels_of
+
+_UNNAMED_FROM = 10  # columns
+_SMALL_LOADING = 0.1
+
+
+class Sparse(Table):
+    """Coefficients, whose zeros print as dots."""
+
+    def r_text(self, digits: int | None = None) -> str:
+        rows, count = self.shape
+        shown = self.iloc[: max(1, layout.MAX_PRINT // max(1, count))]
+        columns = []
+        for values in shown.to_numpy().T:
+            cells = format_numbers(values, digits)
+            dotted = [(" " * (cell.find(".") % len(cell)) + ".").ljust(len(cell)) for cell in cells]
+            columns.append([cell if value else dot for value, cell, dot in zip(values, cells, dotted, strict=True)])
+        names = labels_of(self.columns) if count < _UNNAMED_FROM else [""] * count
+        body = layout.layout_matrix(columns, labels_of(shown.index), names)
+        note = layout.omission_note(rows - len(shown), "rows")
+        return f'{rows} x {count} sparse Matrix of class "dgCMatrix"\n{body}{note}'
+
+
+class Quoted(Table):
+    """A matrix of text."""
+
+    def r_text(self, digits: int | None = None) -> str:
+        columns = [["NA" if pd.isna(cell) else quote(cell) for cell in column] for _, column in self.items()]
+        return layout.layout_matrix(columns, labels_of(self.index), labels_of(self.columns), right=False)
+
+
+class Slices(Table):
+    """R's array of rows by responses by models. The columns are the models or, for several responses, pairs of both."""
+
+    _metadata = [*Table._metadata, "response"]  # noqa: RUF012
+    response = ""
+
+    def r_text(self, digits: int | None = None) -> str:
+        models = self.columns.get_level_values(0)
+        parts = []
+        shown = self.iloc[: max(1, layout.MAX_PRINT // self.shape[1])]
+        # R formats all the slices of an array together, column by column within each.
+        for model in models.unique():
+            part = shown[model] if self.columns.nlevels > 1 else shown[[model]].set_axis([self.response], axis=1)
+            parts.append(f", , {model}\n\n{frame_text(part, digits)}\n")
+        return "\n".join(parts) + layout.omission_note(len(self) - len(shown), "rows")
+
+
+class Loadings(Table):
+    """Loadings, the small ones left blank, above their sums of squares."""
+
+    def r_text(self, digits: int | None = None) -> str:
+        values, names, digits = self.to_numpy(), labels_of(self.columns), digits or 3
+        cells = np.reshape(format_numbers(round_decimals(values, digits)), values.shape)
+        cells[np.abs(values) < _SMALL_LOADING] = " " * len(cells[0, 0])
+        squares = np.square(values).sum(axis=0)
+        shares = {"SS loadings": squares, "Proportion Var": squares / len(values)}
+        if len(names) > 1:
+            shares["Cumulative Var"] = np.cumsum(squares) / len(values)
+        totals = pd.DataFrame(round_decimals(list(shares.values()), digits), list(shares), names)
+        body = layout.layout_matrix(cells.T.tolist(), labels_of(self.index), names, right=False)
+        return f"\nLoadings:\n{body}\n\n{frame_text(totals, None)}"
+
+
+def spaced_text(table: pd.DataFrame, digits: int) -> str:
+    """Lay out a matrix with two spaces between columns, as pls does."""
+    columns = [cells_of(column.array, digits) for _, column in table.items()]
+    return layout.layout_matrix(columns, labels_of(table.index), labels_of(table.columns), gap=2)
+
+
+def zapped_text(table: pd.DataFrame, digits: int) -> str:
+    """Lay out a table, each column rounded to the digits of its largest number, as glmnet does."""
+    columns = [format_numbers(zap_small(column, digits), digits) for _, column in table.items()]
+    return layout.layout_matrix(columns, labels_of(table.index), labels_of(table.columns))
