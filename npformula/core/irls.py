@@ -14,6 +14,8 @@ from npformula.core.families import Family
 from npformula.core.grouped import DesignMatrix
 from npformula.core.least_squares import LeastSquares, least_squares, linear_predictor
 
+_OVERSHOOT = 1e-5  # of the deviance; far more than the wobble of a converged iteration
+_MOST_HALVINGS = 60
 _TEMPORARIES = 6  # about how many vectors a family's arithmetic has in use at once
 
 
@@ -60,70 +62,113 @@ def irls(
     """Minimise the family's deviance over ``link(mean) = x @ coefficients + offset``.
 
     It sets out from `starting_mean`, else from `start`, else from the family's own guess. `report` is told each
-    iteration's number and deviance.
+    iteration's number and deviance. R's steps can overshoot, and then end above a deviance that they had passed; in
+    that case the iteration is run again, halving any step that raises the deviance.
     """
-    problem, link = _Problem(y, family, weights, offset), family.link
+    problem = _Problem(x, y, family, weights, offset)
     with np.errstate(all="ignore"), one_blas_thread(x.size):
-        coefficients = start
         if starting_mean is None and start is not None:
-            predictor = linear_predictor(x, start, offset)
+            first = problem.at(start)
         else:
-            predictor = link.predictor(family.starting_mean(y, weights) if starting_mean is None else starting_mean)
-        mean, deviance = problem.evaluate(predictor)
-        if not (math.isfinite(deviance) and np.isfinite(predictor).all()):
-            raise FitError(f"cannot find valid starting values for the {link.name} link; give some with start=")
+            mean = family.starting_mean(y, weights) if starting_mean is None else starting_mean
+            first = problem.evaluate(None, family.link.predictor(mean))
+            if starting_mean is None and not first.is_valid:
+                first = problem.constant()
+        if not first.is_valid:
+            raise FitError(f"cannot find valid starting values for the {family.link.name} link; give some with start=")
+        estimate, lowest = _iterate(problem, first, control, report, descending=False)
+        if estimate.deviance > lowest + _OVERSHOOT * (abs(lowest) + 0.1):
+            estimate, _ = _iterate(problem, first, control, report, descending=True)
+    return estimate
 
-        iterations, converged, halved = 0, False, False
-        while not converged and iterations < control.maxit:
-            iterations += 1
-            previous, previous_deviance = coefficients, deviance
-            if iterations == 1 or not family.is_least_squares:
-                response, working_weights = problem.linearised(predictor, mean)
-                solution = least_squares(x, response, working_weights)
-                coefficients = solution.coefficients
-                for halvings in range(control.maxit + 1):
-                    predictor = linear_predictor(x, coefficients, offset)
-                    mean, deviance = problem.evaluate(predictor)
-                    if math.isfinite(deviance):
-                        break
-                    if previous is None or halvings == control.maxit:
-                        raise FitError(
-                            f"no valid set of coefficients has been found: the {link.name} link takes the means "
-                            f"outside the range of the {family.name} family; give starting values with start="
-                        )
-                    coefficients = (coefficients + np.nan_to_num(previous)) / 2
-                halved = halvings > 0
-            if report is not None:
-                report(iterations, deviance)
-            converged = abs(deviance - previous_deviance) < control.epsilon * (abs(deviance) + 0.1)
-    assert coefficients is not None
-    step = None if previous is None else coefficients - np.where(np.isnan(previous), 0.0, previous)
-    return IrlsEstimate(
-        coefficients, predictor, mean, deviance, solution, working_weights, step, iterations, converged, halved
+
+@dataclass(frozen=True)
+class _Point:
+    coefficients: Floats | None  # None for starting means, which need not be of the model's form
+    predictor: Floats
+    mean: Floats
+    deviance: float  # NaN outside the family's range
+
+    @property
+    def is_valid(self) -> bool:
+        return math.isfinite(self.deviance) and bool(np.isfinite(self.predictor).all())
+
+
+def _iterate(
+    problem: _Problem, here: _Point, control: Control, report: Callable[[int, float], None] | None, descending: bool
+) -> tuple[IrlsEstimate, float]:
+    """Return where the iteration stops, and the lowest deviance that it met."""
+    family, lowest = problem.family, math.inf if here.coefficients is None else here.deviance
+    for iteration in range(1, control.maxit + 1):
+        before = here
+        if iteration == 1 or not family.is_least_squares:
+            response, weights = problem.linearised(here)
+            solution = least_squares(problem.x, response, weights)
+            here = problem.at(solution.coefficients)
+            ceiling = lowest + 1e-12 * abs(lowest) if descending else math.inf
+            left_range = not math.isfinite(here.deviance)
+            if left_range or here.deviance > ceiling:
+                here = _halved(problem, here, problem.constant() if before.coefficients is None else before, ceiling)
+        if report is not None:
+            report(iteration, here.deviance)
+        lowest = min(lowest, here.deviance)
+        if converged := abs(here.deviance - before.deviance) < control.epsilon * (abs(here.deviance) + 0.1):
+            break
+    assert here.coefficients is not None
+    step = None if before.coefficients is None else here.coefficients - np.nan_to_num(before.coefficients)
+    ending = (weights, step, iteration, converged, left_range)
+    return IrlsEstimate(here.coefficients, here.predictor, here.mean, here.deviance, solution, *ending), lowest
+
+
+def _halved(problem: _Problem, trial: _Point, origin: _Point, ceiling: float) -> _Point:
+    """Go back towards `origin` until the deviance is finite and no higher than `ceiling`."""
+    assert trial.coefficients is not None and origin.coefficients is not None
+    coefficients = trial.coefficients
+    for _ in range(_MOST_HALVINGS if origin.is_valid else 0):
+        coefficients = (coefficients + np.nan_to_num(origin.coefficients)) / 2
+        trial = problem.at(coefficients)
+        if math.isfinite(trial.deviance) and trial.deviance <= ceiling:
+            return trial
+    if origin.is_valid:
+        return origin
+    raise FitError(
+        f"no valid set of coefficients has been found: the {problem.family.link.name} link takes the means "
+        f"outside the range of the {problem.family.name} family; give starting values with start="
     )
 
 
 class _Problem:
     """The family's arithmetic, done on blocks of rows so that its temporaries stay in cache."""
 
-    def __init__(self, y: Floats, family: Family, weights: Floats | None, offset: Floats | None) -> None:
-        self.y, self.family, self.weights, self.offset = y, family, weights, offset
+    def __init__(
+        self, x: DesignMatrix, y: Floats, family: Family, weights: Floats | None, offset: Floats | None
+    ) -> None:
+        self.x, self.y, self.family, self.weights, self.offset = x, y, family, weights, offset
         self.blocks = row_blocks(len(y), _TEMPORARIES)
 
-    def evaluate(self, predictor: Floats) -> tuple[Floats, float]:
-        """Return the means and the deviance, which is NaN outside the family's range."""
+    def at(self, coefficients: Floats) -> _Point:
+        return self.evaluate(coefficients, linear_predictor(self.x, coefficients, self.offset))
+
+    def constant(self) -> _Point:
+        """Return the point whose means are as near as can be to the response's mean, to fall back on."""
+        level = self.family.link.predictor(np.full(len(self.y), np.average(self.y, weights=self.weights)))
+        target = np.nan_to_num(level, posinf=0.0, neginf=0.0) - (0.0 if self.offset is None else self.offset)
+        return self.at(least_squares(self.x, target, self.weights).coefficients)
+
+    def evaluate(self, coefficients: Floats | None, predictor: Floats) -> _Point:
         family, mean, deviance = self.family, np.empty(len(predictor)), 0.0
         for rows in self.blocks:
             mean[rows] = means = family.link.mean(predictor[rows])
             if not (family.link.admits(predictor[rows]) and family.admits(means)):
-                return mean, math.nan
+                return _Point(coefficients, predictor, mean, math.nan)
             deviance += family.deviance(self.y[rows], means, None if self.weights is None else self.weights[rows])
-        return mean, deviance
+        return _Point(coefficients, predictor, mean, deviance)
 
-    def linearised(self, predictor: Floats, mean: Floats) -> tuple[Floats, Floats | None]:
+    def linearised(self, here: _Point) -> tuple[Floats, Floats | None]:
         """Return the response and weights of the least-squares problem that approximates the model here."""
         if self.family.is_least_squares:
             return self.y if self.offset is None else self.y - self.offset, self.weights
+        predictor, mean = here.predictor, here.mean
         response, weights = np.empty(len(mean)), np.empty(len(mean))
         for rows in self.blocks:
             slope = self.family.link.slope(predictor[rows])

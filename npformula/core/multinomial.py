@@ -10,7 +10,7 @@ from npformula.core.arrays import Floats, one_blas_thread, row_blocks
 from npformula.core.grouped import DesignMatrix
 from npformula.core.least_squares import Basis, column_basis, linear_predictor
 from npformula.core.newton import Evaluation, Minimum, approach, newton
-from npformula.core.separation import Separation, separation_from_gains
+from npformula.core.separation import Separation, newton_separation
 from npformula.core.variable_metric import Minimiser
 
 
@@ -80,7 +80,7 @@ class MultinomialEstimate:
     @property
     def next_step(self) -> Floats:
         """What another iteration would add to the coefficients of the design's columns, a column for each class."""
-        return self.basis.root @ self.minimum.next_step.reshape(len(self.coefficients), -1).T
+        return self._by_column(self.minimum.next_step)
 
     @property
     def rank(self) -> int:
@@ -94,12 +94,17 @@ class MultinomialEstimate:
 
     def separation(self, x: DesignMatrix, shares: Floats, weights: Floats | None) -> Separation | None:
         """Return the direction in which the estimate is infinite, if there is one."""
-        if self.minimum.is_settled:
-            return None
-        direction = self.next_step
-        changes = np.column_stack([np.zeros(len(x)), linear_predictor(x, direction)])
-        gains = np.where(shares > 0, changes, np.inf).min(axis=1, keepdims=True) - changes
-        return separation_from_gains(direction, gains if weights is None else gains[weights > 0])
+
+        def effect(move: Floats) -> tuple[Floats, Floats]:
+            direction = self._by_column(move)
+            changes = np.column_stack([np.zeros(len(x)), linear_predictor(x, direction)])
+            gains = np.where(shares > 0, changes, np.inf).min(axis=1, keepdims=True) - changes
+            return direction, gains if weights is None else gains[weights > 0]
+
+        return newton_separation(self.minimum, effect)
+
+    def _by_column(self, move: Floats) -> Floats:
+        return self.basis.root @ move.reshape(len(self.coefficients), -1).T
 
 
 def fit_multinomial(

@@ -37,11 +37,6 @@ class Minimum:
     iterations: int
     converged: bool
 
-    @property
-    def is_settled(self) -> bool:
-        """Whether the next step is negligible. In an orthonormal basis its length is how far it moves all the rows."""
-        return float(self.next_step @ self.next_step) < 1e-10
-
 
 def newton(objective: Objective, start: Floats, *, tolerance: float = 1e-16, maxit: int = 100) -> Minimum:
     """Minimise `objective`, halving any step that fails to lower it.

@@ -11,7 +11,7 @@ from npformula.core.grouped import DesignMatrix
 from npformula.core.latent import Latent
 from npformula.core.least_squares import Basis, column_basis, linear_predictor
 from npformula.core.newton import Evaluation, Minimum, approach, newton
-from npformula.core.separation import Separation, separation_from_gains
+from npformula.core.separation import Separation, newton_separation
 from npformula.core.variable_metric import Minimiser
 
 _FAR = 1e100  # stands for the infinite outer cut-points, without making inf * 0
@@ -90,7 +90,7 @@ class OrdinalEstimate:
     @property
     def next_step(self) -> Floats:
         """What another iteration would add to the coefficients of the design's columns."""
-        return np.concatenate([[0.0], (self.transform @ self.minimum.next_step)[: len(self.basis.shift) - 1]])
+        return self._by_column(self.minimum.next_step)
 
     @property
     def rank(self) -> int:
@@ -103,12 +103,17 @@ class OrdinalEstimate:
 
     def separation(self, x: DesignMatrix, codes: Integers, weights: Floats | None) -> Separation | None:
         """Return the direction in which the estimate is infinite, if there is one."""
-        if self.minimum.is_settled:
-            return None
-        direction, cuts = self.next_step, (self.transform @ self.minimum.next_step)[x.shape[1] - 1 :]
-        change, cuts = linear_predictor(x, direction), np.concatenate([[np.nan], cuts, [np.nan]])
-        gains = np.nan_to_num(np.column_stack([change - cuts[codes], cuts[codes + 1] - change]))
-        return separation_from_gains(direction, gains if weights is None else gains[weights > 0])
+
+        def effect(move: Floats) -> tuple[Floats, Floats]:
+            direction, cuts = self._by_column(move), (self.transform @ move)[x.shape[1] - 1 :]
+            change, cuts = linear_predictor(x, direction), np.concatenate([[np.nan], cuts, [np.nan]])
+            gains = np.nan_to_num(np.column_stack([change - cuts[codes], cuts[codes + 1] - change]))
+            return direction, gains if weights is None else gains[weights > 0]
+
+        return newton_separation(self.minimum, effect)
+
+    def _by_column(self, move: Floats) -> Floats:
+        return np.concatenate([[0.0], (self.transform @ move)[: len(self.basis.shift) - 1]])
 
 
 def fit_ordinal(

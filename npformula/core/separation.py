@@ -6,6 +6,7 @@ all others alone. Such a direction is the proof, so the functions here test the 
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,9 +16,11 @@ from npformula.core.families import Family
 from npformula.core.grouped import DesignMatrix
 from npformula.core.irls import IrlsEstimate
 from npformula.core.least_squares import least_squares, linear_predictor
+from npformula.core.newton import Minimum
 
 # On the scale of the linear predictor: a step towards an infinite estimate stays far longer than this.
 _MOVING = 1e-3
+_FLAT = 1e4  # a standard error, in an orthonormal basis, that shows a direction to be all but unconstrained
 
 
 @dataclass(frozen=True)
@@ -26,12 +29,24 @@ class Separation:
     rows: int  # how many rows gain
 
 
-def separation_from_gains(direction: Floats, gains: Floats) -> Separation | None:
-    """Judge a converged Newton iteration's next step, given how far it moves each row (n, k) from each wrong answer."""
-    largest = gains.max()
-    if largest < 10 * _MOVING or gains.min() < -_MOVING * largest:
-        return None
-    return Separation(direction, int(np.count_nonzero((gains > _MOVING).any(axis=1))))
+def newton_separation(minimum: Minimum, effect: Callable[[Floats], tuple[Floats, Floats]]) -> Separation | None:
+    """Return the direction in which an estimate, found by Newton's method in an orthonormal basis, is infinite.
+
+    `effect` takes a move in that basis to the move in the design's coefficients, and to how far it takes each row
+    from each wrong answer, as an (n, k) array.
+    """
+    # In an orthonormal basis, a step's length is how far it moves all the rows.
+    candidates = [(minimum.next_step, _MOVING)] if np.linalg.norm(minimum.next_step) > _MOVING else []
+    if np.linalg.norm(minimum.inverse_root) > _FLAT:
+        # A long step can land where the likelihood is flat to rounding, so that the next step says nothing.
+        axes, errors, _ = np.linalg.svd(minimum.inverse_root)
+        flat = axes[:, errors > _FLAT]
+        candidates.append((flat @ (minimum.point @ flat), 1e-6))
+    for move, slack in candidates:
+        direction, gains = effect(move)
+        if gains.max() > 10 * _MOVING and gains.min() > -slack * gains.max():
+            return Separation(direction, int(np.count_nonzero((gains > _MOVING).any(axis=1))))
+    return None
 
 
 def glm_separation(
@@ -40,27 +55,16 @@ def glm_separation(
     """Return the direction in which a generalised linear model's estimate is infinite, if there is one."""
     if not family.edges or estimate.last_step is None:
         return None
-    # An iteration that overshoots ends with huge coefficients, which then are the direction.
-    candidates = [
-        estimate.last_step,
-        *([] if estimate.converged and estimate.deviance > 1 else [estimate.coefficients]),
-    ]
-    for step in candidates:
-        change = linear_predictor(x, step)
-        if max(change.max(), -change.min()) > 10 * _MOVING:
-            # The sign of the change in the linear predictor that takes a mean to its response's edge, or else 0.
-            signs = sum(sign * (y == edge) for edge, sign in family.edges)
-            if found := _proved(x, np.asarray(signs), weights, np.nan_to_num(step), change):
-                return found
-    return None
-
-
-def _proved(x: DesignMatrix, signs: Floats, weights: Floats | None, step: Floats, change: Floats) -> Separation | None:
-    """Take from `step` whatever moves the rows that do not plainly gain; see whether the others then still gain."""
-    used = np.ones(len(x), dtype=bool) if weights is None else weights > 0
+    change = linear_predictor(x, estimate.last_step)
+    if not max(change.max(), -change.min()) > 10 * _MOVING:
+        return None
+    # The sign of the change in the linear predictor that takes a mean to its response's edge, or else 0.
+    signs = np.sum([sign * (y == edge) for edge, sign in family.edges], axis=0)
+    used, step = np.ones(len(x), dtype=bool) if weights is None else weights > 0, np.nan_to_num(estimate.last_step)
     gaining = used & (signs * change > _MOVING)
     if not gaining.any():
         return None
+    # Take from the step whatever moves the other rows, and see whether these still gain.
     if (others := used & ~gaining).any():
         step = step - np.nan_to_num(least_squares(x, change, others.astype(float)).coefficients)
     gains = (signs * linear_predictor(x, step))[gaining]

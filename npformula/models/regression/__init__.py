@@ -16,6 +16,7 @@ from npformula.models.regression.glm import glm, glm_control, glm_nb
 from npformula.models.regression.lm import lm
 from npformula.models.regression.matrices import model_frame, model_matrix
 from npformula.models.regression.multinom import multinom
+from npformula.models.regression.nested import nested_logit
 from npformula.models.regression.polr import polr
 
 __all__ = [
@@ -31,6 +32,7 @@ __all__ = [
     "model_matrix",
     "multinom",
     "negative_binomial",
+    "nested_logit",
     "poisson",
     "polr",
     "power",

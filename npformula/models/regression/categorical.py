@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from npformula.core.multinomial import MultinomialEstimate
 from npformula.core.ordinal import OrdinalEstimate
 from npformula.core.separation import Separation
 from npformula.fits.parametric import Parametric, correlations_from_root
+from npformula.fits.refittable import Estimate
 from npformula.formulas.design import Design
 from npformula.formulas.frame import ModelFrame
 from npformula.models.base import Model
@@ -25,6 +26,8 @@ from npformula.printing.numbers import format_number
 from npformula.rbase.containers import Printable, Table
 from npformula.rbase.values import Categories
 
+NewtonEstimate = MultinomialEstimate | OrdinalEstimate
+
 NEWTON_STEPS = 100  # for the refits of a model whose own `maxit` counts BFGS steps
 _SHORTFALL = 0.01  # in deviance: BFGS stopped a tenth of a standard error or more from the estimate
 
@@ -36,10 +39,19 @@ class Probabilities(Table):
         return str(self.iloc[0].r_text(digits)) if len(self) == 1 else super().r_text(digits)
 
 
+class CategoricalEstimate(Estimate, Protocol):
+    @property
+    def converged(self) -> bool: ...
+
+    @property
+    def covariance_root(self) -> Floats: ...
+
+
 class CategoricalModel(CategoricalPlots, InferenceMethods, CompanionMethods, Parametric, Model):
     """Weights count as frequencies."""
 
-    estimate: MultinomialEstimate | OrdinalEstimate
+    estimate: CategoricalEstimate
+    separated: bool
     classes: tuple[str, ...]
 
     @cached_property
@@ -82,14 +94,14 @@ class CategoricalModel(CategoricalPlots, InferenceMethods, CompanionMethods, Par
         codes = np.where(np.isnan(probabilities[:, 0]), -1, probabilities.argmax(axis=1))
         return frame.rows.factor(Categories(codes, self.classes))
 
-    def check_estimate(self, best: MultinomialEstimate | OrdinalEstimate) -> None:
-        """Warn of separation, and of an estimate that is not the `best` that Newton's method finds."""
+    def check_estimate(self, own: NewtonEstimate, best: NewtonEstimate) -> None:
+        """Warn of separation, and if the fit's `own` estimate is not the `best` that Newton's method finds."""
         self.separated = warn_of_separation(self, best)
         excess, note = self.deviance() - best.deviance, ""
         if not (self.separated or (self.converged and excess < _SHORTFALL)):
-            note = slowest_term_note(self, self.estimate.next_step)
+            note = slowest_term_note(self, own.next_step)
         if not self.converged:
-            iterations = self.estimate.minimum.iterations
+            iterations = own.minimum.iterations
             advice = "" if self.separated else f"; raise maxit={note}"
             warn(f"{self.kind} did not converge in {iterations} iterations{advice}", ConvergenceWarning)
         elif excess >= _SHORTFALL and not self.separated:

@@ -213,6 +213,15 @@ class GeneralisedFit(LinearModel):
         is_lone = kind == "link" and len(errors) == 1
         return Prediction(fit, QuietlyLabelled(labelled) if is_lone else labelled, None, None, None, scale)
 
+    def weights(self, type: str = "prior") -> Vector:
+        """Return the ``"prior"`` weights, times any numbers of trials, or the last iteration's ``"working"`` ones."""
+        weights = self.design.weights if choose("type", type, ["prior", "working"]) == "prior" else self.working_weights
+        return self.frame.rows.vector(np.ones(self.design.rows) if weights is None else weights)
+
+    def sigma(self) -> float:
+        """Return the root of the deviance over its degrees of freedom."""
+        return math.sqrt(max(self.deviance(), 0.0) / self.df_residual()) if self.df_residual() else UNDEFINED
+
     def summary(
         self,
         *,

@@ -106,6 +106,10 @@ class LinearFit(LinearModel, LeastSquaresSmoother):
     def maximum_log_likelihood(self) -> float:
         return normal_log_likelihood(self.deviance(), self.design.observations, self.design.weights)
 
+    def sigma(self) -> float:
+        """Return the residual standard error."""
+        return math.sqrt(self.dispersion) if self.df_residual() else UNDEFINED
+
     def residuals(self, type: str = "working") -> Any:
         """Return the residuals: as they are (``"working"``, ``"response"``), times the roots of the weights
         (``"pearson"``, ``"deviance"``), or added to each term's share of the fit (``"partial"``).
@@ -150,7 +154,7 @@ class LinearFit(LinearModel, LeastSquaresSmoother):
             refuse_unused('interval="prediction"', pred_var=pred_var, weights=weights)
         if scale is None:
             refuse_unused("a given 'scale'", df=df)
-            scale, df = math.sqrt(self.dispersion), self.df_residual()
+            scale, df = self.sigma(), self.df_residual()
         else:
             scale = positive_number("scale", scale)
             df = math.inf if df is None or df == math.inf else positive_number("df", df)
@@ -233,7 +237,7 @@ class LinearFitSummary(LinearSummary):
         explained, unexplained = float(np.square(effects[design.intercept :]).sum()), fit.deviance()
         if residual_df and fit.dispersion < 1e-30 * float(effects @ effects) / design.observations:
             warn("essentially perfect fit: summary may be unreliable")
-        self.sigma = math.sqrt(fit.dispersion) if residual_df else UNDEFINED
+        self.sigma = fit.sigma()
         self._model_df = fit.rank - design.intercept
         self.r_squared = self.adj_r_squared = 0.0
         if self._model_df:

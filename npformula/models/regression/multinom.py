@@ -124,7 +124,7 @@ class MultinomialFit(CategoricalModel):
         if trace:
             ending = "converged" if self.converged else f"stopped after {self.estimate.minimum.iterations} iterations"
             print(f"final  value {format_fixed(self.value, 6)} \n{ending}")
-        self.check_estimate(best)
+        self.check_estimate(self.estimate, best)
 
     def refit(self, design: Design, start: Floats | None = None) -> MultinomialEstimate:
         arguments = (design.matrix, design.y, design.weights, self._offsets(design))

@@ -131,7 +131,7 @@ class OrdinalFit(CategoricalModel):
             name for name, value in zip(self.parameter_names, self.parameters, strict=True) if np.isnan(value)
         ]:
             warn(f"the design is rank-deficient, so {listing(aliased)} cannot be estimated")
-        self.check_estimate(best)
+        self.check_estimate(self.estimate, best)
 
     def _read_start(self, given: Any) -> Floats:
         start = read_numbers(given, "start")
