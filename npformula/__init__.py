@@ -6,6 +6,7 @@ import sys
 from typing import TYPE_CHECKING
 
 from npformula.conditions import suggestion
+from npformula.descriptive import *
 from npformula.diagnostics import *
 from npformula.diagnostics.checks import *
 from npformula.diagnostics.plots import *
@@ -23,7 +24,6 @@ from npformula.models.regression import *
 from npformula.models.selection import *
 from npformula.models.smoothers import *
 from npformula.rbase import *
-from npformula.rbase.descriptive import *
 from npformula.rbase.distributions import *
 from npformula.reports import *
 from npformula.resampling import *

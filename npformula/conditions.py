@@ -61,6 +61,15 @@ def users_frame() -> tuple[FrameType, int]:
     return frame, distance
 
 
+def name_in(frame: FrameType, item: object) -> str | None:
+    """Return a name by which the code that `frame` runs refers to `item`, if there is one."""
+    code, local, module = frame.f_code, frame.f_locals, frame.f_globals
+    for name in (*code.co_varnames, *code.co_freevars, *code.co_cellvars, *code.co_names):
+        if not name.startswith("_") and (local[name] if name in local else module.get(name)) is item:
+            return name
+    return None
+
+
 def _is_plumbing(frame: FrameType) -> bool:
     # A doctest runs in a copy of its module's globals, so the file name has to be asked too.
     package = str(frame.f_globals.get("__name__")).partition(".")[0]

@@ -62,7 +62,7 @@ def build_frame(
             reader = evaluator if name == _OFFSET else Evaluator(environment)
             values[name] = vector(_by_row(given, reader, name.strip("()")), name.strip("()"))
 
-    chosen = None if subset is None else _chosen_rows(subset, environment)
+    chosen = None if subset is None else chosen_rows(subset, environment)
     if chosen is not None:
         values = {name: take(value, chosen) for name, value in values.items()}
     unused = set(terms.variables) - {*terms.predictors, *terms.offsets, terms.response and terms.response.text}
@@ -105,7 +105,7 @@ def _by_row(given: Any, evaluator: Evaluator, name: str) -> Value:
     return evaluator.column(parse(given)) if isinstance(given, str) else evaluator.environment.by_row(given, name)
 
 
-def _chosen_rows(subset: Any, environment: Environment) -> Integers:
+def chosen_rows(subset: Any, environment: Environment) -> Integers:
     """Return the positions that a mask, a logical expression or an array of positions picks."""
     if isinstance(subset, str):
         tree = parse(subset)

@@ -60,6 +60,8 @@ class ContrastChoice:
         """Read an entry of ``contrasts=``. A frame whose index holds the levels is matched to them."""
         if isinstance(given, str):
             return cls(given)
+        if callable(given):
+            given = given(list(factor.levels))
         if isinstance(given, (pd.DataFrame, pd.Series)) and set(given.index) == set(factor.levels):
             given = given.loc[list(factor.levels)]
         value = read_value(given, f"contrasts for {label}")
@@ -101,7 +103,7 @@ class ContrastChoice:
             raise DataError(f"'{label}' has {count} levels, but {name} takes at most {limit}")
         if name == "contr.poly":
             names = (".L", ".Q", ".C", *(f"^{degree}" for degree in range(4, count)))
-            return Contrast(count, names[: count - 1], weights=_polynomial_scores(count))
+            return Contrast(count, names[: count - 1], weights=polynomial_scores(np.arange(float(count))))
         level, column = np.ogrid[:count, : count - 1]
         if name == "contr.sum":
             weights = (level == column) * 1.0 - (level == count - 1)
@@ -126,15 +128,16 @@ def _numbered(count: int) -> tuple[str, ...]:
     return tuple(str(column + 1) for column in range(count))
 
 
-def _polynomial_scores(count: int) -> Floats:
-    """Return orthonormal polynomials of degree 1 and up, at `count` equally spaced points."""
-    position = np.arange(count) - (count - 1) / 2
+def polynomial_scores(points: Floats) -> Floats:
+    """Return orthonormal polynomials of degree 1 and up, at distinct `points`."""
+    count, position = len(points), points - points.mean()
+    is_symmetric = np.array_equal(position, -position[::-1])
     scores = np.full((count, count), count**-0.5)
     for degree in range(1, count):
         column = position * scores[:, degree - 1]
         for _ in range(2):
             column -= scores[:, :degree] @ (column @ scores[:, :degree])
-        # Each is even or odd, so symmetry gives exact zeros in the middle.
-        column += (-1) ** degree * column[::-1]
+        if is_symmetric:  # each is then even or odd, which gives exact zeros in the middle
+            column += (-1) ** degree * column[::-1]
         scores[:, degree] = column / np.linalg.norm(column)
     return scores[:, 1:]

@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from npformula.conditions import users_frame
+from npformula.conditions import name_in, users_frame
 from npformula.formulas.dataset import snapshot
 from npformula.formulas.evaluator import is_known_function
 from npformula.formulas.syntax import Name, Node
@@ -26,11 +26,7 @@ class Scope:
 
     def name_of(self, item: object) -> str | None:
         """Return a name by which the caller's code refers to `item`, if there is one."""
-        code, local, module = self._frame.f_code, self._frame.f_locals, self._frame.f_globals
-        for name in (*code.co_varnames, *code.co_freevars, *code.co_cellvars, *code.co_names):
-            if not name.startswith("_") and (local[name] if name in local else module.get(name)) is item:
-                return name
-        return None
+        return name_in(self._frame, item)
 
     def capture(self, trees: Iterable[Node], columns: Any) -> tuple[dict[str, Any], dict[str, Any]]:
         """Return copies of the variables that `trees` mention and `columns` lacks, and the caller's own functions."""

@@ -6,7 +6,6 @@ from npformula.rbase.factors import cut, factor, levels, relevel
 from npformula.rbase.files import load_rdata, read_rds
 from npformula.rbase.random import rnorm, runif, sample, set_seed
 from npformula.rbase.show import r_print
-from npformula.rbase.tables import table
 
 __all__ = [
     "cut",
@@ -22,5 +21,4 @@ __all__ = [
     "runif",
     "sample",
     "set_seed",
-    "table",
 ]

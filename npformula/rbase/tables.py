@@ -1,23 +1,22 @@
-"""Contingency tables."""
+"""Contingency tables, as pandas objects that print as R's do."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from npformula.conditions import ArgumentError, DataError, choose
+from npformula.conditions import ArgumentError, DataError
 from npformula.core.arrays import Floats
-from npformula.printing.layout import layout_matrix, layout_named_vector
+from npformula.printing.layout import MAX_PRINT, layout_matrix, layout_named_vector, omission_note
 from npformula.printing.numbers import format_numbers
-from npformula.rbase.columns import read_value
 from npformula.rbase.containers import Table, Vector
-from npformula.rbase.labels import match_labels
 from npformula.rbase.show import labels_of
-from npformula.rbase.values import Categories, as_categories
+from npformula.rbase.values import Categories
 
 _MAX_CELLS = 100_000_000
 
@@ -29,24 +28,16 @@ class Counts(Vector):
     def _constructor(self) -> Callable[..., Counts]:
         return Counts
 
+    def as_data_frame(self, response_name: str = "Freq") -> Table:
+        """Return a row for each cell."""
+        return Grid.read(self).long_form(response_name)
+
     def r_text(self, digits: int | None = None) -> str:
-        if self.empty or self.dtype.kind not in "fiu":
-            return "< table of extent 0 >" if self.empty else super().r_text(digits)
-        cells = format_numbers(self.to_numpy(), digits)
-        if self.index.nlevels == 1:
-            return f"{self.index.name or ''}\n{layout_named_vector(labels_of(self.index), cells)}"
-        axes = [self.index.unique(level) for level in range(self.index.nlevels)]
-        if not self.index.equals(pd.MultiIndex.from_product(axes)):
+        if self.empty:
+            return "< table of extent 0 >"
+        if self.dtype.kind not in "fiu" or (self.index.nlevels > 1 and not _is_product(self.index)):
             return super().r_text(digits)
-        grid = np.array(cells).reshape([len(axis) for axis in axes])
-        if grid.ndim == 2:
-            return _two_way_text(grid, *axes)
-        slices = []
-        for reversed_corner in np.ndindex(*grid.shape[:1:-1]):
-            corner = reversed_corner[::-1]
-            where = ", ".join(f"{axis.name or ''} = {axis[i]}" for axis, i in zip(axes[2:], corner, strict=True))
-            slices.append(f", , {where}\n\n{_two_way_text(grid[(..., *corner)], *axes[:2])}\n")
-        return "\n".join(slices)
+        return Grid.read(self).text(digits)
 
 
 class CrossTable(Table):
@@ -56,72 +47,97 @@ class CrossTable(Table):
     def _constructor(self) -> Callable[..., CrossTable]:
         return CrossTable
 
+    def as_data_frame(self, response_name: str = "Freq") -> Table:
+        """Return a row for each cell."""
+        return Grid.read(self).long_form(response_name)
+
     def r_text(self, digits: int | None = None) -> str:
-        values = self.to_numpy()
-        if self.empty or values.dtype.kind not in "fiu":
+        if self.empty:
+            return f"< table of extent {self.shape[0]} x {self.shape[1]} >"
+        if self.to_numpy().dtype.kind not in "fiu" or self.index.nlevels + self.columns.nlevels > 2:
             return super().r_text(digits)
-        cells = np.array(format_numbers(values, digits)).reshape(self.shape)
-        return _two_way_text(cells, self.index, self.columns)
+        return Grid.read(self).text(digits)
 
 
-def table(*factors: Any, use_na: str = "no", **named: Any) -> Counts | CrossTable:
-    """Count the rows at each combination of levels, as R's ``table`` does.
+@dataclass(frozen=True)
+class Grid:
+    """A table as an array, with the labels of each dimension."""
 
-    Parameters
-    ----------
-    factors, named : vectors of one length, or one frame. A keyword, or a frame's column, names its axis.
-    use_na : ``"no"``, ``"ifany"`` or ``"always"``: whether missing values get a level.
+    values: np.ndarray
+    axes: list[pd.Index]
 
-    Examples
-    --------
-    >>> cars = data("mtcars")
-    >>> table(am=cars["am"], vs=cars["vs"])
-       vs
-    am   0  1
-      0 12  7
-      1  6  7
-    """
-    use_na = choose("use_na", use_na, ["no", "ifany", "always"])
-    if len(factors) == 1 and isinstance(factors[0], pd.DataFrame):
-        return table(use_na=use_na, **{str(name): column for name, column in factors[0].items()}, **named)
-    columns, names = [*factors, *named.values()], [*([None] * len(factors)), *named]
-    if not columns:
-        raise ArgumentError("table needs something to count")
-    index = next((column.index for column in columns if isinstance(column, pd.Series)), None)
-    axes = []
-    for name, column in zip(names, columns, strict=True):
-        matched = column if index is None else match_labels(column, index, name or "factor")
-        axis = as_categories(read_value(matched, name or "factor"))
-        axis = (
-            axis
-            if isinstance(getattr(column, "dtype", None), pd.CategoricalDtype)
-            else axis.with_levels(axis.used_levels())
-        )
-        if use_na == "always" or (use_na == "ifany" and (axis.codes < 0).any()):
-            axis = Categories(axis.codes % (len(axis.levels) + 1), (*axis.levels, "<NA>"))
-        axes.append(axis)
-    return cross_tabulate(axes, names)
+    @classmethod
+    def read(cls, table: Any) -> Grid:
+        """Take in a table, a frame, a Series or an array of numbers."""
+        values = np.asarray(table)
+        if values.dtype.kind not in "fiub" or not values.ndim:
+            raise ArgumentError("a table of numbers is needed, as from table or xtabs")
+        if not isinstance(table, (pd.Series, pd.DataFrame)):
+            return cls(values, [pd.RangeIndex(1, size + 1) for size in values.shape])
+        axes = []
+        for index in table.axes:
+            if index.nlevels > 1 and not _is_product(index):
+                raise ArgumentError("the table lacks some combinations of its levels, or has them out of order")
+            axes += [index] if index.nlevels == 1 else [index.unique(level) for level in range(index.nlevels)]
+        return cls(values.reshape([len(axis) for axis in axes]), axes)
+
+    def labelled(self) -> Counts | CrossTable:
+        if len(self.axes) == 2:
+            return CrossTable(self.values, index=self.axes[0], columns=self.axes[1])
+        index = self.axes[0] if len(self.axes) == 1 else pd.MultiIndex.from_product(self.axes)
+        return Counts(self.values.ravel(), index=index)
+
+    def long_form(self, response_name: str) -> Table:
+        """Return a row for each cell, the first dimension varying fastest."""
+        codes = np.unravel_index(np.arange(self.values.size), self.values.shape, order="F")
+        columns = {
+            axis.name or f"Var{number}": pd.Categorical.from_codes(code, axis.rename(None))
+            for number, (axis, code) in enumerate(zip(self.axes, codes, strict=True), 1)
+        }
+        rows = pd.RangeIndex(1, self.values.size + 1).astype(str)
+        return Table(columns | {response_name: self.values.ravel(order="F")}, index=rows)
+
+    def text(self, digits: int | None) -> str:
+        names = [str(axis.name or "") for axis in self.axes]
+        if len(names) == 1:
+            cells = table_cells(self.values[:MAX_PRINT], digits)
+            body = layout_named_vector(labels_of(self.axes[0][:MAX_PRINT]), cells.tolist())
+            return f"{names[0]}\n{body}{omission_note(len(self.values) - len(cells), 'entries')}"
+        shown = self.values[: max(1, MAX_PRINT // self.values[0].size)]
+        cells, labels = table_cells(shown, digits), [labels_of(axis) for axis in self.axes]
+        slices = []
+        for reversed_corner in np.ndindex(*cells.shape[:1:-1]):
+            corner = reversed_corner[::-1]
+            columns = cells[(..., *corner)].T.tolist()
+            body = layout_matrix(columns, labels[0][: len(shown)], labels[1], titles=(names[0], names[1]))
+            where = ", ".join(f"{names[axis]} = {labels[axis][at]}" for axis, at in enumerate(corner, 2))
+            slices.append(f", , {where}\n\n{body}\n" if corner else body)
+        return "\n".join(slices) + omission_note(len(self.values) - len(shown), "rows")
 
 
-def cross_tabulate(
-    axes: Sequence[Categories], names: Sequence[str | None], weights: Floats | None = None
-) -> Counts | CrossTable:
+def table_cells(values: np.ndarray, digits: int | None) -> np.ndarray:
+    """Format the cells of a table in common; as in R, a missing one is blank."""
+    return np.where(np.isnan(values), "", np.reshape(format_numbers(values, digits), values.shape))
+
+
+def cross_tabulate(axes: Sequence[Categories], names: Sequence[str | None], weights: Floats | None = None) -> Grid:
     """Count the rows, or sum their weights, in each cell."""
     if len({len(axis) for axis in axes}) > 1:
         raise DataError(f"all arguments must have the same length, not {', '.join(str(len(axis)) for axis in axes)}")
     shape = [len(axis.levels) for axis in axes]
     if math.prod(shape) > _MAX_CELLS:
         raise DataError(f"a table of {' by '.join(map(str, shape))} levels has more than {_MAX_CELLS:,} cells")
-    cells, known = np.zeros(len(axes[0]), dtype=np.intp), np.ones(len(axes[0]), dtype=bool)
-    for axis, size in zip(axes, shape, strict=True):
-        cells, known = cells * size + axis.codes, known & (axis.codes >= 0)
-    counts = np.bincount(cells[known], None if weights is None else weights[known], math.prod(shape))
-    labels = [pd.Index(axis.levels, name=name) for axis, name in zip(axes, names, strict=True)]
-    if len(axes) == 2:
-        return CrossTable(counts.reshape(shape), index=labels[0], columns=labels[1])
-    return Counts(counts, index=labels[0] if len(axes) == 1 else pd.MultiIndex.from_product(labels))
+    size, cells = math.prod(shape), axes[0].codes.astype(np.intp)
+    for axis in axes[1:]:
+        cells *= len(axis.levels)
+        cells += axis.codes
+    for axis in axes:
+        if axis.codes.min(initial=0) < 0:
+            cells[axis.codes < 0] = size  # a spare cell, for the rows with a missing value
+    counts = np.bincount(cells, weights, size + 1)[:size].reshape(shape)
+    return Grid(counts, [pd.Index(axis.levels, name=name) for axis, name in zip(axes, names, strict=True)])
 
 
-def _two_way_text(cells: np.ndarray, rows: pd.Index, columns: pd.Index) -> str:
-    titles = (str(rows.name or ""), str(columns.name or ""))
-    return layout_matrix(cells.T.tolist(), labels_of(rows), labels_of(columns), titles=titles)
+def _is_product(index: pd.MultiIndex) -> bool:
+    axes = [index.unique(level) for level in range(index.nlevels)]
+    return math.prod(map(len, axes)) == len(index) and index.equals(pd.MultiIndex.from_product(axes))

@@ -1,0 +1,131 @@
+"""The matrices that code factors, for looking at and for ``contrasts=``."""
+
+from __future__ import annotations
+
+import numbers
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from npformula.conditions import ArgumentError, DataError, whole_number
+from npformula.descriptive.inputs import switch
+from npformula.descriptive.matrices import PartlyNamed
+from npformula.fits.fit import Fit
+from npformula.formulas.contrasts import Contrast, ContrastChoice, polynomial_scores
+from npformula.rbase.columns import label_of, read_numbers, read_value
+from npformula.rbase.containers import Printable
+from npformula.rbase.show import list_text
+from npformula.rbase.values import Categories, Logical, as_categories
+
+_MAX_LEVELS = 10_000
+
+
+class ContrastList(Printable, dict[str, PartlyNamed]):
+    """A matrix for each of a model's factors; it can be given as ``contrasts=``."""
+
+    def r_text(self, digits: int | None = None) -> str:
+        return list_text(self, digits)
+
+
+def contrasts(x: Any) -> PartlyNamed | ContrastList:
+    """Return the matrix that would code a factor, as R's ``contrasts`` does; for a fit, those that code its factors.
+
+    Examples
+    --------
+    >>> contrasts(data("Carseats")["ShelveLoc"])
+    """
+    if isinstance(x, Fit):
+        codings = {name: x.frame.codings[name] for name in x.frame.terms.predictors if name in x.frame.codings}
+        return ContrastList({name: _matrix(each.contrast, list(each.levels)) for name, each in codings.items()})
+    value = read_value(x, "x")
+    if not isinstance(value, (Categories, Logical)):
+        raise DataError("contrasts apply only to factors, text and logicals; see factor")
+    factor = as_categories(value, limit=_MAX_LEVELS)
+    contrast = ContrastChoice().for_levels(factor.levels, "x", ordered=factor.ordered)
+    return _matrix(contrast, None if factor.ordered else list(factor.levels))
+
+
+def contr_treatment(n: Any, base: int = 1, *, contrasts: bool = True) -> PartlyNamed:
+    """Return indicators of each level but the `base`-th, counted from 1, as R's ``contr.treatment`` does.
+
+    Parameters
+    ----------
+    n : the levels, or their number.
+    contrasts : False gives a column for every level.
+
+    Examples
+    --------
+    >>> contr_treatment(["a", "b", "c"], base=2)
+    """
+    return _named(ContrastChoice("treatment", whole_number("base", base, 1)), n, contrasts)
+
+
+def contr_sas(n: Any, *, contrasts: bool = True) -> PartlyNamed:
+    """Return indicators of each level but the last, as R's ``contr.SAS`` does; see `contr_treatment`.
+
+    Examples
+    --------
+    >>> contr_sas(3)
+    """
+    return _named(ContrastChoice("SAS"), n, contrasts)
+
+
+def contr_sum(n: Any, *, contrasts: bool = True) -> PartlyNamed:
+    """Return contrasts whose coefficients are deviations from the levels' mean, as R's ``contr.sum`` does.
+
+    Examples
+    --------
+    >>> contr_sum(3)
+    """
+    return _named(ContrastChoice("sum"), n, contrasts)
+
+
+def contr_helmert(n: Any, *, contrasts: bool = True) -> PartlyNamed:
+    """Return contrasts of each level with those before it, as R's ``contr.helmert`` does.
+
+    Examples
+    --------
+    >>> contr_helmert(3)
+    """
+    return _named(ContrastChoice("helmert"), n, contrasts)
+
+
+def contr_poly(n: Any, scores: Any = None, *, contrasts: bool = True) -> PartlyNamed:
+    """Return orthonormal polynomials in the levels' `scores`, by default equally spaced, as R's ``contr.poly`` does.
+
+    Examples
+    --------
+    >>> contr_poly(3, scores=[1, 2, 5])
+    """
+    levels = [str(level) for level in _levels(n)]
+    matrix = _matrix(ContrastChoice("poly").for_levels(levels, "n", ordered=True), None)
+    if scores is not None:
+        points = read_numbers(scores, "scores")
+        if points.shape != (len(levels),) or not np.isfinite(points).all() or len(set(points)) < len(levels):
+            raise ArgumentError(f"'scores' must be {len(levels)} different numbers")
+        matrix = PartlyNamed(polynomial_scores(points), columns=matrix.columns)
+    if switch("contrasts", contrasts):
+        return matrix
+    return PartlyNamed(np.column_stack([np.ones(len(levels)), matrix]), columns=[f"^{i}" for i in range(len(levels))])
+
+
+def _levels(n: Any) -> Any:
+    """Return the levels. Given only their number, they are integers, so that they are never matched to a factor's."""
+    if isinstance(n, numbers.Real) or not np.iterable(n):
+        return pd.RangeIndex(1, whole_number("n", n, 2, _MAX_LEVELS) + 1)
+    return [label_of(level) for level in n]
+
+
+def _named(choice: ContrastChoice, n: Any, contrasts: bool) -> PartlyNamed:
+    rows = _levels(n)
+    levels = [str(level) for level in rows]
+    if switch("contrasts", contrasts):
+        return _matrix(choice.for_levels(levels, "n", ordered=False), rows)
+    return _matrix(Contrast.indicators(levels), rows)
+
+
+def _matrix(contrast: Contrast, rows: Any) -> PartlyNamed:
+    names = list(contrast.names)
+    is_numbered = contrast.indicated is None and names == [str(number + 1) for number in range(len(names))]
+    return PartlyNamed(contrast.matrix, index=rows, columns=None if is_numbered else names)

@@ -1,0 +1,94 @@
+"""R's ``ftable``: a table of any number of dimensions, laid flat."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from npformula.conditions import ArgumentError
+from npformula.descriptive.margins import dimensions
+from npformula.descriptive.tabulation import table
+from npformula.printing.numbers import format_numbers
+from npformula.printing.text import pad, text_width
+from npformula.rbase.containers import Table
+from npformula.rbase.show import labels_of
+from npformula.rbase.tables import Counts, CrossTable, Grid
+
+
+class FlatTable(Table):
+    """A table whose rows and columns each run over the combinations of some dimensions."""
+
+    @property
+    def _constructor(self) -> Callable[..., FlatTable]:
+        return FlatTable
+
+    def as_data_frame(self, response_name: str = "Freq") -> Table:
+        """Return a row for each cell."""
+        return Grid.read(self).long_form(response_name)
+
+    def r_text(self, digits: int | None = None) -> str:
+        values = self.to_numpy()
+        if self.empty or values.dtype.kind not in "fiu":
+            return super().r_text(digits)
+        stub, heads = _sparse_labels(self.index), _sparse_labels(self.columns)
+        above, below = [""] * len(heads), [""] * (len(self) + 1)
+        left = [[*above, name, *labels] for name, labels in stub] + [[*(name for name, _ in heads), *below]]
+        cells = np.reshape(format_numbers(values, digits), values.shape)
+        right = [[*(labels[at] for _, labels in heads), "", *column] for at, column in enumerate(cells.T.tolist())]
+        columns = [_justified(column, right=False) for column in left]
+        columns += [_justified(column, right=True) for column in right]
+        return "\n".join(" ".join(row) for row in zip(*columns, strict=True))
+
+
+def ftable(*x: Any, row_vars: Any = None, col_vars: Any = None, **named: Any) -> FlatTable:
+    """Lay a table flat, as R's ``ftable`` does.
+
+    Parameters
+    ----------
+    x, named : a table, or what `table` takes.
+    row_vars, col_vars : the dimensions down the side and across the top, by name or by number from 1. By default the
+        last goes across. Any that are in neither, when both are given, are summed over.
+
+    Examples
+    --------
+    >>> ftable(xtabs("~ cyl + am + vs", data("mtcars")))
+    """
+    is_table = len(x) == 1 and not named and isinstance(x[0], (Counts, CrossTable, FlatTable))
+    grid = Grid.read(x[0] if is_table else table(*x, **named))
+    every = range(grid.values.ndim)
+    down, across = dimensions(grid, row_vars, "row_vars"), dimensions(grid, col_vars, "col_vars")
+    if col_vars is None:
+        across = [every[-1]] if row_vars is None else [axis for axis in every if axis not in down]
+    if row_vars is None:
+        down = [axis for axis in every if axis not in across]
+    if set(down) & set(across):
+        raise ArgumentError("a dimension cannot be in both 'row_vars' and 'col_vars'")
+    summed = [axis for axis in every if axis not in down + across]
+    shape = [math.prod(grid.values.shape[axis] for axis in part) for part in (down, across, summed)]
+    values = grid.values.transpose(down + across + summed).reshape(shape).sum(axis=2)
+    rows, columns = (
+        pd.MultiIndex.from_product([grid.axes[axis] for axis in part]) if part else pd.Index([""])
+        for part in (down, across)
+    )
+    return FlatTable(values, index=rows, columns=columns)
+
+
+def _sparse_labels(index: pd.Index) -> list[tuple[str, list[str]]]:
+    """Return each dimension's name and labels, blank where they and all outer ones repeat the last."""
+    if index.equals(pd.Index([""])):
+        return []
+    found, changed = [], np.arange(len(index)) == 0
+    for level, name in enumerate(index.names):
+        labels = np.array(labels_of(index.get_level_values(level)))
+        changed[1:] |= labels[1:] != labels[:-1]
+        found.append((str(name or ""), np.where(changed, labels, "").tolist()))
+    return found
+
+
+def _justified(cells: list[str], *, right: bool) -> list[str]:
+    width = max(map(text_width, cells))
+    return [pad(cell, width, right=right) for cell in cells]

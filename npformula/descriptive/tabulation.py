@@ -1,0 +1,141 @@
+"""Counting: R's ``table`` and ``xtabs``."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from npformula.conditions import ArgumentError, DataError, FormulaError, choose, listing, name_in, users_frame
+from npformula.descriptive.inputs import as_frame, switch
+from npformula.fits.call import Call, model_function
+from npformula.formulas.builder import chosen_rows
+from npformula.formulas.evaluator import Evaluator
+from npformula.formulas.syntax import Name
+from npformula.rbase.columns import as_numbers, label_of, read_value
+from npformula.rbase.labels import match_labels
+from npformula.rbase.tables import Counts, CrossTable, Grid, cross_tabulate
+from npformula.rbase.values import Categories, Matrix, Value, as_categories, is_missing, take
+
+_MISSING = "<NA>"
+
+
+def table(
+    *factors: Any, exclude: Any = None, use_na: str | None = None, dnn: Any = None, **named: Any
+) -> Counts | CrossTable:
+    """Count the rows at each combination of levels, as R's ``table`` does.
+
+    Parameters
+    ----------
+    factors, named : vectors of one length, or one frame. A keyword, a frame's column or a variable names its dimension.
+    exclude : levels to leave out. As in R, missing values are then counted, unless they are among these.
+    use_na : ``"no"``, ``"ifany"`` or ``"always"``: whether missing values get a level.
+    dnn : the names of the dimensions.
+
+    Examples
+    --------
+    >>> cars = data("mtcars")
+    >>> table(am=cars["am"], vs=cars["vs"])
+    """
+    if misspelt := {"useNA", "useNa", "usena", "deparse_level"} & named.keys():
+        raise ArgumentError(f"table has no option {listing(misspelt)}; it takes exclude, use_na and dnn")
+    excluded, excludes_missing = _read_exclusions(exclude)
+    use_na = choose("use_na", use_na or ("no" if excludes_missing else "ifany"), ["no", "ifany", "always"])
+    if len(factors) == 1 and (frame := as_frame(factors[0])) is not None:
+        pairs = [(str(name), column) for name, column in frame.items()]
+    else:
+        caller = users_frame()[0]
+        pairs = [(name_in(caller, column) or "", column) for column in factors]
+    pairs += named.items()
+    if not pairs:
+        raise ArgumentError("table needs something to count")
+    names = [name for name, _ in pairs] if dnn is None else [dnn] if isinstance(dnn, str) else list(dnn)
+    if len(names) != len(pairs):
+        raise ArgumentError(f"'dnn' needs a name for each of the {len(pairs)} dimensions")
+    index = next((column.index for _, column in pairs if isinstance(column, pd.Series)), None)
+    axes = []
+    for name, column in pairs:
+        label = name or "factor"
+        if isinstance(column, pd.Series) and index is not None and len(column) != len(index):
+            raise DataError(f"all arguments must have the same length, not {len(index)} and {len(column)}")
+        value = read_value(column if index is None else match_labels(column, index, label), label)
+        axes.append(_dimension(value, use_na, excluded, drop_unused=False))
+    return cross_tabulate(axes, [name or None for name in names]).labelled()
+
+
+@model_function("xtabs")
+def xtabs(
+    call: Call,
+    *,
+    subset: Any = None,
+    na_action: str = "pass",
+    na_rm: bool = False,
+    add_na: bool = False,
+    exclude: Any = None,
+    drop_unused_levels: bool = False,
+) -> Counts | CrossTable:
+    """Count the rows, or sum the left-hand side, at each combination of levels, as R's ``xtabs`` does.
+
+    Parameters
+    ----------
+    formula, data, subset : as in `lm`. The columns of a left-hand side such as ``cbind(a, b)`` form a last dimension.
+    na_action : ``"pass"``; or ``"omit"`` to drop incomplete rows, or ``"fail"`` to refuse them.
+    na_rm : whether a missing value on the left counts as zero.
+    add_na : whether a factor's missing values get a level.
+    exclude : levels to leave out.
+    drop_unused_levels : whether levels that never occur are left out.
+
+    Examples
+    --------
+    >>> xtabs("Freq ~ Sat + Cont", data("housing"))
+    """
+    terms, evaluator = call.terms, Evaluator(call.environment)
+    if not terms.labels or any(len(variables) > 1 for variables in terms.term_variables):
+        raise FormulaError("xtabs needs one or more variables joined by +, as in '~ a + b'; interactions are not allowed")
+    nodes = [terms.variables[name] for name in terms.predictors]
+    values = [evaluator.column(node) for node in [*nodes, *([terms.response] if terms.response else [])]]
+    if subset is not None:
+        rows = chosen_rows(subset, call.environment)
+        values = [take(value, rows) for value in values]
+    action = choose("na_action", str(na_action).removeprefix("na.").removeprefix("na_"), ["pass", "omit", "fail"])
+    if action != "pass" and (incomplete := np.logical_or.reduce([is_missing(value) for value in values])).any():
+        if action == "fail":
+            raise DataError("there are missing values, and na_action is 'fail'")
+        values = [take(value, np.flatnonzero(~incomplete)) for value in values]
+
+    use_na, excluded = "ifany" if switch("add_na", add_na) else "no", _read_exclusions(exclude)[0]
+    drop_unused = switch("drop_unused_levels", drop_unused_levels)
+    axes = [_dimension(value, use_na, excluded, drop_unused=drop_unused) for value in values[: len(nodes)]]
+    names = [node.name if isinstance(node, Name) else node.text for node in nodes]
+    if terms.response is None:
+        return cross_tabulate(axes, names).labelled()
+    amounts = as_numbers(values[-1], terms.response.text)
+    if switch("na_rm", na_rm):
+        amounts = np.where(np.isnan(amounts), 0.0, amounts)
+    grids = [cross_tabulate(axes, names, column) for column in np.atleast_2d(amounts.T)]
+    if isinstance(values[-1], Matrix) and len(grids) > 1:
+        last = pd.Index(values[-1].names or [str(number + 1) for number in range(len(grids))])
+        grids = [Grid(np.stack([grid.values for grid in grids], axis=-1), [*grids[0].axes, last])]
+    sums = grids[0].values
+    are_counts = (np.abs(sums) < 2**53).all() and (sums == np.rint(sums)).all()
+    return Grid(sums.astype(np.int64) if are_counts else sums, grids[0].axes).labelled()
+
+
+def _read_exclusions(exclude: Any) -> tuple[set[str], bool]:
+    """Return the levels to leave out, and whether missing values are among them."""
+    if exclude is None:
+        return set(), True
+    items = list(exclude) if np.iterable(exclude) and not isinstance(exclude, str) else [exclude]
+    return {label_of(item) for item in items if not pd.isna(item)}, any(map(pd.isna, items))
+
+
+def _dimension(value: Value, use_na: str, excluded: set[str], *, drop_unused: bool) -> Categories:
+    """Return a vector as a factor. Only one that was a factor already can keep levels that do not occur."""
+    axis = as_categories(value)
+    if drop_unused or (not isinstance(value, np.ndarray) and (axis.is_text or axis is not value)):
+        axis = axis.with_levels(axis.used_levels())
+    if use_na == "always" or (use_na == "ifany" and axis.codes.min(initial=0) < 0):
+        axis = replace(axis, codes=axis.codes % (len(axis.levels) + 1), levels=(*axis.levels, _MISSING))
+    return axis.with_levels(level for level in axis.levels if level not in excluded) if excluded else axis

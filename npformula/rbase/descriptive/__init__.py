@@ -1,3 +1,0 @@
-"""Summaries of data."""
-
-__all__: list[str] = []
