@@ -15,4 +15,28 @@ from npformula.descriptive.margins import addmargins, margin_table, prop_table, 
 from npformula.descriptive.quantiles import quantile
 from npformula.descriptive.tabulation import table, xtabs
 
-__all__ = ["addmargins", "bs", "contr_helmert", "contr_poly", "contr_sas", "contr_sum", "contr_treatment", "contrasts", "cor", "cov", "cov2cor", "ftable", "margin_table", "ns", "poly", "prop_table", "proportions", "quantile", "scale", "sd", "table", "var", "xtabs"]
+__all__ = [
+    "addmargins",
+    "bs",
+    "contr_helmert",
+    "contr_poly",
+    "contr_sas",
+    "contr_sum",
+    "contr_treatment",
+    "contrasts",
+    "cor",
+    "cov",
+    "cov2cor",
+    "ftable",
+    "margin_table",
+    "ns",
+    "poly",
+    "prop_table",
+    "proportions",
+    "quantile",
+    "scale",
+    "sd",
+    "table",
+    "var",
+    "xtabs",
+]

@@ -28,6 +28,10 @@ def poly(x: Any, degree: int = 1, *, raw: bool = False) -> Any:
     Examples
     --------
     >>> poly(data("cars")["speed"], 2).head(3)
+               1         2
+    1 -0.3079956 0.4162548
+    2 -0.3079956 0.4162548
+    3 -0.2269442 0.1658301
     """
     return _basis(bases.poly, Memory(), {"degree": degree, "raw": switch("raw", raw)}, _polynomial_attributes, x)
 
@@ -53,19 +57,29 @@ def bs(
     Examples
     --------
     >>> bs(data("Wage")["age"], df=6).knots
+    [1] 33.75 42.00 51.00
     """
     options = _spline_options(df, knots, intercept, boundary_knots) | {"degree": degree}
     return _basis(bases.bs, Memory(), options, _spline_attributes, x)
 
 
-def ns(
-    x: Any, df: int | None = None, *, knots: Any = None, intercept: bool = False, boundary_knots: Any = None
-) -> Any:
+def ns(x: Any, df: int | None = None, *, knots: Any = None, intercept: bool = False, boundary_knots: Any = None) -> Any:
     """Return a natural cubic spline basis, as splines' ``ns`` does; the options are as in `bs`.
 
     Examples
     --------
     >>> ns(data("Wage")["age"], df=4).predict([30, 50])
+              [,1]       [,2]      [,3]        [,4]
+    [1,] 0.1385281 -0.2136202 0.4935363 -0.27991609
+    [2,] 0.5293321  0.3887937 0.1370834 -0.05540437
+    attr(,"degree")
+    [1] 3
+    attr(,"knots")
+    [1] 33.75 42.00 51.00
+    attr(,"Boundary.knots")
+    [1] 18 80
+    attr(,"intercept")
+    [1] FALSE
     """
     return _basis(bases.ns, Memory(), _spline_options(df, knots, intercept, boundary_knots), _spline_attributes, x)
 
@@ -82,6 +96,9 @@ def scale(x: Any, center: Any = True, scale: Any = True) -> Any:
     Examples
     --------
     >>> scale(data("cars")).head(2)
+          speed      dist
+    1 -2.155969 -1.590260
+    2 -2.155969 -1.279814
     """
     frame = as_frame(x)
     source = x if frame is None else frame
@@ -142,7 +159,12 @@ def _spline_options(df: Any, knots: Any, intercept: Any, boundary_knots: Any) ->
 
 def _spline_attributes(lesson: Any, options: dict[str, Any], basis: Matrix) -> dict[str, Any]:
     inner, ends = (Array(part.copy()) for part in lesson)
-    return {"degree": options.get("degree", 3), "knots": inner, "Boundary.knots": ends, "intercept": options["intercept"]}
+    return {
+        "degree": options.get("degree", 3),
+        "knots": inner,
+        "Boundary.knots": ends,
+        "intercept": options["intercept"],
+    }
 
 
 def _polynomial_attributes(lesson: Any, options: dict[str, Any], basis: Matrix) -> dict[str, Any]:

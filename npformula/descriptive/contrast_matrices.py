@@ -34,6 +34,10 @@ def contrasts(x: Any) -> PartlyNamed | ContrastList:
     Examples
     --------
     >>> contrasts(data("Carseats")["ShelveLoc"])
+           Good Medium
+    Bad       0      0
+    Good      1      0
+    Medium    0      1
     """
     if isinstance(x, Fit):
         codings = {name: x.frame.codings[name] for name in x.frame.terms.predictors if name in x.frame.codings}
@@ -57,6 +61,10 @@ def contr_treatment(n: Any, base: int = 1, *, contrasts: bool = True) -> PartlyN
     Examples
     --------
     >>> contr_treatment(["a", "b", "c"], base=2)
+      a c
+    a 1 0
+    b 0 0
+    c 0 1
     """
     return _named(ContrastChoice("treatment", whole_number("base", base, 1)), n, contrasts)
 
@@ -67,6 +75,10 @@ def contr_sas(n: Any, *, contrasts: bool = True) -> PartlyNamed:
     Examples
     --------
     >>> contr_sas(3)
+      1 2
+    1 1 0
+    2 0 1
+    3 0 0
     """
     return _named(ContrastChoice("SAS"), n, contrasts)
 
@@ -77,6 +89,10 @@ def contr_sum(n: Any, *, contrasts: bool = True) -> PartlyNamed:
     Examples
     --------
     >>> contr_sum(3)
+      [,1] [,2]
+    1    1    0
+    2    0    1
+    3   -1   -1
     """
     return _named(ContrastChoice("sum"), n, contrasts)
 
@@ -87,6 +103,10 @@ def contr_helmert(n: Any, *, contrasts: bool = True) -> PartlyNamed:
     Examples
     --------
     >>> contr_helmert(3)
+      [,1] [,2]
+    1   -1   -1
+    2    1   -1
+    3    0    2
     """
     return _named(ContrastChoice("helmert"), n, contrasts)
 
@@ -97,6 +117,10 @@ def contr_poly(n: Any, scores: Any = None, *, contrasts: bool = True) -> PartlyN
     Examples
     --------
     >>> contr_poly(3, scores=[1, 2, 5])
+                 .L         .Q
+    [1,] -0.5661385  0.5883484
+    [2,] -0.2264554 -0.7844645
+    [3,]  0.7925939  0.1961161
     """
     levels = [str(level) for level in _levels(n)]
     matrix = _matrix(ContrastChoice("poly").for_levels(levels, "n", ordered=True), None)

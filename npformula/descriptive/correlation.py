@@ -29,12 +29,15 @@ def cor(x: Any, y: Any = None, *, use: str = "everything", method: str = "pearso
     Parameters
     ----------
     use : what missing values do. ``"everything"``: make the result NA; ``"all.obs"``: raise an error;
-        ``"complete.obs"`` or ``"na.or.complete"``: drop their rows; ``"pairwise.complete.obs"``: drop them pair by pair.
+        ``"complete.obs"`` or ``"na.or.complete"``: drop their rows; ``"pairwise.complete.obs"``: drop them by pairs.
     method : ``"pearson"``, ``"kendall"`` or ``"spearman"``.
 
     Examples
     --------
     >>> cor(data("cars"))
+              speed      dist
+    speed 1.0000000 0.8068949
+    dist  0.8068949 1.0000000
     """
     return _associate(x, y, use, method, standardised=True)
 
@@ -45,6 +48,9 @@ def cov(x: Any, y: Any = None, *, use: str = "everything", method: str = "pearso
     Examples
     --------
     >>> cov(data("cars"))
+              speed     dist
+    speed  27.95918 109.9469
+    dist  109.94694 664.0608
     """
     return _associate(x, y, use, method, standardised=False)
 
@@ -55,6 +61,7 @@ def var(x: Any, y: Any = None, *, na_rm: bool = False, use: str | None = None) -
     Examples
     --------
     >>> var([1, 2, 6, np.nan], na_rm=True)
+    7.0
     """
     use = use or ("na.or.complete" if switch("na_rm", na_rm) else "everything")
     is_vector = y is None and as_frame(x) is None and np.ndim(x) < 2
@@ -67,6 +74,7 @@ def sd(x: Any, *, na_rm: bool = False) -> float:
     Examples
     --------
     >>> sd([1, 3, 5])
+    2.0
     """
     if as_frame(x) is not None:
         raise ArgumentError("sd takes a vector; for each column of a frame, use its .std()")
@@ -79,6 +87,9 @@ def cov2cor(V: Any) -> Table | Array:
     Examples
     --------
     >>> cov2cor(vcov(lm("dist ~ speed", data("cars"))))
+                (Intercept)      speed
+    (Intercept)   1.0000000 -0.9468008
+    speed        -0.9468008  1.0000000
     """
     values = read_numbers(V, "V")
     if values.ndim != 2 or len(values) != values.shape[1]:
@@ -104,7 +115,9 @@ def _associate(x: Any, y: Any, use: str, method: str, *, standardised: bool) -> 
         raise DataError(f"'x' has {len(left)} rows, but 'y' has {len(right)}")
     first, second = (part[:, None] if part.ndim == 1 else part for part in (left, right))
     if not 0 < first.shape[1] * second.shape[1] <= _MAX_CELLS:
-        raise DataError(f"the result must have from 1 to {_MAX_CELLS:,} cells, not {first.shape[1]} by {second.shape[1]}")
+        raise DataError(
+            f"the result must have from 1 to {_MAX_CELLS:,} cells, not {first.shape[1]} by {second.shape[1]}"
+        )
 
     with np.errstate(all="ignore"):
         products, left_squares, right_squares, counts = _sums(first, None if y is None else second, use, method)
@@ -118,7 +131,11 @@ def _associate(x: Any, y: Any, use: str, method: str, *, standardised: bool) -> 
         names = [] if rows is None else rows[((left_squares == 0) & constant).any(axis=1)]
         warn("the standard deviation is zero" + (f" for {listing(names)}" if len(names) else ""))
     if standardised and y is None and len(first) > 1:
-        known = ~np.isnan(values.diagonal()) if use.startswith("pairwise") else np.full(len(values), counts.max() > 1 or use == "everything")
+        known = (
+            ~np.isnan(values.diagonal())
+            if use.startswith("pairwise")
+            else np.full(len(values), counts.max() > 1 or use == "everything")
+        )
         values[known, known] = 1.0
     if left.ndim == right.ndim == 1:
         return float(values.item())
@@ -146,7 +163,7 @@ def _sums(x: Floats, y: Floats | None, use: str, method: str) -> tuple[Floats, F
     if has_gaps and use == "pairwise.complete.obs":
         return _pairwise_sums(x, other, method)
     if has_gaps and use != "everything":
-        complete = ~(np.isnan(x).any(axis=1) | np.isnan(other).any(axis=1))
+        complete = np.flatnonzero(~(np.isnan(x).any(axis=1) | np.isnan(other).any(axis=1)))
         x, y = take_rows(x, complete), None if y is None else take_rows(y, complete)
     if not len(x) and use == "complete.obs":
         raise DataError("no row is complete")

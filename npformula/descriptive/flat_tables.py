@@ -56,6 +56,14 @@ def ftable(*x: Any, row_vars: Any = None, col_vars: Any = None, **named: Any) ->
     Examples
     --------
     >>> ftable(xtabs("~ cyl + am + vs", data("mtcars")))
+           vs  0  1
+    cyl am
+    4   0      0  3
+        1      1  7
+    6   0      0  4
+        1      3  0
+    8   0     12  0
+        1      2  0
     """
     is_table = len(x) == 1 and not named and isinstance(x[0], (Counts, CrossTable, FlatTable))
     grid = Grid.read(x[0] if is_table else table(*x, **named))

@@ -26,6 +26,10 @@ def prop_table(x: Any, margin: Any = None) -> Any:
     Examples
     --------
     >>> prop_table(xtabs("~ am + vs", data("mtcars")), 1).round(2)
+       vs
+    am     0    1
+      0 0.63 0.37
+      1 0.46 0.54
     """
     grid = Grid.read(x)
     totals = grid.values.sum(axis=_others(grid, dimensions(grid, margin, "margin")), keepdims=True)
@@ -45,6 +49,9 @@ def margin_table(x: Any, margin: Any = None) -> Any:
     Examples
     --------
     >>> margin_table(xtabs("~ am + vs", data("mtcars")), "vs")
+    vs
+     0  1
+    18 14
     """
     grid = Grid.read(x)
     kept = dimensions(grid, margin, "margin")
@@ -65,6 +72,11 @@ def addmargins(x: Any, margin: Any = None, FUN: Callable[[np.ndarray], float] | 
     Examples
     --------
     >>> addmargins(xtabs("~ am + vs", data("mtcars")))
+         vs
+    am     0  1 Sum
+      0   12  7  19
+      1    6  7  13
+      Sum 18 14  32
     """
     if not (FUN is None or callable(FUN)):
         raise ArgumentError("'FUN' must be one function, such as np.mean")
@@ -91,7 +103,7 @@ def dimensions(grid: Grid, given: Any, argument: str) -> list[int]:
         else:
             by_name = f", or name them ({listing(filter(None, names))})" if any(names) else ""
             raise ArgumentError(
-                f"'{argument}' must number dimensions as R does, from 1 (the rows) to {len(names)}{by_name}, not {item!r}"
+                f"'{argument}' must count dimensions from 1 (the rows) to {len(names)}{by_name}, not {item!r}"
             )
     if len(set(found)) < len(found):
         raise ArgumentError(f"'{argument}' has repeats")

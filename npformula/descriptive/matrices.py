@@ -23,7 +23,9 @@ class PartlyNamed(Table):
         return PartlyNamed
 
     def r_text(self, digits: int | None = None) -> str:
-        rows, columns = (None if isinstance(axis, pd.RangeIndex) and not axis.start else labels_of(axis) for axis in self.axes)
+        rows, columns = (
+            None if isinstance(axis, pd.RangeIndex) and not axis.start else labels_of(axis) for axis in self.axes
+        )
         return layout_matrix([cells_of(column.array, digits) for _, column in self.items()], rows, columns)
 
 
@@ -66,7 +68,11 @@ class AttributedTable(WithAttributes, Table):
 
 
 def with_attributes(
-    values: Floats, source: Any, columns: Sequence[Any] | None, attributes: Mapping[str, Any], remake: Callable[[Any], Any]
+    values: Floats,
+    source: Any,
+    columns: Sequence[Any] | None,
+    attributes: Mapping[str, Any],
+    remake: Callable[[Any], Any],
 ) -> Any:
     """Return `values` under the index of `source`, or as an array if it has none, so that it fills any column."""
     result: WithAttributes

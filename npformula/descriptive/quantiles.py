@@ -33,6 +33,8 @@ def quantile(x: Any, probs: Any = None, *, na_rm: bool = False, names: bool = Tr
     Examples
     --------
     >>> quantile(data("cars")["dist"])
+      0%  25%  50%  75% 100%
+       2   26   36   56  120
     """
     shares = QUARTILES if probs is None else read_numbers(probs, "probs").ravel()
     if (np.abs(shares - 0.5) > 0.5 + 100 * EPSILON).any():
@@ -69,7 +71,8 @@ def sample_quantiles(x: Floats, shares: Floats, kind: int) -> Floats:
     below = np.floor(places * (1 + fuzz))
     weights = np.where(places - below > fuzz * np.abs(places), places - below, 0.0)
     if kind <= 3:
-        weights = np.where(weights > 0, 1.0, {1: 0.0, 2: 0.5, 3: below % 2}[kind])
+        at_a_jump = below % 2 if kind == 3 else (kind - 1) / 2
+        weights = np.where(weights > 0, 1.0, at_a_jump)
     ranks = np.clip([below - 1, below], 0, count - 1).astype(np.intp)
     low, high = _order_statistics(x, ranks)
     with np.errstate(invalid="ignore"):
@@ -93,7 +96,7 @@ def _select(x: Floats, ranks: Integers) -> None:
     middle = int(np.abs(ranks - len(x) // 2).argmin())
     rank = int(ranks[middle])
     if rank in (0, len(x) - 1):
-        extreme = x.argmax() if rank else x.argmin()
+        extreme = int(x.argmax() if rank else x.argmin())
         x[[rank, extreme]] = x[[extreme, rank]]
     else:
         x.partition(rank)

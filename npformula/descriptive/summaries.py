@@ -82,11 +82,15 @@ def is_data(x: Any) -> bool:
     return not (type(x).__module__.startswith("npformula.") and hasattr(type(x), "summary"))
 
 
-def summarise(x: Any, **options: Any) -> Any:
+def summarise(x: Any, *positional: Any, **options: Any) -> Any:
     """Return the summary that suits `x`."""
+    if positional:
+        raise ArgumentError("summary takes one object; give options by name, as maxsum= or digits=")
     known = list(inspect.signature(_summarise_column).parameters)[2:]
     for name in options.keys() - known:
-        raise ArgumentError(f"summary has no option '{name}'{suggestion(name, known) or '; it takes ' + ', '.join(known)}")
+        raise ArgumentError(
+            f"summary has no option '{name}'{suggestion(name, known) or '; it takes ' + ', '.join(known)}"
+        )
     if isinstance(x, (Counts, CrossTable, FlatTable)):
         if options:
             raise ArgumentError("the summary of a contingency table takes no options")
@@ -110,7 +114,9 @@ def _summarise_frame(
         cells = summary.cells(digits) if isinstance(summary, VectorSummary) else format_numbers(summary.to_numpy())
         labels = labels_of(summary.index)
         widths.append(max(map(text_width, labels), default=0))
-        columns.append([f"{pad(label, widths[-1], right=False)}:{cell}" for label, cell in zip(labels, cells, strict=True)])
+        columns.append(
+            [f"{pad(label, widths[-1], right=False)}:{cell}" for label, cell in zip(labels, cells, strict=True)]
+        )
     grid = np.full((max(map(len, columns), default=0), len(columns)), "", dtype=object)
     for position, cells in enumerate(columns):
         grid[: len(cells), position] = cells

@@ -38,6 +38,10 @@ def table(
     --------
     >>> cars = data("mtcars")
     >>> table(am=cars["am"], vs=cars["vs"])
+       vs
+    am   0  1
+      0 12  7
+      1  6  7
     """
     if misspelt := {"useNA", "useNa", "usena", "deparse_level"} & named.keys():
         raise ArgumentError(f"table has no option {listing(misspelt)}; it takes exclude, use_na and dnn")
@@ -90,10 +94,17 @@ def xtabs(
     Examples
     --------
     >>> xtabs("Freq ~ Sat + Cont", data("housing"))
+            Cont
+    Sat      Low High
+      Low    262  305
+      Medium 178  268
+      High   273  395
     """
     terms, evaluator = call.terms, Evaluator(call.environment)
     if not terms.labels or any(len(variables) > 1 for variables in terms.term_variables):
-        raise FormulaError("xtabs needs one or more variables joined by +, as in '~ a + b'; interactions are not allowed")
+        raise FormulaError(
+            "xtabs needs one or more variables joined by +, as in '~ a + b'; interactions are not allowed"
+        )
     nodes = [terms.variables[name] for name in terms.predictors]
     values = [evaluator.column(node) for node in [*nodes, *([terms.response] if terms.response else [])]]
     if subset is not None:

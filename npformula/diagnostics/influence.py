@@ -133,7 +133,7 @@ class Influence:
         return np.where(self.leverages == 1, 0.0, self.predictive)
 
     def _coefficient_changes(self, by_row: Floats, by_column: Floats) -> Floats:
-        basis, x, weights = self.fit.basis, self.fit.design.x, self.fit.working_weights
+        basis, x, weights = self.fit.basis, self.fit.design.matrix, self.fit.working_weights
         by_row = by_row if weights is None else by_row * np.sqrt(weights)
         back = basis.root[basis.kept] * by_column[:, None]
         changes = np.empty((basis.rank, len(x)))

@@ -4,35 +4,56 @@ from __future__ import annotations
 
 from typing import Any
 
+from npformula.core.families import Gaussian
+from npformula.descriptive.summaries import is_data, summarise
 from npformula.fits.dispatch import call_method
 
 __all__ = [
     "AIC",
     "BIC",
+    "case_names",
     "coef",
+    "coefficients",
     "deviance",
     "df_residual",
+    "family",
     "fitted",
+    "fitted_values",
     "formula",
     "log_lik",
     "nobs",
     "predict",
+    "resid",
     "residuals",
+    "sigma",
     "summary",
     "update",
+    "variable_names",
     "vcov",
+    "weights",
 ]
 
 
 def summary(fit: Any, /, *args: Any, **options: Any) -> Any:
-    """Return a fit's summary, which prints as R's does.
+    """Return the summary of a fit, or of a frame, vector, factor or contingency table, which prints as R's does.
+
+    Parameters
+    ----------
+    maxsum : for data, the most entries to give a factor (100; in a frame, 7).
+    digits : for data, significant digits.
+    quantile_type : for data, the `type` of `quantile`.
 
     Examples
     --------
     >>> fit = lm("dist ~ speed", data("cars"))
     >>> round(summary(fit).r_squared, 4)
     0.6511
+    >>> summary(data("cars")["dist"])
+       Min. 1st Qu.  Median    Mean 3rd Qu.    Max.
+       2.00   26.00   36.00   42.98   56.00  120.00
     """
+    if is_data(fit):
+        return summarise(fit, *args, **options)
     return call_method("summary", fit, args, options)
 
 
@@ -196,3 +217,66 @@ def update(fit: Any, /, *args: Any, **options: Any) -> Any:
     log(dist) ~ speed + I(speed^2)
     """
     return call_method("update", fit, args, options)
+
+
+def sigma(fit: Any, /, *args: Any, **options: Any) -> Any:
+    """Return the residual standard deviation; for `glm`, the root of the dispersion, as R's ``sigma`` does.
+
+    Examples
+    --------
+    >>> fit = lm("dist ~ speed", data("cars"))
+    >>> round(sigma(fit), 3)
+    15.38
+    """
+    return call_method("sigma", fit, args, options)
+
+
+def weights(fit: Any, /, *args: Any, **options: Any) -> Any:
+    """Return the prior weights or, for `glm` with ``type="working"``, those of the last iteration.
+
+    Examples
+    --------
+    >>> weights(lm("dist ~ speed", data("cars"), weights="1 / speed")).head(3)
+            1         2         3
+    0.2500000 0.2500000 0.1428571
+    """
+    return call_method("weights", fit, args, options)
+
+
+def case_names(fit: Any, /, *args: Any, **options: Any) -> Any:
+    """Return the labels of the rows that have weight, as R's ``case.names`` does.
+
+    Examples
+    --------
+    >>> fit = lm("dist ~ speed", data("cars"))
+    >>> case_names(fit)[:3]
+    ['1', '2', '3']
+    """
+    return call_method("case_names", fit, args, options)
+
+
+def variable_names(fit: Any, /, *args: Any, **options: Any) -> Any:
+    """Return the names of the parameters that are not aliased, as R's ``variable.names`` does.
+
+    Examples
+    --------
+    >>> fit = lm("dist ~ speed", data("cars"))
+    >>> variable_names(fit)
+    ['(Intercept)', 'speed']
+    """
+    return call_method("variable_names", fit, args, options)
+
+
+def family(fit: Any, /, *args: Any, **options: Any) -> Any:
+    """Return the family and link of a linear or generalised linear model.
+
+    Examples
+    --------
+    >>> family(glm("am ~ wt", data("mtcars"), family=binomial)).name
+    'binomial'
+    """
+    return call_method("family", fit, args, options) or Gaussian.with_link("identity")
+
+
+# R's other names for these.
+coefficients, fitted_values, resid = coef, fitted, residuals

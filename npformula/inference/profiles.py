@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -72,7 +72,7 @@ class _Walker:
         points = [self.others]
         while len(roots) < _MOST_STEPS and (not roots or roots[-1] < limit):
             held = self.column * (self.centre + spacing * (len(roots) + 1))
-            design = replace(self.design, offset=held if self.design.offset is None else held + self.design.offset)
+            design = self.design.changed(offset=held if self.design.offset is None else held + self.design.offset)
             try:
                 estimate = refit_from(self.fit, design, self._extrapolate(points, spacing))
             except FitError:

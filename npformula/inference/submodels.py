@@ -68,7 +68,8 @@ class Submodels:
     def extensions(self, design: Design, own: Integers, groups: Sequence[Integers]) -> list[Submodel]:
         """Return the model with each group of `design`'s columns added to the fit's own."""
         quick: list[Submodel | None] = [None] * len(groups)
-        if isinstance(self.model, Linear) and self._is_least_squares:
+        # A factor that is held as codes is refitted faster than its columns could be written out.
+        if isinstance(self.model, Linear) and self._is_least_squares and isinstance(design.matrix, np.ndarray):
             quick = _by_projection(self.model, design, groups)
         found = []
         for group, model in zip(groups, quick, strict=True):
@@ -79,7 +80,7 @@ class Submodels:
         return found
 
     def _is_worth_warming(self) -> bool:
-        return not self._is_least_squares and self.model.frame.rows.count * self._width > _WARM_CELLS
+        return not self._is_least_squares and self.model.design.matrix.size > _WARM_CELLS
 
     def _constrained_estimate(self, columns: Integers) -> Floats:
         """Return the minimum of the deviance's quadratic approximation when the other columns get no weight."""
@@ -117,7 +118,7 @@ def score_statistic(fit: Linear, smaller: Any, larger: Design) -> float:
     assert fit.family is not None
     with np.errstate(all="ignore"):
         residuals = (larger.y - smaller.mean) / fit.family.link.slope(smaller.predictor)
-    effects = least_squares(larger.x, residuals, smaller.working_weights).effects
+    effects = least_squares(larger.matrix, residuals, smaller.working_weights).effects
     return float(effects @ effects)
 
 

@@ -7,7 +7,10 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
+import pandas as pd
+
 from npformula.conditions import ArgumentError, choose, whole_number
+from npformula.descriptive.contrast_matrices import contrasts
 from npformula.diagnostics import inflation
 from npformula.diagnostics.influence import Influence, InfluenceList
 from npformula.diagnostics.measures import InfluenceMeasures
@@ -15,6 +18,7 @@ from npformula.fits.linear import Linear
 from npformula.fits.parametric import Parametric
 from npformula.inference import anova, intervals, single_terms, stepwise
 from npformula.inference.anova_table import AnovaTable
+from npformula.inference.multivariate import multivariate_anova
 from npformula.inference.single_terms import Criterion
 from npformula.rbase.containers import Array, Table, Vector
 
@@ -70,6 +74,20 @@ class InferenceMethods(Parametric):
     def confint_default(self, parm: Any = None, level: float = 0.95) -> Table:
         """Return Wald's intervals, from the normal distribution."""
         return intervals.standard_intervals(self, parm, level, math.inf)
+
+    def contrasts(self) -> Any:
+        """Return the matrix that codes each factor."""
+        return contrasts(self)
+
+    def case_names(self) -> list[Any]:
+        """Return the labels of the rows that have weight."""
+        return list(self.frame.rows.index[self.design.row_weights > 0])
+
+    def variable_names(self) -> list[str]:
+        """Return the names of the parameters that are not aliased."""
+        return [
+            name for name, value in zip(self.parameter_names, self.parameters, strict=True) if not math.isnan(value)
+        ]
 
     def vif(self, type: str = "terms") -> Any:
         """Return the variance inflation factors."""
@@ -131,3 +149,37 @@ class InfluenceMethods(Linear):
     def weighted_residuals(self) -> Vector:
         """Return the residuals times the roots of the weights; for ``glm``, the deviance residuals."""
         return self.deletion.labelled(self.residual_values("deviance"))
+
+
+class MultivariateMethods:
+    """For a linear model with several responses, each of which has a fit of its own in `responses`."""
+
+    responses: Any
+
+    def anova(self: Any, *others: Any, test: str | bool | None = None) -> AnovaTable:
+        """Test the terms in turn, or several models, on all the responses at once."""
+        return multivariate_anova(self, others, test)
+
+    def confint(self, parm: Any = None, level: float = 0.95) -> Table:
+        """Return confidence intervals for the coefficients, response by response."""
+        parts = [fit.confint(parm, level).add_prefix(f"{name}:", axis=0) for name, fit in self.responses.items()]
+        return Table(pd.concat(parts))
+
+    def hatvalues(self) -> Vector:
+        """Return the leverages, which the responses share."""
+        return next(iter(self.responses.values())).hatvalues()
+
+    def rstandard(self, type: str | None = None) -> Table:
+        """Return each response's residuals over their standard errors."""
+        return self._by_response(lambda fit: fit.rstandard(type))
+
+    def rstudent(self) -> Table:
+        """Return each response's studentised residuals."""
+        return self._by_response(InfluenceMethods.rstudent)
+
+    def cooks_distance(self) -> Table:
+        """Return how far each row moves each response's coefficients."""
+        return self._by_response(InfluenceMethods.cooks_distance)
+
+    def _by_response(self, measure: Callable[[Any], Vector]) -> Table:
+        return Table(pd.concat({name: measure(fit) for name, fit in self.responses.items()}, axis=1))
