@@ -14,7 +14,10 @@ def random_summary(random):
         name = pick(random, "a", "b", "f", "count", "positive", "high", "many")
         r, py = f"d${name}", f"d['{name}']"
         options = pick(random, "", ", maxsum = 4") if name in ("f", "many") else pick(random, "", "", ", digits = 3")
-    setup = "d$high <- d$b > 1; d$many <- factor(d$u)", "d['high'] = d['b'].astype('Float64') > 1; d['many'] = factor(d['u'])"
+    setup = (
+        "d$high <- d$b > 1; d$many <- factor(d$u)",
+        "d['high'] = d['b'].astype('Float64') > 1; d['many'] = factor(d['u'])",
+    )
     return f"{setup[0]}; summary({r}{options})", f"{setup[1]}; summary({py}{options})"
 
 

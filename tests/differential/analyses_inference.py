@@ -19,7 +19,9 @@ MEASURES = ["hatvalues", "rstandard", "rstudent", "cooks.distance", "dffits", "c
 
 def random_fit(random, kind, terms):
     """Return the call in R and in Python."""
-    r, py = pick(random, ("", ""), ("", ""), (", weights = w", ", weights='w'"), (", subset = u > 2", ", subset='u > 2'"))
+    r, py = pick(
+        random, ("", ""), ("", ""), (", weights = w", ", weights='w'"), (", subset = u > 2", ", subset='u > 2'")
+    )
     if kind in ("lm", "glm", "glm.nb"):
         terms += pick(random, "", "", "", " + offset(log(w) / 5)")
     if kind == "lm":
@@ -52,7 +54,11 @@ def random_tool(random, kind):
             return f"anova(fit{test})", f"anova(fit{test})", *mode
         change = pick(random, ". ~ . + g + I(b^2)", ". ~ . + cut(u, 3)", ". ~ 1")
         order = pick(random, "fit, {}", "{}, fit") + test
-        return f"anova({order.format(f'update(fit, {change})')})", f"anova({order.format(f'update(fit, {change!r})')})", *mode
+        return (
+            f"anova({order.format(f'update(fit, {change})')})",
+            f"anova({order.format(f'update(fit, {change!r})')})",
+            *mode,
+        )
     tests = {"lm": ["F", "Chisq"], "glm": ["F", "Chisq", "Rao"]}.get(kind, ["Chisq"])
     options = pick(random, "", *(f", test = '{name}'" for name in tests)) + pick(random, "", "", ", k = 3.5")
     options += pick(random, "", "", "", ", scale = 1.2") if kind == "lm" else ""
@@ -69,13 +75,17 @@ def random_tool(random, kind):
             return f"{quiet}; s$anova", f"step(fit{py}, trace=0).anova", *mode
         return f"s <- step(fit{r}{options}); s$anova", f"s = step(fit{py}{options}); s.anova", *mode
     if tool == "confint":
-        options = pick(random, "", ", level = 0.9", ", level = 0.999") + (pick(random, "", "", ", test = 'Rao'") if kind == "glm" else "")
+        options = pick(random, "", ", level = 0.9", ", level = 0.999") + (
+            pick(random, "", "", ", test = 'Rao'") if kind == "glm" else ""
+        )
         return f"suppressMessages(confint(fit{options}))", f"confint(fit{options})", *mode
     if tool == "influence":
         name = pick(random, *MEASURES)
         return f"head({name}(fit), 8)", f"{name.replace('.', '_')}(fit).head(8)", *mode
     if tool == "measures":
-        r, py = pick(random, ("influence.measures(fit)", "{}"), ("s <- summary(influence.measures(fit))", "summary({})"))
+        r, py = pick(
+            random, ("influence.measures(fit)", "{}"), ("s <- summary(influence.measures(fit))", "summary({})")
+        )
         return r, py.format("influence_measures(fit)"), *mode
     if tool == "vif":
         return "suppressMessages(car::vif(fit))", "vif(fit)", *mode
