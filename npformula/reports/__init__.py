@@ -1,3 +1,9 @@
-"""Tidy frames, tables of several models, and documents."""
+"""Results as tidy frames, as publishable tables, and as whole reports."""
 
-__all__: list[str] = []
+from npformula.reports.augmenting import augment
+from npformula.reports.document import Report
+from npformula.reports.exporting import export
+from npformula.reports.journal import model_table
+from npformula.reports.tidying import glance, tidy
+
+__all__ = ["Report", "augment", "export", "glance", "model_table", "tidy"]
