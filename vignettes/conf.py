@@ -1,0 +1,81 @@
+"""Builds the manual: ``sphinx-build -W vignettes vignettes/_build/html``."""
+
+import inspect
+import re
+import sys
+from collections import defaultdict
+
+from docutils import nodes
+from docutils.statemachine import StringList
+from sphinx.util.docutils import SphinxDirective
+
+import npformula
+from npformula.fits.fit import Fit
+
+project = html_title = "npformula"
+release = npformula.__version__
+extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
+exclude_patterns = ["_build"]
+html_theme = "furo"
+html_show_copyright = False
+
+nb_execution_mode = "force"
+nb_execution_raise_on_error = True
+nb_execution_in_temp = True
+nb_execution_timeout = 120
+nb_merge_streams = True
+myst_heading_anchors = 3
+myst_enable_extensions = ["dollarmath"]
+
+default_role = "literal"
+add_module_names = False
+autodoc_typehints = "none"
+autodoc_default_options = {"members": True}
+toc_object_entries_show_parents = "hide"
+
+_PARAMETER = re.compile(r"(\*{0,2}\w+(?:, \*{0,2}\w+)*) : (.*)")
+
+
+def split_parameters(app, what, name, item, options, lines):
+    """The docstrings describe a parameter on its own line, where Napoleon would expect a type."""
+    lines[:] = [
+        part
+        for line in lines
+        for part in ([match[1], "    " + match[2]] if (match := _PARAMETER.fullmatch(line)) else [line])
+    ]
+
+
+def fit_classes():
+    """Return, by the name of each function that makes a fit, the class of that fit."""
+    functions = {name: inspect.unwrap(getattr(npformula, name)) for name in npformula.__all__}
+    returned = {
+        name: vars(sys.modules[function.__module__]).get(re.split(r"\W", function.__annotations__.get("return", ""))[0])
+        for name, function in functions.items()
+        if inspect.isfunction(function)
+    }
+    return {name: kind for name, kind in returned.items() if isinstance(kind, type) and issubclass(kind, Fit)}
+
+
+class FitMethods(SphinxDirective):
+    """Documents each version of each method that a generic calls, under the models that share it."""
+
+    def run(self):
+        lines, classes = [], fit_classes()
+        for generic in npformula.__all__:
+            versions = defaultdict(list)
+            for model, kind in classes.items():
+                method = getattr(kind, generic, None)
+                if inspect.isfunction(method) and "NoReturn" not in method.__annotations__.values():
+                    versions[method].append(model)
+            lines += [generic, "-" * len(generic), ""] if versions else []
+            for method, models in versions.items():
+                lines += [f"For {', '.join(f'`{model}`' for model in models)}:", ""]
+                lines += [f".. automethod:: {method.__module__}.{method.__qualname__}", "   :no-index:", ""]
+        section = nodes.section()
+        self.state.nested_parse(StringList(lines, "methods"), 0, section, match_titles=True)
+        return section.children
+
+
+def setup(app):
+    app.connect("autodoc-process-docstring", split_parameters, priority=100)
+    app.add_directive("fit-methods", FitMethods)
