@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
+import unicodedata
+from collections.abc import Sequence
 
-from npformula.conditions import DataError, warn
+from npformula.conditions import DataError, listing, warn
 from npformula.rbase.values import Categories
 
 _NUMBER = re.compile(r"\s*[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?\s*")
@@ -35,9 +37,20 @@ def check_text(text: Categories, name: str) -> None:
             f"'{name}' is text with {len(text.levels):,} different values in {len(text):,} rows, and each becomes a "
             f"level; convert dates with pd.to_datetime, and leave labels out of the formula{deliberate}"
         )
-    elif len({level.strip() for level in levels}) < len(levels):
-        padded = next(level for level in levels if level != level.strip())
-        warn(f"'{name}' has levels that differ only in spaces, such as '{padded}'; use .str.strip(){deliberate}")
+    elif twins := _spellings_of_one_label(levels):
+        warn(
+            f"'{name}' has levels that differ only in spaces, capitals, a full stop or the encoding of letters, such as "
+            f"{listing(twins, 2)}; use .str.strip(), .str.lower() or .str.normalize('NFKC'){deliberate}"
+        )
+
+
+def _spellings_of_one_label(levels: Sequence[str]) -> list[str]:
+    spellings: dict[str, list[str]] = {}
+    for level in levels:
+        label = " ".join(unicodedata.normalize("NFKC", level).split())
+        # In a short code, such as the genotypes AA and Aa, capitals carry meaning.
+        spellings.setdefault(label.casefold().rstrip(".") if len(label) > 2 else label, []).append(level)
+    return next((twins for twins in spellings.values() if len(twins) > 1), [])
 
 
 def why_not_numeric(value: Categories) -> str:

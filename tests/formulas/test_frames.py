@@ -176,3 +176,9 @@ def test_fitting_in_threads():
     expected = [str(job()) for job in jobs]
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(lambda job: str(job()), jobs * 6)) == expected * 6
+
+
+@pytest.mark.parametrize("twin", ["CAFÉ", "café.", "cafe\u0301", "ｃafé"])
+def test_two_spellings_of_one_label_are_named(twin):
+    with pytest.warns(DataWarning, match="'shop' has levels that differ only"):
+        nf.lm("y ~ shop", {"y": [1, 2, 4, 3, 5], "shop": ["café", "bar", twin, "bar", "café"]})
