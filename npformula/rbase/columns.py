@@ -87,7 +87,10 @@ def read_instants(text: Categories, name: str) -> Instants:
     """Read dates written year first, the one order that cannot be misread."""
     times = pd.to_datetime(list(text.levels), format="ISO8601", errors="coerce", utc=True)
     if (unread := times.isna() & (text.counts() > 0)).any():
-        raise DataError(f"'{name}' must be a date, written as in '2024-03-01', not '{text.levels[unread.argmax()]}'")
+        raise DataError(
+            f"'{name}' must be a date, written as in '2024-03-01', not '{text.levels[unread.argmax()]}'; "
+            "convert other forms with pd.to_datetime(..., format=)"
+        )
     return np.append(_seconds(times), np.nan)[text.codes].view(Instants)
 
 

@@ -64,7 +64,12 @@ def augment(
         columns |= _diagnostics(fit, choose("type_residuals", type_residuals or "deviance", ["deviance", "pearson"]))
         return _beside(_own_rows(fit, data), columns)
     rows = Dataset.read(newdata, "newdata")
-    if not has_link and fit.classes is None and (response := fit.frame.terms.response) and set(response.names) <= set(rows.names):
+    if (
+        not has_link
+        and fit.classes is None
+        and (response := fit.frame.terms.response)
+        and set(response.names) <= set(rows.names)
+    ):
         columns[".resid"] = fit.frame.at(rows, response=True).numeric_response() - columns[".fitted"]
     return _beside(rows.to_pandas(), columns)
 

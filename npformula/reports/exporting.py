@@ -86,7 +86,9 @@ def _sheet_of_frame(frame: pd.DataFrame, digits: int) -> Sheet:
             f"{frame.shape[1]:,} columns; write data with .to_csv()"
         )
     headings = [tuple(labels_of(pd.Index(key if isinstance(key, tuple) else [key]))) for key in frame.columns]
-    columns = [_cells(column, heading[-1], digits) for heading, (_, column) in zip(headings, frame.items(), strict=True)]
+    columns = [
+        _cells(column, heading[-1], digits) for heading, (_, column) in zip(headings, frame.items(), strict=True)
+    ]
     sides = "".join("r" if pd.api.types.is_numeric_dtype(dtype) else "l" for dtype in frame.dtypes)
     labels = labels_of(frame.index)
     rows = [list(row) for row in zip(labels, *columns, strict=True)]

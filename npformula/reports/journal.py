@@ -258,7 +258,11 @@ def _cells(
 
 def _fit_statistic_rows(columns: list[_Column], gof: Any, decimals: int) -> list[list[str]]:
     known = list(dict.fromkeys(key for column in columns for key in column.fit_statistics))
-    keys = [key for key in _DEFAULT_GOF if key in known] if gof is None else [choose("gof", key, known) for key in _names(gof)]
+    keys = (
+        [key for key in _DEFAULT_GOF if key in known]
+        if gof is None
+        else [choose("gof", key, known) for key in _names(gof)]
+    )
 
     def show(value: Any) -> str:
         if pd.isna(value):

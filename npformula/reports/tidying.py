@@ -60,7 +60,9 @@ def tidy(
         if "estimate" not in columns:
             raise NotApplicableError(f"{_description(source)} has no estimates to exponentiate")
         with np.errstate(over="ignore"):
-            columns |= {name: np.exp(columns[name]) for name in ("estimate", "conf.low", "conf.high") if name in columns}
+            columns |= {
+                name: np.exp(columns[name]) for name in ("estimate", "conf.low", "conf.high") if name in columns
+            }
     return _numbered(columns)
 
 

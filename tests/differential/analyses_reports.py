@@ -20,9 +20,15 @@ def generate(random):
         "tidy": ["", ", conf.int = TRUE", ", conf.int = TRUE, conf.level = 0.8", ", exponentiate = TRUE"],
         "glance": [""],
         "augment": ["", ", se_fit = TRUE", ", newdata = e"]
-        + ([", interval = 'confidence'"] if model == "lm" else [", type.predict = 'response'", ", type.residuals = 'pearson'"]),
+        + (
+            [", interval = 'confidence'"]
+            if model == "lm"
+            else [", type.predict = 'response'", ", type.residuals = 'pearson'"]
+        ),
     }
-    target, option = pick(random, ("fit", pick(random, *options[verb])), ("anova(fit)" if verb == "tidy" else "fit", ""))
+    target, option = pick(
+        random, ("fit", pick(random, *options[verb])), ("anova(fit)" if verb == "tidy" else "fit", "")
+    )
     python_option = option.replace("TRUE", "True").replace("conf.", "conf_").replace("type.", "type_")
     return random_frame(random, rows=pick(random, 75, 150), scales=(1, 100)).then(
         f"library(broom); e <- d[1:5, ]; fit <- {model}({response} ~ {terms}, data = d{family}{weights and ', weights = w'})\n"

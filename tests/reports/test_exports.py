@@ -11,7 +11,19 @@ from npformula.conditions import ArgumentError, DataError, NotApplicableError
 
 AWKWARD = [
     *["<b>", "a_b", "50%", "x|y", "Pr(>|t|)", "[1]", "*a*", "a--b", r"\input{x}", "$x$", "&amp;", "`c`", "#1", "~~s~~"],
-    *["![a](b)", "<script>alert(1)</script>", "1. one", "12) twelve", "- item", "-", "+", "---", "> quote", "é^2", "a\\"],
+    *[
+        "![a](b)",
+        "<script>alert(1)</script>",
+        "1. one",
+        "12) twelve",
+        "- item",
+        "-",
+        "+",
+        "---",
+        "> quote",
+        "é^2",
+        "a\\",
+    ],
 ]
 
 
@@ -60,7 +72,15 @@ def test_random_text_stays_text_in_a_report(format):
 def test_latex_escapes_names_and_keeps_minus_signs():
     frame = pd.DataFrame({"Pr(>|t|)": [0.5, 0.25, 0.1], "a_b": [-1.0, 2, 3]}, index=["[50%]", r"\input{x}", "a--b"])
     latex = nf.export(frame, "latex", title="#1 & <b>")
-    for code in [r"\textbar{}t\textbar{}", r"a\_b", r"{[}50\%{]}", r"{\textbackslash}input\{x\}", "a{-}-b", "$-$1", r"\#1 \&"]:
+    for code in [
+        r"\textbar{}t\textbar{}",
+        r"a\_b",
+        r"{[}50\%{]}",
+        r"{\textbackslash}input\{x\}",
+        "a{-}-b",
+        "$-$1",
+        r"\#1 \&",
+    ]:
         assert code in latex
 
 

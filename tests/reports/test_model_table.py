@@ -22,7 +22,9 @@ def test_classes_get_columns_and_cut_points_come_last(women):
     labels = ["hincome", "(Intercept)", "childrenpresent", "fulltime|not.work", "not.work|parttime", "Observations"]
     assert sorted(row[0] for row in table.sheet.rows[:3]) == sorted(labels[:3])
     assert [row[0] for row in table.sheet.rows[3:]] == labels[3:]
-    assert [float(cell.rstrip("*")) for cell in cells(table, "hincome")[1:]] == list(fits["M"].coef()["hincome"].round(3))
+    assert [float(cell.rstrip("*")) for cell in cells(table, "hincome")[1:]] == list(
+        fits["M"].coef()["hincome"].round(3)
+    )
     assert cells(table, "Observations") == ["263", "263", ""]
 
 
