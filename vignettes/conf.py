@@ -33,16 +33,12 @@ autodoc_typehints = "none"
 autodoc_default_options = {"members": True}
 toc_object_entries_show_parents = "hide"
 
-_PARAMETER = re.compile(r"(\*{0,2}\w+(?:, \*{0,2}\w+)*) : (.*)")
+_PARAMETER = re.compile(r"^(\*{0,2}\w+(?:, \*{0,2}\w+)*) : ", re.MULTILINE)
 
 
 def split_parameters(app, what, name, item, options, lines):
     """The docstrings describe a parameter on its own line, where Napoleon would expect a type."""
-    lines[:] = [
-        part
-        for line in lines
-        for part in ([match[1], "    " + match[2]] if (match := _PARAMETER.fullmatch(line)) else [line])
-    ]
+    lines[:] = _PARAMETER.sub(r"\1\n    ", "\n".join(lines)).split("\n")
 
 
 def fit_classes():

@@ -92,6 +92,14 @@ class Parametric(Refittable):
         errors = self.standard_errors if errors is None else errors
         return wald_rows(self.parameters, errors, self.wald_df if df is None else df)
 
+    def tidy_columns(self) -> dict[str, Any]:
+        names = ("estimate", "std.error", "statistic", "p.value")
+        return {"term": list(self.parameter_names), **dict(zip(names, self.wald_table().T, strict=True))}
+
+    def glance_values(self) -> dict[str, Any]:
+        criteria = {"logLik": float(self.log_lik()), "AIC": self.AIC(), "BIC": self.BIC()}
+        return criteria | {"deviance": self.deviance(), "df.residual": self.df_residual(), "nobs": self.nobs()}
+
     def coef(self) -> Any:
         """Return the coefficients; an aliased one is NA."""
         return Vector(self.parameters, index=list(self.parameter_names), copy=True)

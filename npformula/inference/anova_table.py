@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
@@ -12,6 +13,24 @@ from npformula.printing.coefficients import format_coefficient_table
 from npformula.printing.settings import model_digits
 from npformula.rbase.containers import Table
 from npformula.rbase.show import labels_of
+
+_TIDY_NAMES = {
+    name: tidy_name
+    for tidy_name, names in {
+        "term": ["Model"],
+        "df": ["Df"],
+        "sumsq": ["Sum Sq", "Sum of Sq"],
+        "meansq": ["Mean Sq"],
+        "rss": ["RSS"],
+        "deviance": ["Deviance"],
+        "df.residual": ["Res.Df", "Resid. Df", "Resid. df"],
+        "residual.deviance": ["Resid. Dev"],
+        "statistic": ["F", "F value", "F values", "approx F", "Chisq", "LR Chisq", "LR stat."],
+        "num.df": ["num Df"],
+        "den.df": ["den Df"],
+    }.items()
+    for name in names
+}
 
 
 class AnovaTable(Table):
@@ -33,6 +52,15 @@ class AnovaTable(Table):
         table = cls(values, index=labels, columns=list(columns))
         table.heading = tuple(heading)
         return table
+
+    def tidy_columns(self) -> dict[str, Any]:
+        formulas = re.findall(r"^Model +\d+: (.*)", "\n".join(self.heading), re.MULTILINE)
+        terms = formulas if len(formulas) == len(self) else labels_of(self.index)
+        columns = {} if "Model" in self else {"term": terms}
+        for name, column in self.items():
+            tidy_name = "p.value" if name.startswith(("Pr(", "P(")) else _TIDY_NAMES.get(name, name)
+            columns[name if tidy_name in columns else tidy_name] = column.to_numpy()
+        return columns
 
     def r_text(self, digits: int | None = None) -> str:
         return "\n".join([*self.heading, self.body_text(digits)])

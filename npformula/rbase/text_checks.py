@@ -39,8 +39,8 @@ def check_text(text: Categories, name: str) -> None:
         )
     elif twins := _spellings_of_one_label(levels):
         warn(
-            f"'{name}' has levels that differ only in spaces, capitals, a full stop or the encoding of letters, such as "
-            f"{listing(twins, 2)}; use .str.strip(), .str.lower() or .str.normalize('NFKC'){deliberate}"
+            f"'{name}' has levels that differ only in spaces, capitals, a full stop or the encoding of letters, such "
+            f"as {listing(twins, 2)}; use .str.strip(), .str.lower() or .str.normalize('NFKC'){deliberate}"
         )
 
 

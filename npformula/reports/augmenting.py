@@ -29,8 +29,8 @@ def augment(
 ) -> Table:
     """Return a fit's rows with `.fitted` and `.resid` added, as broom's ``augment`` does. The rows keep their labels.
 
-    On their own rows `lm` and `glm` add `.hat`, `.sigma`, `.cooksd` and `.std.resid`. For a model of classes `.fitted` is
-    the predicted class, and each class has a column of probabilities, `.prob.<class>`.
+    On their own rows `lm` and `glm` add `.hat`, `.sigma`, `.cooksd` and `.std.resid`. For a model of classes
+    `.fitted` is the predicted class, and each class has a column of probabilities, `.prob.<class>`.
 
     Parameters
     ----------

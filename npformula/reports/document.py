@@ -86,7 +86,7 @@ class Report:
         return self
 
     def add(self, *items: Any) -> Report:
-        """Add each item in its natural form: a string as text, a plot, a `model_table`, or anything else as R prints it."""
+        """Add strings as text, plots as figures, a `model_table` as a table, and anything else as R prints it."""
         for item in items:
             if type(item) is str:
                 self.text(item)

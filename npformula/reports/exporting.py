@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from npformula.conditions import DataError, NotApplicableError, choose, whole_number
+from npformula.inference.anova_table import AnovaTable
 from npformula.printing.numbers import format_p_values
 from npformula.rbase.show import cells_of, labels_of
 from npformula.reports.files import format_of, write_atomically
@@ -92,13 +93,17 @@ def _sheet_of_frame(frame: pd.DataFrame, digits: int) -> Sheet:
     sides = "".join("r" if pd.api.types.is_numeric_dtype(dtype) else "l" for dtype in frame.dtypes)
     labels = labels_of(frame.index)
     rows = [list(row) for row in zip(labels, *columns, strict=True)]
+    preamble = "\n".join(frame.heading).split("\n") if isinstance(frame, AnovaTable) else []
+    title, *notes = [line for line in preamble if line.strip()] or [""]
     # A table that names its rows in a column, as tidy's does, has no use for row numbers.
-    if len(sides) > 1 and sides[0] == "l" and labels == [str(row + 1) for row in range(len(labels))]:
+    if not title and len(sides) > 1 and sides[0] == "l" and labels == [str(row + 1) for row in range(len(labels))]:
         return Sheet(headings, [row[1:] for row in rows], sides)
-    return Sheet([("",) * len(headings[0]), *headings], rows, "l" + sides)
+    return Sheet([("",) * len(headings[0]), *headings], rows, "l" + sides, (), title, tuple(notes))
 
 
 def _cells(column: pd.Series, heading: str, digits: int) -> list[str]:
-    is_p_value = _P_VALUES.fullmatch(heading) and column.dtype == np.float64
-    cells = format_p_values(column, max(1, digits - 1)) if is_p_value else cells_of(column.array, digits)
+    if _P_VALUES.fullmatch(heading) and column.dtype == np.float64:
+        cells = format_p_values(column, max(1, digits - 1))
+    else:
+        cells = cells_of(column.array, digits) if column.dtype.kind in "fM" else labels_of(column)
     return ["" if gone else cell for cell, gone in zip(cells, column.isna(), strict=True)]

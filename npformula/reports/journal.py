@@ -178,14 +178,14 @@ def _remark(text: str, applies: list[bool], fits: Mapping[str, Fit]) -> str:
 
 
 def _columns_of(name: str, fit: Fit, **options: Any) -> list[_Column]:
-    if not isinstance(fit, Parametric):
+    if not hasattr(fit, "wald_df"):
         raise fit.not_applicable("model_table", "it takes fits whose coefficients have standard errors")
     table = tidy(fit, **options)
     if "p.value" not in table:
         table["p.value"] = two_sided_p_values(table["statistic"].to_numpy(), fit.wald_df)
     if options["exponentiate"]:
         table["std.error"] *= table["estimate"]
-    statistics = {"logLik": fit.log_lik(), "BIC": fit.BIC()} if fit.classes else {}
+    statistics = {"logLik": fit.log_lik(), "BIC": fit.BIC()} if isinstance(fit, Parametric) else {}
     statistics |= glance(fit).to_dict("records")[0]
     equation = next((table[column] for column in EQUATION_COLUMNS if column in table), [""] * len(table))
     equations: dict[str, dict[str, dict[str, Any]]] = {} if len(table) else {"": {}}

@@ -11,7 +11,7 @@ import numpy as np
 
 from npformula.conditions import ArgumentError, NotApplicableError, choose, positive_number
 from npformula.fits.fit import Fit
-from npformula.fits.parametric import Parametric, two_sided_p_values
+from npformula.fits.parametric import Parametric
 from npformula.inference.companion.covariance import covariance_root
 from npformula.inference.distributions import t_quantile
 from npformula.rbase.containers import Table
@@ -98,11 +98,8 @@ def _numbered(columns: Mapping[str, Any]) -> Table:
 def _tests(fit: Any, vcov_: Any, *, with_p_values: bool) -> dict[str, Any]:
     if not isinstance(fit, Parametric):
         raise NotApplicableError(f"'vcov_' does not apply to {_description(fit)}")
-    errors = np.where(np.isnan(fit.parameters), np.nan, np.linalg.norm(covariance_root(fit, vcov_), axis=1))
-    with np.errstate(all="ignore"):
-        ratios = fit.parameters / errors
-    p_values = {"p.value": two_sided_p_values(ratios, fit.wald_df)} if with_p_values else {}
-    return {"std.error": errors, "statistic": ratios, **p_values}
+    _, errors, ratios, p_values = fit.wald_table(np.linalg.norm(covariance_root(fit, vcov_), axis=1)).T
+    return {"std.error": errors, "statistic": ratios} | ({"p.value": p_values} if with_p_values else {})
 
 
 def _limits(source: Any, columns: Mapping[str, Any], level: float, *, wald: bool) -> Any:

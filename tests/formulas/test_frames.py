@@ -181,4 +181,4 @@ def test_fitting_in_threads():
 @pytest.mark.parametrize("twin", ["CAFÉ", "café.", "cafe\u0301", "ｃafé"])
 def test_two_spellings_of_one_label_are_named(twin):
     with pytest.warns(DataWarning, match="'shop' has levels that differ only"):
-        nf.lm("y ~ shop", {"y": [1, 2, 4, 3, 5], "shop": ["café", "bar", twin, "bar", "café"]})
+        lm("y ~ shop", {"y": [1, 2, 4, 3, 5], "shop": ["café", "bar", twin, "bar", "café"]})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, Protocol
 
@@ -83,6 +84,15 @@ class CategoricalModel(CategoricalPlots, InferenceMethods, CompanionMethods, Par
 
     def maximum_log_likelihood(self) -> float:
         return -self.deviance() / 2
+
+    def tidy_by_equation(self, heading: str, equations: Sequence[str]) -> dict[str, Any]:
+        """Return the tidy columns of a model that has all the design's coefficients in each of several equations."""
+        names = list(self.design.names)
+        first = {heading: [equation for equation in equations for _ in names]}
+        return first | super().tidy_columns() | {"term": names * len(equations)}
+
+    def glance_values(self) -> dict[str, Any]:
+        return {"edf": self.edf()} | super().glance_values()
 
     def predict(self, newdata: Any = None, *, type: str = "class") -> Any:
         """Return the most probable class or, with ``type="probs"``, every class's probability, for each row."""

@@ -172,6 +172,9 @@ class GeneralisedFit(LinearModel):
         trials = None if self._trials is None else self._trials[used]
         return self.family.log_likelihood(self.design.y[used], self.estimate.mean[used], weights[used], trials)
 
+    def glance_values(self) -> dict[str, Any]:
+        return {"null.deviance": self.null_deviance, "df.null": self.df_null} | super().glance_values()
+
     def predict(
         self,
         newdata: Any = None,

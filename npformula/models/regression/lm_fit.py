@@ -110,6 +110,13 @@ class LinearFit(LinearModel, LeastSquaresSmoother):
         """Return the residual standard error."""
         return math.sqrt(self.dispersion) if self.df_residual() else UNDEFINED
 
+    def glance_values(self) -> dict[str, Any]:
+        summary = self.summary()
+        f, df, residual_df = np.full(3, np.nan) if summary.fstatistic is None else summary.fstatistic
+        fit = {"r.squared": summary.r_squared, "adj.r.squared": summary.adj_r_squared, "sigma": summary.sigma}
+        test = {"statistic": f, "p.value": scipy.special.fdtrc(df, residual_df, f), "df": df}
+        return fit | test | super().glance_values()
+
     def residuals(self, type: str = "working") -> Any:
         """Return the residuals: as they are (``"working"``, ``"response"``), times the roots of the weights
         (``"pearson"``, ``"deviance"``), or added to each term's share of the fit (``"partial"``).

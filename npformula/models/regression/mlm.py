@@ -112,6 +112,20 @@ class MultivariateFit(MultivariateMethods, Model):
         """Return the summary of each response."""
         return ByResponse({label: fit.summary(**options) for label, fit in self.responses.items()})
 
+    @property
+    def wald_df(self) -> float:
+        return self.df_residual()
+
+    def tidy_columns(self) -> dict[str, Any]:
+        parts = [
+            {"response": [label] * len(self.design.names), **fit.tidy_columns()}
+            for label, fit in self.responses.items()
+        ]
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+    def glance_values(self) -> dict[str, Any]:
+        return {"df.residual": self.df_residual(), "nobs": self.nobs()}
+
     def to_statsmodels(self) -> dict[str, Any]:
         """Return statsmodels' fit of each response."""
         return {label: fit.to_statsmodels() for label, fit in self.responses.items()}

@@ -172,6 +172,13 @@ class MultinomialFit(CategoricalModel):
         """Return a row of coefficients for each class but the baseline; with two classes, a vector."""
         return self.by_class(self.parameters)
 
+    def tidy_columns(self) -> dict[str, Any]:
+        return self.tidy_by_equation("y.level", self.classes[1:])
+
+    def glance_values(self) -> dict[str, Any]:
+        values = super().glance_values()
+        return {name: values[name] for name in ("edf", "deviance", "AIC", "nobs")}
+
     def by_class(self, values: Floats) -> Vector | Table:
         """Arrange a number for each parameter as `coef` does."""
         names = list(self.design.names)

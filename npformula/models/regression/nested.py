@@ -196,6 +196,9 @@ class NestedFit(CategoricalModel):
         """Return a table of coefficients for each dichotomy and, if asked, the estimates' correlations."""
         return NestedSummary(self, digits, correlation)
 
+    def tidy_columns(self) -> dict[str, Any]:
+        return self.tidy_by_equation("response", list(self.dichotomies))
+
     def describe(self, name: str) -> str:
         """Say which classes a dichotomy sets against which."""
         low, high = self.dichotomies[name]

@@ -210,6 +210,10 @@ class OrdinalFit(CategoricalModel):
         """Return the slopes and cut-points with their standard errors and, if asked, their correlations."""
         return OrdinalSummary(self, digits, correlation)
 
+    def tidy_columns(self) -> dict[str, Any]:
+        columns = {name: column for name, column in super().tidy_columns().items() if name != "p.value"}
+        return columns | {"coef.type": ["coefficient"] * self.slopes + ["scale"] * (len(self.classes) - 1)}
+
     def to_statsmodels(self) -> Any:
         """Return statsmodels' ``OrderedModel`` results for the same design, with a row for each case."""
         kept, index = self.estimate.basis.kept, self.frame.rows.index
