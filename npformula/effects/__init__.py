@@ -1,3 +1,12 @@
-"""Effect displays."""
+"""Effect and its relatives: a grid of predictors, then a prediction with standard errors."""
 
-__all__: list[str] = []
+from npformula.effects.functions import (
+    Effect,
+    all_effects,
+    as_data_frame,
+    effect,
+    predictor_effect,
+    predictor_effects,
+)
+
+__all__ = ["Effect", "all_effects", "as_data_frame", "effect", "predictor_effect", "predictor_effects"]

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from npformula.conditions import ArgumentError, suggestion
+from npformula.conditions import ArgumentError, listing, suggestion
 from npformula.graphics.canvas import Axes, set_heading, set_titles
 
 SHARED = ("main", "xlab", "ylab", "xlim", "ylim")
@@ -46,6 +46,20 @@ def refuse_unknown(options: Mapping[str, Any], known: Sequence[str] = SHARED) ->
             raise ArgumentError(f"this plot has no option '{name}'{suggestion(name, known)}")
 
 
+def read_settings(argument: str, given: Any, defaults: Mapping[str, Any]) -> dict[str, Any]:
+    """Lay a dict that stands for one of R's lists over its `defaults`. None, True and False change nothing."""
+    if given is None or isinstance(given, (bool, np.bool_)):
+        return dict(defaults)
+    if not isinstance(given, Mapping):
+        raise ArgumentError(f"'{argument}' must be a dict with any of {listing(defaults)}, not {given!r}")
+    settings = {name if name in defaults else str(name).replace(".", "_"): value for name, value in given.items()}
+    for name in settings:
+        if name not in defaults:
+            hint = suggestion(name, defaults) or f"; it has {listing(defaults, 20)}"
+            raise ArgumentError(f"{argument} has no option '{name}'{hint}")
+    return {**defaults, **settings}
+
+
 def finish(panels: Sequence[Axes], shared: Mapping[str, Any]) -> Any:
     """Apply the `SHARED` options; return the axes if there is one panel, and otherwise the figure."""
     refuse_unknown(shared)
@@ -59,7 +73,7 @@ def finish(panels: Sequence[Axes], shared: Mapping[str, Any]) -> Any:
                 getattr(ax, f"set_{name}")(_limits(name, shared[name]))
     if not alone and shared.get("main") is not None:
         set_heading(panels[0].figure, shared["main"])
-    return panels[0] if alone else panels[0].figure
+    return panels[0] if alone else panels[0].figure.figure
 
 
 def read_look(options: Mapping[str, Any]) -> dict[str, Any]:
