@@ -19,7 +19,7 @@ from npformula.formulas.terms import read_terms
 
 
 def Effect(focal_predictors: str | Sequence[str], mod: Any, **options: Any) -> Any:
-    """Compute fitted values as some predictors vary and the rest stay typical, as the effects package's ``Effect`` does.
+    """Compute fitted values as some predictors vary and the rest stay typical, as R's ``Effect`` does.
 
     Parameters
     ----------
@@ -31,7 +31,7 @@ def Effect(focal_predictors: str | Sequence[str], mod: Any, **options: Any) -> A
         of the design, as ``{"sexmale": 0.5}``, or predictors, as ``{"sex": "male", "age": 40}``.
     typical : the function that gives a covariate's fixed value; the mean by default.
     offset : a number, or a function of the offsets; their mean by default.
-    se : False, or a dict of `level` (0.95) and `type` (``"pointwise"`` or ``"Scheffe"``). `confidence_level` also works.
+    se : False, or a dict of `level` (0.95) and `type` (``"pointwise"`` or ``"Scheffe"``).
     vcov_ : a covariance matrix, or a function of the fit such as `hccm`.
     transformation : ``{"link": np.log, "inverse": np.exp}`` reports a transformed response on its own scale.
     residuals : whether the plot shows partial residuals. The covariate `x_var` then takes 100 values, and the others
@@ -128,7 +128,7 @@ def all_effects(mod: Any, **options: Any) -> Any:
 
 
 def predictor_effect(predictor: str, mod: Any, focal_levels: Any = 50, **options: Any) -> Any:
-    """Compute a predictor's effect, given those that it interacts with, as the effects package's ``predictorEffect`` does.
+    """Compute a predictor's effect, given those that it interacts with, as R's ``predictorEffect`` does.
 
     Parameters
     ----------

@@ -100,7 +100,7 @@ class Grids:
 
     def estimable(self, design: Design) -> Booleans:
         """Mark the rows whose fitted value does not depend on which of the aliased columns were dropped."""
-        marks = ~np.isnan(design.x).any(axis=1)
+        marks = np.asarray(~np.isnan(design.x).any(axis=1))
         for relation, size in self._aliasing:
             marks &= ~(np.abs(design.x @ relation) > 1e-7 * (np.abs(design.x) @ np.abs(relation) + size))
         return marks
@@ -123,7 +123,9 @@ class Grids:
         inputs = self.predictors.inputs[part.variable]
         varied = [name for name in inputs if name in grid]
         factors = [name for name in inputs if name not in grid and self.predictors[name].is_factor]
-        cells = [codes.astype(np.intp) for codes in combinations([np.arange(len(self._hold(n))) for n in factors])]
+        cells = [
+            codes.astype(np.intp) for codes in combinations([np.arange(1.0 * len(self._hold(n))) for n in factors])
+        ]
         shares = np.atleast_1d(math.prod(self._hold(name)[codes] for name, codes in zip(factors, cells, strict=True)))
         rows = count if varied else 1
         settings = {name: np.repeat(grid[name], len(shares)) for name in varied}
@@ -167,7 +169,8 @@ class Grids:
         counts = self._frequencies
         if counts is not None and len(counts) == len(values) and not (counts % 1).any() and counts.sum() < _MAX_CELLS:
             values = np.repeat(values, counts.astype(np.intp), axis=0)
-        return np.apply_along_axis(lambda column: _one_number(self._typical(column.copy()), "typical"), 0, values)  # type: ignore[misc]
+        typical = [_one_number(self._typical(column.copy()), "typical") for column in np.atleast_2d(values.T)]
+        return np.reshape(typical, values.shape[1:])
 
     def _mean(self, values: Floats) -> Floats:
         weighted = self._frequencies is not None and len(self._frequencies) == len(values)
@@ -220,7 +223,7 @@ class Grids:
         wanted[list(given)] = list(given.values())
         if coding.shape[1] < len(shares):
             coding, wanted = np.column_stack([coding, np.ones(len(shares))]), np.append(wanted, 1.0)
-        self._held[name] = np.linalg.lstsq(coding.T, wanted, rcond=None)[0]
+        self._held[name] = np.linalg.lstsq(coding.T, wanted, rcond=None)[0].astype(float)
 
 
 def _one_number(value: Any, name: str) -> float:

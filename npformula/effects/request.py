@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from npformula.conditions import ArgumentError, choose, listing, positive_number, warn
+from npformula.effects.categorical import CategoricalEffect
 from npformula.effects.grid import Grids
 from npformula.effects.predictors import Focus, focus_on
 from npformula.effects.results import (
-    CategoricalEffect,
     GridEffect,
     LatentEffect,
     LinearEffect,

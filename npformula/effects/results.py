@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -19,9 +18,10 @@ from npformula.effects.grid import Grids, combinations
 from npformula.effects.predictors import Focus
 from npformula.fits.fit import FormulaText
 from npformula.formulas.design import Design
-from npformula.printing.numbers import format_number
+from npformula.printing.numbers import format_number, format_numbers
 from npformula.rbase.containers import Array, Printable, Table
-from npformula.rbase.tables import Counts
+from npformula.rbase.datasets import row_names
+from npformula.rbase.tables import Counts, Grid
 
 Kind = TypeVar("Kind", bound="GridEffect")
 Function = Callable[[Floats], Floats]
@@ -49,6 +49,22 @@ class Uncertainty:
     root: Floats
     level: float
     reach: float
+
+
+class EffectTable(Counts):
+    """An effect's values by the levels of its predictors. Unlike counts, each column is formatted by itself."""
+
+    @property
+    def _constructor(self) -> Callable[..., EffectTable]:
+        return EffectTable
+
+    def grid_text(self, digits: int | None) -> str:
+        return Grid.read(self).text(digits, _cells_by_column)
+
+
+def _cells_by_column(values: Floats, digits: int | None) -> np.ndarray:
+    columns = [format_numbers(column, digits) for column in values.reshape(len(values), -1).T]
+    return np.array(columns).T.reshape(values.shape)
 
 
 class EffectSummary(Printable):
@@ -118,7 +134,7 @@ class GridEffect(Printable):
 
     @property
     def model_matrix(self) -> Table:
-        return Table(self.design.x, index=_row_names(len(self.estimable)), columns=list(self.design.names), copy=True)
+        return Table(self.design.x, index=row_names(len(self.estimable)), columns=list(self.design.names), copy=True)
 
     @property
     def offset(self) -> float | Array:
@@ -144,7 +160,7 @@ class GridEffect(Printable):
         """Arrange a value for each point as a table, with a dimension for each focal predictor."""
         axes = [pd.Index(focus.labels, name=focus.name) for focus in self.focal]
         cells = values.reshape([len(axis) for axis in axes], order="F").ravel()
-        return Counts(cells, index=axes[0] if len(axes) == 1 else pd.MultiIndex.from_product(axes), copy=True)
+        return EffectTable(cells, index=axes[0] if len(axes) == 1 else pd.MultiIndex.from_product(axes), copy=True)
 
     def summary(self, type: str | None = None) -> EffectSummary:
         """Return the effect with its confidence limits, on the scale `type`."""
@@ -174,7 +190,7 @@ class GridEffect(Printable):
         ]
         # Built by position, since a predictor may itself be called "fit" or "se".
         frame = Table(
-            dict(enumerate([*settings, *map(np.asarray, columns.values())])), index=_row_names(len(settings[0]))
+            dict(enumerate([*settings, *map(np.asarray, columns.values())])), index=row_names(len(settings[0]))
         )
         frame.columns = [*self.variables, *columns]
         return frame
@@ -265,114 +281,9 @@ class LatentEffect(LinearEffect):
         return f"{super().r_text(digits)}\n\nThresholds:\n{self.thresholds.r_text(digits)}"
 
 
-class CategoricalEffect(GridEffect):
-    """An effect on class probabilities: `prob` and `logit`, each with its ``se_``, ``lower_`` and ``upper_`` matrix."""
-
-    scales = ("probability", "logits")
-
-    @property
-    def y_levels(self) -> list[str]:
-        return list(self.grids.fit.classes or ())
-
-    @cached_property
-    def prob(self) -> Array:
-        with np.errstate(all="ignore"):
-            return Array(self._masked(self.grids.fit.mean(self.grids.fit.estimate, self.design)))
-
-    @cached_property
-    def _complement(self) -> Floats:
-        """One less each probability, as a sum, which stays accurate beside a probability near 1."""
-        return self.prob @ (1 - np.eye(len(self.y_levels)))
-
-    @cached_property
-    def logit(self) -> Array:
-        with np.errstate(all="ignore"):
-            return Array(np.log(self.prob / self._complement))
-
-    @cached_property
-    def se_prob(self) -> Array | None:
-        if self.uncertainty is None:
-            return None
-        with np.errstate(all="ignore"):
-            roots = self.grids.fit.mean_jacobian(self.design) @ self.uncertainty.root
-        # Likewise, the likeliest class varies as the others do together.
-        likeliest = np.asarray(self.prob > 0.5)[:, :, None]
-        roots = np.where(likeliest, np.where(likeliest, 0.0, roots).sum(axis=1, keepdims=True), roots)
-        return Array(self._masked(np.linalg.norm(roots, axis=2)))
-
-    @cached_property
-    def se_logit(self) -> Array | None:
-        with np.errstate(all="ignore"):
-            return None if self.se_prob is None else Array(self.se_prob / (self.prob * self._complement))
-
-    @property
-    def lower_logit(self) -> Array | None:
-        return self._limits(self.logit, self.se_logit, -1)
-
-    @property
-    def upper_logit(self) -> Array | None:
-        return self._limits(self.logit, self.se_logit, 1)
-
-    @property
-    def lower_prob(self) -> Array | None:
-        return None if self.uncertainty is None else Array(scipy.special.expit(self.lower_logit))
-
-    @property
-    def upper_prob(self) -> Array | None:
-        return None if self.uncertainty is None else Array(scipy.special.expit(self.upper_logit))
-
-    def on_scale(self, scale: str) -> list[Floats]:
-        name = "prob" if scale == "probability" else "logit"
-        parts = (getattr(self, prefix + name) for prefix in ("", "lower_", "upper_"))
-        return [np.array(part) for part in parts if part is not None]
-
-    def tables(self, values: Floats) -> dict[str, Counts]:
-        return {level: GridEffect.tables(self, column) for level, column in zip(self.y_levels, values.T, strict=True)}
-
-    def as_data_frame(self) -> Table:
-        """Return a row for each point: the predictors, then each class's probability, logit, errors and limits."""
-        parts = {
-            "prob": self.prob,
-            "logit": self.logit,
-            "se.prob": self.se_prob,
-            "se.logit": self.se_logit,
-            "L.prob": self.lower_prob,
-            "U.prob": self.upper_prob,
-            "L.logit": self.lower_logit,
-            "U.logit": self.upper_logit,
-        }
-        names = _syntactic(self.y_levels)
-        return self._frame(
-            {
-                f"{part}.{name}": values[:, k]
-                for part, values in parts.items()
-                if values is not None
-                for k, name in enumerate(names)
-            }
-        )
-
-    def estimates_text(self, scale: str, digits: int | None) -> str:
-        return "\n".join(
-            f"\n{self.term} effect ({scale}) for {level}\n{table.r_text(digits)}"
-            for level, table in self.tables(self.on_scale(scale)[0]).items()
-        )
-
-
 def reach(level: float, df: float, dimension: int | None) -> float:
     """Return the multiple of a standard error: pointwise, or Scheffé's for all combinations of so many parameters."""
     dimension = dimension or 1
     if math.isinf(df):
         return math.sqrt(scipy.special.chdtri(dimension, 1 - level))
     return math.sqrt(dimension * scipy.special.fdtri(dimension, df, level)) if df > 0 else math.nan
-
-
-def _row_names(count: int) -> list[str]:
-    return [str(row + 1) for row in range(count)]
-
-
-def _syntactic(levels: Sequence[str]) -> list[str]:
-    """Spell levels as R's ``make.names`` does, unless two would then be the same."""
-    names = [
-        re.sub(r"[^\w.]", ".", level if re.match(r"[^\W\d_]|\.(?!\d)", level) else "X" + level) for level in levels
-    ]
-    return names if len(set(names)) == len(names) else list(levels)

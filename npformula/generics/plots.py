@@ -4,21 +4,78 @@ from __future__ import annotations
 
 from typing import Any
 
+from npformula.diagnostics.plots.basic import add_data, add_straight_lines, plot_data
 from npformula.fits.dispatch import call_method
+from npformula.fits.fit import Fit
 
-__all__ = ["abline", "lines", "plot"]
+__all__ = ["abline", "lines", "plot", "points"]
 
 
 def plot(x: Any, /, *args: Any, **options: Any) -> Any:
-    """Draw a fit or a result, as R's ``plot`` does; return the axes or, for several panels, the figure."""
-    return call_method("plot", x, args, options)
+    """Draw a fit, a result or data, as R's ``plot`` does; return the axes or, for several panels, the figure.
+
+    Parameters
+    ----------
+    x : a fit or a result, whose own ``plot`` method lists its options; or two vectors, one vector, a frame, or a
+        formula and its data. A factor gives box plots or bars.
+    ax : matplotlib axes to draw on.
+    main, xlab, ylab, xlim, ylim, grid : the title, the axes' names and limits, and whether to draw a grid.
+    type, log, col, pch, cex, lty, lwd, subset : for data, as in R. A `col` with a value for each row groups the points.
+
+    Examples
+    --------
+    >>> figure = plot(lm("dist ~ speed", data("cars")))
+    >>> ax = plot("dist ~ speed", data("cars"))
+    """
+    return call_method("plot", x, args, options) if _has_method(x, "plot") else plot_data(x, *args, **options)
 
 
 def lines(x: Any, /, *args: Any, **options: Any) -> Any:
-    """Add a fit's curve to the latest plot, or to the axes `ax`, as R's ``lines`` does; return the axes."""
-    return call_method("lines", x, args, options)
+    """Add a fit's curve, or a line through data, to the latest plot or to `ax`, as R's ``lines`` does; return the axes.
+
+    It takes `col`, `lty` and `lwd`, and matplotlib's names for the properties of a line.
+
+    Examples
+    --------
+    >>> ax = plot("mpg ~ horsepower", data("Auto"))
+    >>> ax = lines(lm("mpg ~ poly(horsepower, 2)", data("Auto")), col="red")
+    """
+    if _has_method(x, "lines"):
+        return call_method("lines", x, args, options)
+    return add_data(x, *args, **{"type": "l", **options})
 
 
-def abline(x: Any, /, *args: Any, **options: Any) -> Any:
-    """Add a fit's straight line to the latest plot, or to the axes `ax`, as R's ``abline`` does; return the axes."""
-    return call_method("abline", x, args, options)
+def points(x: Any, /, *args: Any, **options: Any) -> Any:
+    """Add points to the latest plot or to `ax`, as R's ``points`` does; return the axes. It takes `col`, `pch`, `cex`.
+
+    Examples
+    --------
+    >>> ax = points([10, 20], [22, 61], col="red", ax=plot("dist ~ speed", data("cars")))
+    """
+    return add_data(x, *args, **{"type": "p", **options})
+
+
+def abline(a: Any = None, b: Any = None, **options: Any) -> Any:
+    """Add straight lines to the latest plot or to `ax`, as R's ``abline`` does; return the axes.
+
+    Parameters
+    ----------
+    a, b : a fit with one predictor; or an intercept and a slope.
+    h, v : the heights of horizontal lines, and the positions of vertical ones.
+    col, lty, lwd : as in R; matplotlib's names work too.
+
+    Examples
+    --------
+    >>> ax = plot("dist ~ speed", data("cars"))
+    >>> ax = abline(lm("dist ~ speed", data("cars")))
+    >>> ax = abline(h=50, lty=2)
+    """
+    if _has_method(a, "abline"):
+        return call_method("abline", a, () if b is None else (b,), options)
+    return add_straight_lines(a, b, **options)
+
+
+def _has_method(target: Any, name: str) -> bool:
+    """Whether this package, and not pandas, gives `target` the method; a fit without it gives its own refusal."""
+    owners = (kind for kind in type(target).__mro__ if name in vars(kind))
+    return isinstance(target, Fit) or any(kind.__module__.startswith("npformula.") for kind in owners)

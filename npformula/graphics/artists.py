@@ -7,6 +7,7 @@ from typing import Any
 import matplotlib
 import numpy as np
 from matplotlib.artist import Artist
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
@@ -14,12 +15,30 @@ _DIRECTIONS = ((1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, 
 _GAPS = (4.0, 12.0, 22.0, 34.0, 48.0)  # in points; beyond the first, a line leads from the label to its point
 
 
-class OnceShownFigure(Figure):
+class _Reporting:
+    """Shows as its `result`, if it has one: the table that R prints beside a plot."""
+
+    result: Any = None
+
+    def __repr__(self) -> str:
+        return super().__repr__() if self.result is None else repr(self.result)
+
+    def __str__(self) -> str:
+        return super().__str__() if self.result is None else str(self.result)
+
+
+class ReportingAxes(_Reporting, Axes):
+    """The axes of a new plot of one panel."""
+
+
+class OnceShownFigure(_Reporting, Figure):
     """A figure that a notebook shows once, even when it is also the value of the cell."""
 
     def _ipython_display_(self) -> None:
         import matplotlib.pyplot as plt
 
+        if self.result is not None:
+            print(self.result)
         if "inline" in matplotlib.get_backend():
             plt.close(self)
         raise NotImplementedError  # IPython's signal to go on and display it in the usual way
@@ -43,28 +62,37 @@ class LabelPlacer(Artist):
         taken += [text.get_window_extent(renderer) for text in axes.texts if text not in self.labels]
         if axes.get_legend() is not None:
             taken.append(axes.get_legend().get_window_extent(renderer))
+        ink = _ink(axes)
         for label, anchor in zip(self.labels, anchors, strict=True):
             font = label.get_fontproperties()
             width = renderer.get_text_width_height_descent(label.get_text(), font, False)[0]
             half = np.array([width, 1.1 * unit * font.get_size_in_points()]) / 2
-            shift, gap = _free_place(anchor, half, unit, axes.bbox, taken)
+            shift, gap = _free_place(anchor, half, unit, axes.bbox, taken, ink)
             taken.append(Bbox([anchor + shift - half, anchor + shift + half]))
             label.xyann = tuple(shift / unit)
             label.arrow_patch.set_visible(gap > _GAPS[0])
 
 
-def _free_place(anchor: Any, half: Any, unit: float, frame: Bbox, taken: list[Bbox]) -> tuple[Any, float]:
-    """Return the shift of a label's centre, and its gap, at the nearest place that is inside the frame and free."""
+def _ink(axes: Any) -> Any:
+    """Return where the points are on the page, and places along the lines."""
+    spots = [np.empty((0, 2))]
+    for line in axes.lines:
+        path = line.get_transform().transform_path(line.get_path())
+        if line.get_linestyle() == "None":
+            spots.append(path.vertices[:: 1 + len(path) // 2000])
+        elif 1 < len(path) < 1000 and line.get_linewidth() > 1:
+            spots.append(path.interpolated(1 + 150 // len(path)).vertices)
+    return np.concatenate(spots)
+
+
+def _free_place(anchor: Any, half: Any, unit: float, frame: Bbox, taken: list[Bbox], ink: Any) -> tuple[Any, float]:
+    """Return the shift of a label's centre, and its gap: inside the frame, off other text, on little ink, and near."""
+    gaps, directions = np.repeat(_GAPS, len(_DIRECTIONS)), np.tile(_DIRECTIONS, (len(_GAPS), 1))
+    centres = anchor + directions * (half + (gaps * unit / np.hypot(*directions.T))[:, None])
+    centres = np.minimum(np.maximum(centres, frame.min + half + unit), frame.max - half - unit)[:, None]
     corners = np.array([box.get_points() for box in taken])
-    best: tuple[float, Any, float] = (np.inf, half, _GAPS[0])
-    for gap in _GAPS:
-        for direction in _DIRECTIONS:
-            centre = anchor + np.array(direction) * (half + gap * unit / np.hypot(*direction))
-            centre = np.minimum(np.maximum(centre, frame.min + half + unit), frame.max - half - unit)
-            shared = np.minimum(centre + half, corners[:, 1]) - np.maximum(centre - half, corners[:, 0])
-            covered = float(shared.clip(0).prod(axis=1).sum())
-            if not covered:
-                return centre - anchor, gap
-            if covered < best[0]:
-                best = (covered, centre - anchor, gap)
-    return best[1:]
+    shared = np.minimum(centres + half, corners[:, 1]) - np.maximum(centres - half, corners[:, 0])
+    near = ink[(np.abs(ink - anchor) < 2 * half + _GAPS[-1] * unit).all(axis=1)]
+    inked = (np.abs(centres - near) < half + unit).all(axis=2).sum(axis=1)
+    best = np.argmin(shared.clip(0).prod(axis=2).sum(axis=1) * 10 + np.sqrt(inked) + gaps / 14)
+    return centres[best, 0] - anchor, gaps[best]

@@ -10,12 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from npformula.conditions import ArgumentError
+from npformula.conditions import ArgumentError, whole_number
 from npformula.graphics.style import GREY, INK, NORMAL, SMALL, plain
 
 Axes = Any  # matplotlib's classes, which are not imported until a plot is made
 Figure = Any
 PANEL_SIZE = (3.7, 3.0)  # inches
+MAX_PANELS = 150
 
 
 def new_figure(size: tuple[float, float]) -> Figure:
@@ -31,7 +32,7 @@ def new_figure(size: tuple[float, float]) -> Figure:
 
 def get_axes(ax: Axes = None, *, size: tuple[float, float] = (6.0, 4.2)) -> Axes:
     """Return the caller's axes or, for None, those of a new figure."""
-    return styled(new_figure(size).add_subplot()) if ax is None else _given(ax, 1)[0]
+    return get_panels(1, new_figure(size) if ax is None else ax)[1][0]
 
 
 def current_axes(ax: Axes = None) -> Axes:
@@ -57,6 +58,10 @@ def get_panels(
     from matplotlib.axes import Axes as MatplotlibAxes
     from matplotlib.figure import FigureBase
 
+    from npformula.graphics.artists import ReportingAxes
+
+    if count > MAX_PANELS:
+        raise ArgumentError(f"this plot would have {count:,} panels, but at most {MAX_PANELS} fit; choose fewer")
     columns = min(count, columns or (count if count <= 3 else 2 if count == 4 else 3 if count <= 9 else 4))
     rows = math.ceil(count / columns)
     if ax is None:
@@ -73,8 +78,51 @@ def get_panels(
     panels: list[Axes] = []
     for position in range(count):
         shared = {name: panels[0] for name, on in (("sharex", share_x), ("sharey", share_y)) if on and panels}
-        panels.append(styled(figure.add_subplot(grid[divmod(position, columns)], **shared)))
+        panels.append(styled(figure.add_subplot(grid[divmod(position, columns)], axes_class=ReportingAxes, **shared)))
     return figure, panels
+
+
+def get_groups(shapes: Sequence[tuple[int, int]], ax: Any = None, *, across: int | None = None) -> list[Any]:
+    """Return an `ax` for each of several plots that share a figure; a shape is a count of panels, and of columns.
+
+    Plots of one panel sit side by side, at most `across` to a row. A larger plot has rows of its own.
+    """
+    from matplotlib.axes import Axes as MatplotlibAxes
+    from matplotlib.figure import FigureBase
+
+    counts = [count for count, _ in shapes]
+    if sum(counts) > MAX_PANELS or not (ax is None or isinstance(ax, FigureBase)):
+        if isinstance(ax, MatplotlibAxes) and max(counts) > 1:
+            return get_panels(len(shapes), ax, columns=1)[1]
+        given = iter(get_panels(sum(counts), ax)[1])
+        return [[next(given) for _ in range(count)] for count in counts]
+    singles = [position for position, count in enumerate(counts) if count == 1]
+    widest = max(columns for _, columns in shapes)
+    across = across or max(widest, 2 if len(singles) == 4 else min(3, len(singles)))
+    shelves = [singles[start : start + across] for start in range(0, len(singles), across)]
+    shelves = sorted([*shelves, *([position] for position, count in enumerate(counts) if count > 1)])
+    rows = [math.ceil(shapes[shelf[0]][0] / shapes[shelf[0]][1]) for shelf in shelves]
+    heights = [2.0 * count + 0.9 for count in rows]
+    width = max(2.1 * widest + 1.0, 4.0 * min(across, len(singles)), 6.0)
+    figure = new_figure((width, max(sum(heights), 4.2 if sum(counts) == 1 else 3.2))) if ax is None else ax
+    if len(shapes) == 1:
+        return [figure]
+    grid = figure.add_gridspec(len(shelves), max(min(across, len(singles)), int(width / 4.0)), height_ratios=heights)
+    places = {
+        position: grid[row, column] if counts[position] == 1 else grid[row, :]
+        for row, shelf in enumerate(shelves)
+        for column, position in enumerate(shelf)
+    }
+    return [figure.add_subfigure(places[position]) for position in range(len(shapes))]
+
+
+def read_layout(layout: Any) -> int | None:
+    """Return the number of columns in car's ``layout=[rows, columns]``; further rows are added as they are needed."""
+    if layout is None:
+        return None
+    if np.shape(layout) != (2,):
+        raise ArgumentError(f"'layout' must be [rows, columns], not {layout!r}")
+    return [whole_number("layout", count, 1) for count in layout][1]
 
 
 def styled(ax: Axes) -> Axes:
@@ -97,23 +145,54 @@ def set_titles(ax: Axes, x: Any = None, y: Any = None, title: Any = None) -> Non
         ax.set_title(ax.get_title(), fontsize=NORMAL, color=INK, y=1.0)
 
 
+def set_strip(ax: Axes, lines: Sequence[str]) -> None:
+    """Say over a panel which values of other variables it shows."""
+    if lines:
+        ax.set_title(_wrapped("\n".join(lines), 1.05 * ax.bbox.width / ax.figure.dpi), fontsize=SMALL, color=INK, y=1.0)
+
+
+def same_limits(panels: Sequence[Axes], axes: str = "xy") -> None:
+    """Give the panels the limits that hold them all."""
+    for axis in axes if len(panels) > 1 else ():
+        limits = [getattr(ax, f"get_{axis}lim")() for ax in panels]
+        for ax in panels if len(set(limits)) > 1 else ():
+            getattr(ax, f"set_{axis}lim")(np.min(limits), np.max(limits))
+
+
+def name_edges(panels: Sequence[Axes], columns: int, x: Any, y: Any) -> None:
+    """Name and number the axes of panels that have the same limits along the foot and the left edge only."""
+    for position, ax in enumerate(panels):
+        left, foot = position % columns == 0, position + columns >= len(panels)
+        set_titles(ax, x if foot else None, y if left else None)
+        set_edges(ax, left=left, foot=foot)
+
+
+def set_edges(ax: Axes, *, left: bool, foot: bool, ticks: bool = True) -> None:
+    """Number a panel's axes only where it lies on the edge; without `ticks`, the others lose their ticks too."""
+    ax.tick_params(labelleft=left, labelbottom=foot)
+    for axis, is_edge in ((ax.xaxis, foot), (ax.yaxis, left)):
+        axis.offsetText.set_visible(is_edge)
+        if not (ticks or is_edge):
+            axis.set_visible(False)
+
+
 def set_heading(figure: Figure, text: Any) -> None:
     """Put a heading over all the panels."""
     figure.suptitle(_wrapped(text, 0.8 * figure.bbox.width / figure.dpi), fontsize=NORMAL + 1, color=INK)
 
 
-def set_levels(ax: Axes, levels: Sequence[Any], axis: str = "x") -> None:
-    """Name the positions 0, 1, ... of an axis after a factor's levels, slanting the names if they would touch."""
+def set_levels(ax: Axes, levels: Sequence[Any], axis: str = "x", *, width: int = 1) -> None:
+    """Name the positions 0, 1, ..., or each run of `width` of them, after levels, slanted if they would touch."""
     names = [str(level) for level in levels]
     positions = np.arange(len(names))[:: math.ceil(len(names) / 24)]
     crowded = axis == "x" and (max(map(len, names)) + 1) * len(positions) > 14 * ax.bbox.width / ax.figure.dpi
     slant = {"rotation": 40 if len(positions) < 12 else 70, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
-    getattr(ax, f"set_{axis}ticks")(positions, [plain(names[position]) for position in positions], **slant)
-    getattr(ax, f"set_{axis}lim")(-0.5, len(names) - 0.5)
+    getattr(ax, f"set_{axis}ticks")((positions + 0.5) * width - 0.5, [plain(names[at]) for at in positions], **slant)
+    getattr(ax, f"set_{axis}lim")(-0.5, len(names) * width - 0.5)
 
 
 def _wrapped(text: Any, inches: float) -> str:
-    width = max(18, int(14 * inches))
+    width = max(18, int(16 * inches))
     return plain("\n".join(textwrap.fill(part, width, break_on_hyphens=False) for part in str(text).split("\n")))
 
 

@@ -17,7 +17,7 @@ _LOOK = {"fontsize": SMALL, "title_fontsize": SMALL, "frameon": False, "alignmen
 
 
 def legend(ax: Axes, title: Any = None, *, reverse: bool = False) -> None:
-    """List the marks that were given a label: in an empty corner, or else clear of the plot. Call it last."""
+    """List the marks that were given a label: in an empty corner, or else beside the plot. Call it last."""
     if not ax.get_legend_handles_labels()[0]:
         return
     look = {**_LOOK, "title": None if title is None else plain(title), "reverse": reverse}
@@ -39,11 +39,11 @@ def legend(ax: Axes, title: Any = None, *, reverse: bool = False) -> None:
 
 
 def shared_legend(panels: Sequence[Axes], title: Any = None, *, reverse: bool = False) -> None:
-    """List the first panel's labelled marks once, beside all the panels."""
-    figure = panels[0].figure
-    handles, labels = panels[0].get_legend_handles_labels()
+    """List the labelled marks of the first panel that has any, once, beside all the panels."""
+    figure, first = panels[0].figure, next((ax for ax in panels if ax.get_legend_handles_labels()[0]), panels[0])
+    handles, labels = first.get_legend_handles_labels()
     if len(panels) == 1 or len(figure.axes) != len(panels) or not _makes_room(figure):
-        legend(panels[0], title, reverse=reverse)
+        legend(first, title, reverse=reverse)
     elif handles:
         look = {**_LOOK, "title": None if title is None else plain(title), "reverse": reverse}
         figure.legend(handles, labels, loc="outside right center", **look)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,17 +13,24 @@ from npformula.core.arrays import Floats, Integers
 from npformula.graphics import style
 from npformula.graphics.canvas import Axes
 from npformula.graphics.options import read_look
-from npformula.graphics.style import BLUE, GREY, INK, SMALL, labelled, plain
+from npformula.graphics.style import BLUE, GREY, INK, NORMAL, SMALL, labelled, plain
 from npformula.printing.numbers import format_general
 
 MANY = 5000  # beyond this many points, those that would coincide on the page are drawn once
 _CELLS = (200, 150)
+# The outline of a box plot: steps across, and which of (whisker, hinge, hinge, whisker, gap) gives the height.
+_BOX = np.array(
+    [
+        [-0.25, 0.25, 0, 0, -0.5, -0.5, 0, 0, -0.25, 0.25, 0, 0, 0.5, 0.5, 0, 0],
+        [0, 0, 0, 1, 1, 2, 2, 3, 3, 3, 4, 2, 2, 1, 1, 4],
+    ]
+)
 _SHADES = ((1, 0.35), (3, 0.5), (12, 0.7), (60, 1.0))  # the least count in a cell, and its opacity
 
 
 def points(ax: Axes, x: ArrayLike, y: ArrayLike, *, series: int | None = None, label: Any = None, **look: Any) -> None:
     """Draw points: dark, or in the colour and symbol of a `series`. A crowd is thinned, and shaded by its density."""
-    x, y = _finite(x, y)
+    x, y = finite(x, y)
     size = float(np.interp(np.log10(len(x) + 1), [1.5, 3.7], [4.5, 2.2]))
     look = {
         "color": INK if series is None else style.colour(series),
@@ -68,11 +76,8 @@ def band(
 
 def rug(ax: Axes, x: ArrayLike, *, top: bool = False, **look: Any) -> None:
     """Mark each value by a short stroke along the foot of the axes."""
-    (x,) = _finite(x)
-    if len(x) > MANY:
-        kept = np.full(1001, np.nan)
-        kept[_cells(x, 1000)] = x
-        x = kept[~np.isnan(kept)]
+    (x,) = finite(x)
+    x = x[representatives(x)]
     look = {"color": INK, "alpha": 0.5, "markersize": 5, "markeredgewidth": 0.6, "zorder": 3, **look}
     heights = np.full(len(x), float(top))
     ax.plot(x, heights, linestyle="", marker=3 if top else 2, transform=ax.get_xaxis_transform(), **look)
@@ -93,9 +98,10 @@ def error_bars(
     """Draw estimates with a bar from `lower` to `upper`, `joined` by a line or not."""
     look = {"marker": style.marker(series), "markersize": 4.5, "linewidth": 1.2, **read_look(look)}
     colour = line(ax, x, y, series=series, label=label, **{"linestyle": "-" if joined else "", **look}).get_color()
-    x, lower, upper = _finite(x, lower, upper)
+    x, lower, upper = finite(x, lower, upper)
     ends = np.column_stack([lower, upper, np.full(len(x), np.nan)]).ravel()
-    ax.plot(np.repeat(x, 3), ends, color=colour, linewidth=1.0, marker="_", markersize=5, alpha=0.8)
+    if len(x):
+        ax.plot(np.repeat(x, 3), ends, color=colour, linewidth=1.0, marker="_", markersize=5, alpha=0.8)
 
 
 def bars(ax: Axes, edges: ArrayLike, heights: ArrayLike, *, series: int = 0, label: Any = None, **look: Any) -> None:
@@ -111,7 +117,7 @@ def bars(ax: Axes, edges: ArrayLike, heights: ArrayLike, *, series: int = 0, lab
 
 def spikes(ax: Axes, x: ArrayLike, y: ArrayLike, *, base: float = 0.0, **look: Any) -> None:
     """Draw a vertical stroke from `base` to each point, as R's ``type = "h"`` does."""
-    x, y = _finite(x, y)
+    x, y = finite(x, y)
     bottom, top = np.minimum(y, base), np.maximum(y, base)
     if len(x) > MANY:
         cells, extremes = _cells(x, 1000), np.full((2, 1001), base)
@@ -122,50 +128,49 @@ def spikes(ax: Axes, x: ArrayLike, y: ArrayLike, *, base: float = 0.0, **look: A
     ax.plot(np.repeat(x, 3), ends, **{"color": INK, "linewidth": 0.8, **read_look(look)})
 
 
-def boxes(ax: Axes, groups: Sequence[Floats], *, positions: ArrayLike | None = None, **look: Any) -> None:
+def boxes(
+    ax: Axes, groups: Sequence[Floats], *, positions: ArrayLike | None = None, width: float = 0.55, upright: bool = True
+) -> None:
     """Draw a box plot of each group, at 0, 1, ... unless `positions` are given."""
     places = np.arange(len(groups)) if positions is None else np.asarray(positions)
-    outliers = [np.empty((2, 0))]
+    frames, medians, outliers = ([np.empty((2, 0))] for _ in range(3))
     for place, group in zip(places, groups, strict=True):
-        (values,) = _finite(group)
-        if len(values):
+        if len(values := np.sort(finite(group)[0])):
             low, median, high = hinges(values)
-            inside = (values >= low - 1.5 * (high - low)) & (values <= high + 1.5 * (high - low))
-            stats = {
-                "q1": low,
-                "med": median,
-                "q3": high,
-                "whislo": values[inside].min(),
-                "whishi": values[inside].max(),
-            }
-            pen = {"color": INK, "linewidth": 0.9}
-            pens = {"boxprops": pen, "whiskerprops": pen, "capprops": pen, "medianprops": {"color": BLUE, "lw": 1.7}}
-            ax.bxp([stats], [place], widths=0.55, showfliers=False, manage_ticks=False, **{**pens, **look})
-            outliers.append(np.array(np.broadcast_arrays(place, values[~inside])))
-    points(ax, *np.hstack(outliers))
+            first = np.searchsorted(values, low - 1.5 * (high - low))
+            last = np.searchsorted(values, high + 1.5 * (high - low), side="right")
+            heights = np.array([values[first], low, high, values[last - 1], np.nan])
+            frames.append(np.array([place + width * _BOX[0], heights[_BOX[1].astype(int)]]))
+            medians.append(np.array([place + width * np.array([-0.5, 0.5, 0]), [median, median, np.nan]]))
+            outliers.append(np.array(np.broadcast_arrays(place, np.append(values[:first], values[last:]))))
+    order = slice(None, None, 1 if upright else -1)
+    line(ax, *np.hstack(frames)[order], color=INK, linewidth=0.9)
+    line(ax, *np.hstack(medians)[order], solid_capstyle="butt")
+    points(ax, *np.hstack(outliers)[order], markersize=3.5)
 
 
 def hinges(values: Floats) -> Floats:
-    """Return Tukey's lower hinge, median and upper hinge."""
+    """Return Tukey's lower hinge, median and upper hinge of sorted values."""
     depth = ((len(values) + 3) // 2) / 2 - 1
     ranks = np.array([depth, (len(values) - 1) / 2, len(values) - 1 - depth])
     neighbours = np.array([np.floor(ranks), np.ceil(ranks)], dtype=int)
-    return np.partition(values, np.unique(neighbours))[neighbours].mean(axis=0)
+    return values[neighbours].mean(axis=0)
 
 
-def stacked_areas(ax: Axes, x: ArrayLike, shares: Floats, labels: Sequence[Any]) -> None:
+def stacked_areas(ax: Axes, x: ArrayLike, shares: Floats, labels: Sequence[Any], colours: Sequence[Any] = ()) -> None:
     """Stack the columns of `shares`, which sum to one, the first at the foot."""
     tops = np.cumsum(shares, axis=1)
     for series, label in enumerate(labels):
-        band(ax, x, tops[:, series] - shares[:, series], tops[:, series], series=series, label=label, alpha=0.8)
+        colour = colours[series] if colours else style.colour(series)
+        band(ax, x, tops[:, series] - shares[:, series], tops[:, series], label=label, color=colour, alpha=0.8)
     ax.margins(0)
 
 
-def stacked_bars(ax: Axes, shares: Floats, labels: Sequence[Any]) -> None:
+def stacked_bars(ax: Axes, shares: Floats, labels: Sequence[Any], colours: Sequence[Any] = ()) -> None:
     """Stack the columns of `shares` in a bar for each row, at 0, 1, ..."""
     bottoms = np.cumsum(shares, axis=1) - shares
     for series, label in enumerate(labels):
-        look = {"color": style.colour(series), "alpha": 0.8, **labelled(label)}
+        look = {"color": colours[series] if colours else style.colour(series), "alpha": 0.8, **labelled(label)}
         ax.bar(np.arange(len(shares)), shares[:, series], 0.75, bottom=bottoms[:, series], **look)
 
 
@@ -185,6 +190,25 @@ def regions(ax: Axes, x: ArrayLike, y: ArrayLike, codes: ArrayLike, count: int) 
     tints = ListedColormap([style.colour(series) for series in range(count)])
     layout = {"origin": "lower", "aspect": "auto", "interpolation": "nearest", "extent": (x[0], x[-1], y[0], y[-1])}
     ax.imshow(np.asarray(codes, dtype=float), cmap=tints, vmin=-0.5, vmax=count - 0.5, alpha=0.18, **layout)
+
+
+def bubbles(ax: Axes, x: Floats, y: Floats, areas: Floats, largest: float, *, filled: bool = True) -> None:
+    """Draw circles in proportion to `areas`, the widest `largest` points across."""
+    x, y, areas = finite(x, y, areas)
+    areas = areas * (largest**2 / (areas.max(initial=0.0) or 1.0))
+    if len(x) > MANY:
+        points(ax, x, y, series=0)
+        kept = np.flatnonzero(areas > max(9.0, np.quantile(areas[:: len(x) // MANY], 1 - 300 / len(x))))
+        x, y, areas = x[kept], y[kept], areas[kept]
+    inside = BLUE + "40" if filled else "none"
+    ax.scatter(x, y, np.maximum(areas, 1.0), facecolors=inside, edgecolors=BLUE, linewidths=0.7)
+
+
+def straight(ax: Axes, intercept: float, slope: float, **look: Any) -> None:
+    """Draw a fitted line right across the axes, if it is defined."""
+    if np.isfinite([intercept, slope]).all():
+        look = {"color": BLUE, "linewidth": 1.7, "linestyle": "-", "zorder": 3, **read_look(look)}
+        reference_line(ax, intercept=intercept, slope=slope, **look)
 
 
 def reference_line(
@@ -228,8 +252,48 @@ def label_points(ax: Axes, x: ArrayLike, y: ArrayLike, labels: Sequence[Any]) ->
             placer.labels.append(text)
 
 
-def _finite(*arrays: ArrayLike) -> list[Floats]:
+def name_height(ax: Axes, y: float, text: Any) -> None:
+    """Name a horizontal line, at its left end."""
+    place = {"xycoords": ax.get_yaxis_transform(), "textcoords": "offset points"}
+    ax.annotate(plain(text), (0, y), (3, 2), fontsize=SMALL - 1.5, color=GREY, **place).set_in_layout(False)
+
+
+def name_end(ax: Axes, x: float, y: float, text: Any) -> None:
+    """Name a guide line, just short of its right or upper end."""
+    look = {"fontsize": SMALL - 1, "color": GREY, "ha": "right", "va": "top" if y > 0 else "bottom"}
+    ax.annotate(
+        plain(text), (x, y), (-2, -3 if y > 0 else 3), textcoords="offset points", annotation_clip=False, **look
+    )
+
+
+def name_panel(ax: Axes, text: Any, *, centred: bool) -> None:
+    """Write a name inside a panel, at its centre or its top."""
+    inches = ax.bbox.width / ax.figure.dpi
+    look = {
+        "fontsize": float(np.clip(125 * inches / (len(str(text)) + 1), 6.5, NORMAL + 1)),
+        "color": INK,
+        "ha": "center",
+    }
+    text = textwrap.fill(str(text), int(19 * inches))
+    ax.text(
+        0.5, 0.5 if centred else 0.97, plain(text), transform=ax.transAxes, va="center" if centred else "top", **look
+    )
+
+
+def representatives(x: Floats) -> Integers:
+    """Return the positions of finite values in order; of many, one from each thousandth of their range."""
+    if len(x) <= MANY:
+        return np.argsort(x, kind="stable")
+    kept = np.full(1001, -1)
+    kept[_cells(x, 1000)] = np.arange(len(x))
+    return kept[kept >= 0]
+
+
+def finite(*arrays: ArrayLike) -> list[Floats]:
+    """Return the arrays without the positions at which any is missing or infinite."""
     columns = [np.asarray(values, dtype=float).ravel() for values in arrays]
+    if all(np.isfinite(np.einsum("i->", column)) for column in columns):
+        return columns
     kept = np.logical_and.reduce([np.isfinite(column) for column in columns])
     return columns if kept.all() else [column[kept] for column in columns]
 

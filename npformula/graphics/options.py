@@ -5,25 +5,35 @@ from __future__ import annotations
 import functools
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from npformula.conditions import ArgumentError, listing, suggestion
+from npformula.conditions import ArgumentError, listing, positive_number, suggestion, whole_number
 from npformula.graphics.canvas import Axes, set_heading, set_titles
+from npformula.graphics.style import FAINT
 
-SHARED = ("main", "xlab", "ylab", "xlim", "ylim")
+SHARED = ("main", "xlab", "ylab", "xlim", "ylim", "grid")
 # R's names for the look of a mark, and matplotlib's.
-_R_LOOKS = {"col": "color", "lwd": "linewidth", "lty": "linestyle"}
-_R_DASHES = {1: "-", 2: "--", 3: ":", 4: "-.", 5: (0, (8, 3)), 6: (0, (2, 2, 6, 2))}
+_R_LOOKS = {"col": "color", "lwd": "linewidth", "lty": "linestyle", "pch": "marker", "cex": "markersize"}
+_R_DASHES = {0: "", 1: "-", 2: "--", 3: ":", 4: "-.", 5: (0, (8, 3)), 6: (0, (2, 2, 6, 2))}
 _R_DASH_NAMES = {"dotdash": 4, "longdash": 5, "twodash": 6}
+_R_SYMBOLS = "so^+xDvs*Do*sxsso^Dooosd^v"  # the nearest to each of R's numbers; up to 14 they are hollow
 _R_COLOURS = ("black", "#DF536B", "#61D04F", "#2297E6", "#28E2E5", "#CD0BBC", "#F5C710", "#9E9E9E")
 
 
-def plot_function(draw: Callable[..., Any]) -> Callable[..., Any]:
-    """Give a plot R's `main`, `xlab`, `ylab`, `xlim` and `ylim`, and refuse options that it does not have.
+class Drawn(NamedTuple):
+    """Panels, and what R returns beside them. It becomes the `result` of the figure or axes, or stands alone."""
 
-    `draw` returns its axes or a list of them. The caller gets the axes if there is one panel, else the figure.
+    panels: list[Axes]
+    result: Any
+
+
+def plot_function(draw: Callable[..., Any]) -> Callable[..., Any]:
+    """Give a plot R's `main`, `xlab`, `ylab`, `xlim`, `ylim` and `grid`, and refuse options that it does not have.
+
+    `draw` returns its axes, a list of them, or a `Drawn`. The caller gets the axes if there is one panel, and otherwise
+    the figure.
     """
 
     @functools.wraps(draw)
@@ -34,7 +44,13 @@ def plot_function(draw: Callable[..., Any]) -> Callable[..., Any]:
             refuse_unknown(options, [*own, *SHARED])
         with np.errstate(all="ignore"):
             panels = draw(*args, **options)
-        return finish(panels if isinstance(panels, list) else [panels], shared)
+        if not isinstance(panels, Drawn):
+            return finish(panels if isinstance(panels, list) else [panels], shared)
+        if not panels.panels:
+            return panels.result
+        returned = finish(panels.panels, shared)
+        returned.result = panels.result
+        return returned
 
     return plot
 
@@ -68,16 +84,21 @@ def finish(panels: Sequence[Axes], shared: Mapping[str, Any]) -> Any:
         # An inner panel whose name was left off stays bare.
         x, y = (shared.get(f"{axis}lab") if alone or getattr(ax, f"get_{axis}label")() else None for axis in "xy")
         set_titles(ax, x, y, shared.get("main") if alone else None)
+        if shared.get("grid"):
+            ax.grid(color=FAINT, linewidth=0.6)
+            ax.set_axisbelow(True)
         for name in ("xlim", "ylim"):
             if shared.get(name) is not None:
                 getattr(ax, f"set_{name}")(_limits(name, shared[name]))
     if not alone and shared.get("main") is not None:
-        set_heading(panels[0].figure, shared["main"])
+        set_heading(
+            panels[0].figure if panels[0].figure is panels[-1].figure else panels[0].figure.figure, shared["main"]
+        )
     return panels[0] if alone else panels[0].figure.figure
 
 
 def read_look(options: Mapping[str, Any]) -> dict[str, Any]:
-    """Turn R's `col`, `lwd` and `lty`, and matplotlib's short names, into the full names of a line's properties."""
+    """Turn R's `col`, `lwd`, `lty`, `pch` and `cex`, and matplotlib's short names, into a line's properties."""
     from matplotlib.cbook import normalize_kwargs
     from matplotlib.colors import is_color_like
     from matplotlib.lines import Line2D
@@ -90,6 +111,11 @@ def read_look(options: Mapping[str, Any]) -> dict[str, Any]:
         raise ArgumentError(f"'col' must be one colour, such as 'red' or '#0072B2', not {look['color']!r}")
     if isinstance(dash := look.get("linestyle"), (int, str)):
         look["linestyle"] = _R_DASHES.get(_R_DASH_NAMES.get(dash, dash), dash)  # type: ignore[arg-type]
+    if "cex" in options:
+        look["markersize"] = 4.5 * positive_number("cex", options["cex"])
+    if "pch" in options and not isinstance(options["pch"], str):
+        symbol = whole_number("pch", options["pch"], 0, len(_R_SYMBOLS) - 1)
+        look |= {"marker": _R_SYMBOLS[symbol], "markeredgewidth": 0.8, "fillstyle": "none" if symbol < 15 else "full"}
     return look
 
 

@@ -9,6 +9,7 @@ PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#0
 BLUE, RED, GREEN = PALETTE[:3]
 INK = "#333333"  # data points and text
 GREY = "#8A8A8A"  # reference lines and axes
+FAINT = "#E4E4E4"  # grid lines
 MARKERS = ("o", "^", "s", "D", "v", "P", "X")
 DASHES = ("-", "--", "-.", ":")
 SMALL, NORMAL = 8.5, 10.0  # font sizes

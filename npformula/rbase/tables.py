@@ -37,6 +37,9 @@ class Counts(Vector):
             return "< table of extent 0 >"
         if self.dtype.kind not in "fiu" or (self.index.nlevels > 1 and not _is_product(self.index)):
             return super().r_text(digits)
+        return self.grid_text(digits)
+
+    def grid_text(self, digits: int | None) -> str:
         return Grid.read(self).text(digits)
 
 
@@ -97,14 +100,15 @@ class Grid:
         rows = pd.RangeIndex(1, self.values.size + 1).astype(str)
         return Table(columns | {response_name: self.values.ravel(order="F")}, index=rows)
 
-    def text(self, digits: int | None) -> str:
+    def text(self, digits: int | None, format_cells: Callable[..., np.ndarray] | None = None) -> str:
+        format_cells = format_cells or table_cells
         names = [str(axis.name or "") for axis in self.axes]
         if len(names) == 1:
-            cells = table_cells(self.values[:MAX_PRINT], digits)
+            cells = format_cells(self.values[:MAX_PRINT], digits)
             body = layout_named_vector(labels_of(self.axes[0][:MAX_PRINT]), cells.tolist())
             return f"{names[0]}\n{body}{omission_note(len(self.values) - len(cells), 'entries')}"
         shown = self.values[: max(1, MAX_PRINT // self.values[0].size)]
-        cells, labels = table_cells(shown, digits), [labels_of(axis) for axis in self.axes]
+        cells, labels = format_cells(shown, digits), [labels_of(axis) for axis in self.axes]
         slices = []
         for reversed_corner in np.ndindex(*cells.shape[:1:-1]):
             corner = reversed_corner[::-1]

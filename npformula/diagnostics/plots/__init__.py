@@ -1,3 +1,25 @@
-"""What each diagnostic plot shows."""
+"""Diagnostic plots of fits, and plots of data."""
 
-__all__: list[str] = []
+from npformula.diagnostics.plots.influence import influence_index_plot, influence_plot
+from npformula.diagnostics.plots.marginal import marginal_model_plots
+from npformula.diagnostics.plots.partial import av_plots, cr_plots
+from npformula.diagnostics.plots.quantiles import qq_plot, qqline, qqnorm
+from npformula.diagnostics.plots.residuals import residual_plots
+from npformula.diagnostics.plots.scatter import pairs, scatterplot, scatterplot_matrix
+from npformula.diagnostics.plots.terms import termplot
+
+__all__ = [
+    "av_plots",
+    "cr_plots",
+    "influence_index_plot",
+    "influence_plot",
+    "marginal_model_plots",
+    "pairs",
+    "qq_plot",
+    "qqline",
+    "qqnorm",
+    "residual_plots",
+    "scatterplot",
+    "scatterplot_matrix",
+    "termplot",
+]

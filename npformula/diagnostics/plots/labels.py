@@ -1,0 +1,116 @@
+"""Which points a plot names."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from npformula.conditions import ArgumentError, choose, listing, whole_number
+from npformula.core.arrays import Floats, Integers
+from npformula.formulas.frame import Rows
+from npformula.graphics import marks
+from npformula.graphics.canvas import Axes
+from npformula.graphics.options import read_settings
+from npformula.rbase.labels import match_labels
+from npformula.rbase.show import labels_of
+
+MAX_LABELS = 500
+
+
+class Identifier:
+    """Reads car's ``id=``: True, False, or a dict of `n`, `labels` and `method`.
+
+    A method is "x", "y", "r", "mahal", "none", a score for each row, some rows' names or positions, or a list of these.
+    """
+
+    def __init__(self, given: Any, method: Any, rows: Rows) -> None:
+        settings = read_settings("id", given, {"method": method, "n": 2, "labels": None})
+        self.count = 0 if given is None or given is False else whole_number("n", settings["n"], 0, MAX_LABELS)
+        self._rows, self._labels, method = rows, settings["labels"], settings["method"]
+        several = isinstance(method, list) and all(np.ndim(one) or _is_rule(one) for one in method)
+        self._methods = method if several else [method]
+        if self._labels is not None:
+            self._labels = self._by_row(self._labels, "labels")
+
+    def names(self, positions: Integers) -> list[str]:
+        """Return the names of some of the rows."""
+        if self._labels is not None:
+            return labels_of(self._labels[positions])
+        return labels_of(self._rows.index[positions]) if len(positions) else []
+
+    def pick(self, x: Floats, y: Floats, positions: Integers | None = None) -> Integers:
+        """Return which are notable among points that stand for the rows at `positions`."""
+        if not (self.count and len(x)):
+            return np.empty(0, dtype=np.intp)
+        return pd.unique(np.concatenate([self._pick(method, x, y, positions) for method in self._methods]))
+
+    def draw(self, ax: Axes, x: Floats, y: Floats, positions: Integers | None = None) -> Integers:
+        """Name the points that `pick` gives; return their rows."""
+        chosen = self.pick(x, y, positions)
+        rows = chosen if positions is None else positions[chosen]
+        marks.label_points(ax, x[chosen], y[chosen], self.names(rows))
+        return rows
+
+    def _pick(self, method: Any, x: Floats, y: Floats, positions: Integers | None) -> Integers:
+        if isinstance(method, str):
+            rule = choose("id method", method, _RULES)
+            return largest(_RULES[rule](x, y), self.count * (rule != "none"))
+        if np.size(method) >= self._rows.count and np.asarray(method).dtype.kind in "fiu":
+            scores = self._by_row(method, "method").astype(float)
+            return largest(scores if positions is None else scores[positions], self.count)
+        wanted = np.atleast_1d(method)
+        if wanted.dtype.kind == "b":
+            wanted = np.flatnonzero(self._by_row(method, "method"))
+        elif wanted.dtype.kind not in "iu":
+            found = pd.Index(self.names(np.arange(self._rows.count))).get_indexer_for(wanted)
+            if (found < 0).any():
+                raise ArgumentError(f"'id' asks for {listing(wanted)}, but not all of these are names of rows")
+            wanted = found
+        return np.flatnonzero(np.isin(np.arange(len(x)) if positions is None else positions, wanted))[:MAX_LABELS]
+
+    def _by_row(self, values: Any, name: str) -> np.ndarray:
+        """Read a value for each row in use, or for each row of the data."""
+        rows = self._rows
+        array = np.asarray(match_labels(values, rows.index, name) if isinstance(values, pd.Series) else values)
+        if array.shape not in ((rows.count,), (rows.environment.size,)):
+            raise ArgumentError(f"'{name}' needs a value for each of the {rows.count} rows, not {array.size}")
+        return array if len(array) == rows.count else array[rows.positions]
+
+
+def largest(scores: Floats, count: int) -> Integers:
+    """Return the positions of the `count` largest scores, largest first; of ties the earlier, and never a NaN."""
+    if not count:
+        return np.empty(0, dtype=np.intp)
+    # The largest of a sample bound those of the whole from below, which spares a partition of a million rows.
+    sample = scores[:: 1 + len(scores) // 20_000]
+    sample = np.sort(sample[~np.isnan(sample)])
+    candidates = np.flatnonzero(scores >= (sample[-count] if len(sample) >= count else -np.inf))
+    return candidates[np.argsort(-scores[candidates], kind="stable")[:count]]
+
+
+def _from_centre(values: Floats) -> Floats:
+    centre = values.mean()
+    return values - (centre if np.isfinite(centre) else values[np.isfinite(values)].sum() / np.isfinite(values).sum())
+
+
+def _mahalanobis(x: Floats, y: Floats) -> Floats:
+    x, y = _from_centre(x), _from_centre(y)
+    x /= np.sqrt(np.nansum(x * x)) or 1.0
+    y -= x * np.nansum(x * y)
+    return x * x + y * y / (np.nansum(y * y) or 1.0)
+
+
+def _is_rule(method: Any) -> bool:
+    return isinstance(method, str) and method in _RULES
+
+
+_RULES: dict[str, Callable[[Floats, Floats], Floats]] = {
+    "x": lambda x, y: np.abs(_from_centre(x)),
+    "y": lambda x, y: np.abs(_from_centre(y)),
+    "r": lambda x, y: np.abs(y),
+    "mahal": _mahalanobis,
+    "none": lambda x, y: x,
+}

@@ -1,0 +1,105 @@
+"""Marginal model plots (Cook and Weisberg, 1997)."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import scipy
+
+from npformula.conditions import FitError, whole_number
+from npformula.core.arrays import Floats
+from npformula.diagnostics.plots.smooths import Smoother, sample_rows
+from npformula.diagnostics.plots.subject import Subject, each_group, headed
+from npformula.formulas.design import Design
+from npformula.graphics import canvas, legends, marks
+from npformula.graphics.canvas import Axes
+from npformula.graphics.options import plot_function, read_settings
+from npformula.inference.companion.checks import refuse_options
+from npformula.rbase.values import Categories
+
+
+@plot_function
+def marginal_model_plots(
+    model: Any,
+    terms: Any = "~ .",
+    *,
+    fitted: bool = True,
+    sd: bool = False,
+    groups: Any = None,
+    smooth: Any = True,
+    id: Any = False,
+    key: bool = True,
+    layout: Any = None,
+    ax: Any = None,
+) -> list[Axes]:
+    """Compare smooths of the response and of the fitted values against each term, as car's ``marginalModelPlots`` does.
+
+    Parameters
+    ----------
+    model : a fit from `lm`, smoothed by loess; or from `glm`, smoothed by a fit of its own family to a spline.
+    terms, groups, fitted : as in `residual_plots`. Factors and interactions are left out.
+    sd : for `lm`, whether to shade one standard deviation about each smooth.
+    smooth : False, or a dict: the `span` for `lm`, and for `glm` the number `k` of the spline's knots (3).
+    key : whether to draw the legend.
+    id, layout, ax : as in `av_plots`.
+
+    Examples
+    --------
+    >>> figure = marginal_model_plots(lm("prestige ~ income + education", data("Prestige")))
+    """
+    subject = Subject(model, "marginal_model_plots")
+    chosen, grouping = subject.terms_and_groups(terms, groups)
+    numeric = [term for term in chosen if not isinstance(subject.variable(term), Categories)]
+    axes: list[tuple[str, Any]] = subject.horizontal_axes(numeric, fitted=fitted, linear_part=False)
+    draw_smooth = (
+        _spline_smoother(subject, smooth, sd=sd) if subject.is_glm else _loess_smoother(subject, smooth, sd=sd)
+    )
+    y, means = subject.shown(subject.fit.design.y), subject.shown(subject.fit.fitted_mean)
+    panels, identifier = subject.panels(len(axes), ax, layout), subject.identifier(id, "y")
+    for panel, (name, x) in zip(panels, axes, strict=True):
+        for series, group, rows in each_group(grouping):
+            marks.points(panel, x[rows], y[rows], series=series, label=group)
+            draw_smooth(panel, x, y, rows, False, series=series or 0, label=None if series else "Data")
+            look = {"series": 1 if series is None else series, "label": None if series else "Model", "linestyle": "--"}
+            draw_smooth(panel, x, means, rows, True, **look)
+        identifier.draw(panel, x, y, subject.rows)
+        canvas.set_titles(panel, name, subject.frame.response_label)
+    if key:
+        legends.shared_legend(panels, grouping and grouping.name)
+    return headed(panels, ax, "Marginal Model Plots")
+
+
+def _loess_smoother(subject: Subject, smooth: Any, *, sd: bool) -> Callable[..., None]:
+    smoother = Smoother.read(smooth, spread=sd)
+
+    def draw(ax: Axes, x: Floats, y: Floats, rows: Any, is_model: bool, **look: Any) -> None:
+        smoother.draw(ax, x[rows], y[rows], extra_variance=subject.fit.dispersion * is_model, **look)
+
+    return draw
+
+
+def _spline_smoother(subject: Subject, smooth: Any, *, sd: bool) -> Callable[..., None]:
+    refuse_options(subject.fit, sd=sd)
+    count = whole_number("k", read_settings("smooth", smooth, {"k": 3})["k"], 2, 50)
+    weights = subject.shown(subject.fit.design.row_weights)
+
+    def draw(ax: Axes, x: Floats, y: Floats, rows: Any, is_model: bool, **look: Any) -> None:
+        sample = sample_rows(x[rows])
+        x, y, own_weights = x[rows][sample], y[rows][sample], weights[rows][sample]
+        if smooth is False or x.min() == x.max():
+            return
+        grid, knots = np.linspace(x.min(), x.max(), 50), np.quantile(np.unique(x), np.linspace(0, 1, count))
+        spline = scipy.interpolate.CubicSpline(knots, np.eye(count), bc_type="natural")
+        own, at = (
+            Design(
+                np.asfortranarray(spline(values)), y, own_weights, None, ("",) * count, np.ones(count, dtype=np.intp)
+            )
+            for values in (x, grid)
+        )
+        with contextlib.suppress(FitError):
+            marks.line(ax, grid, subject.fit.mean(subject.fit.refit(own), at), **look)
+
+    return draw

@@ -1,0 +1,181 @@
+"""The lines, curves and ellipses that summarise a scatterplot."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy
+
+from npformula.conditions import choose, positive_number, whole_number
+from npformula.core.arrays import Floats, Integers
+from npformula.core.least_squares import least_squares
+from npformula.core.loess.curve import smooth_curve
+from npformula.core.loess.lowess import smooth_scatter
+from npformula.graphics import marks, style
+from npformula.graphics.canvas import Axes
+from npformula.graphics.options import read_settings
+
+SAMPLE = 20_000  # a smooth through more points than this is drawn from a fixed sample of them
+_DISCRETE = ("binomial", "poisson", "quasibinomial", "quasipoisson")
+
+
+def sample_rows(x: Floats) -> Integers | slice:
+    """Return the rows that a smooth uses: all, or a sample that is the same each time and includes both ends."""
+    if len(x) <= SAMPLE:
+        return slice(None)
+    # One row from each of as many stretches; R's own stream is left alone.
+    rows = ((np.arange(SAMPLE) + np.random.default_rng(0).random(SAMPLE)) * (len(x) / SAMPLE)).astype(np.intp)
+    return np.union1d(rows.clip(max=len(x) - 1), [x.argmin(), x.argmax()])
+
+
+def _usable(x: Floats, *others: Floats) -> list[Floats]:
+    rows = sample_rows(x)
+    return marks.finite(*(values[rows] for values in (x, *others)))
+
+
+def draw_lowess(ax: Axes, x: Floats, y: Floats, span: float = 2 / 3, iterations: int = 3, series: int = 0) -> None:
+    """Add the curve of R's ``panel.smooth``."""
+    x, y = _usable(x, y)
+    if len(x):
+        x, y = smooth_scatter(x, y, span, iterations)
+        kept = slice(None) if len(x) <= marks.MANY else marks.thinned(x, y)[0]
+        marks.line(ax, x[kept], y[kept], series=series)
+
+
+@dataclass(frozen=True)
+class Smoother:
+    """car's ``loessLine``: a local line, and the spread of the points above it and below it."""
+
+    span: float
+    degree: int
+    iterations: int
+    spread: str  # "filled", "lines" or "none"
+    shown: bool
+
+    @classmethod
+    def read(cls, given: Any, *, spread: bool = False, family: str = "symmetric") -> Smoother:
+        """Read car's ``smooth=``: True, False, or a dict."""
+        defaults = {"span": 2 / 3, "degree": 1, "family": family, "iterations": 4, "var": spread, "style": "filled"}
+        settings = read_settings("smooth", given, defaults | {"spread": None})
+        robust = choose("family", settings["family"], ["symmetric", "gaussian"]) == "symmetric"
+        spread = settings["var"] if settings["spread"] is None else settings["spread"]
+        return cls(
+            positive_number("span", settings["span"]),
+            choose("degree", settings["degree"], [0, 1, 2]),
+            whole_number("iterations", settings["iterations"], 1, 100) if robust else 1,
+            choose("style", settings["style"], ["filled", "lines", "none"]) if spread else "none",
+            given is not False and given is not None,
+        )
+
+    @classmethod
+    def for_fit(cls, fit: Any, given: Any) -> Smoother:
+        """Read ``smooth=`` for partial residuals, which a robust fit would bias if the response is discrete."""
+        is_discrete = fit.family is not None and fit.family.name in _DISCRETE
+        return cls.read(given, family="gaussian" if is_discrete else "symmetric")
+
+    def curve(self, x: Floats, y: Floats) -> tuple[Floats, Floats] | None:
+        """Return 50 points of the smooth, or None if there are too few distinct points for one."""
+        x, y = _usable(x, y)
+        grid = np.linspace(x.min(), x.max(), 50) if len(x) else x
+        values = self._at(x, y, grid, self.iterations)
+        return None if values is None else (grid, values)
+
+    def draw(
+        self, ax: Axes, x: Floats, y: Floats, *, series: int = 0, extra_variance: float = 0.0, **look: Any
+    ) -> None:
+        if not self.shown or (curve := self.curve(x, y)) is None:
+            return
+        colour = marks.line(ax, *curve, series=series, **look).get_color()
+        if self.spread != "none":
+            x, y = _usable(x, y)
+            lower, upper = self._spread(x, y, curve[0], curve[1], extra_variance)
+            if self.spread == "filled":
+                marks.band(ax, curve[0], lower, upper, color=colour, alpha=0.15)
+            else:
+                for limit in (lower, upper):
+                    marks.line(ax, curve[0], limit, color=colour, linestyle="-.", linewidth=1.0)
+
+    def _spread(self, x: Floats, y: Floats, grid: Floats, centre: Floats, extra: float) -> list[Floats]:
+        """Return the smooth less and plus the roots of smooths of the squared negative and positive residuals."""
+        residuals, limits = y - np.asarray(self._at(x, y, x, self.iterations)), []
+        for sign, side in ((-1, residuals <= 0), (1, residuals > 0)):
+            squares = self._at(x[side], residuals[side] ** 2, grid, 1)
+            inside = (grid >= x[side].min(initial=np.inf)) & (grid <= x[side].max(initial=-np.inf))
+            root = np.nan if squares is None else np.sqrt(squares.clip(0) + extra)
+            limits.append(np.where(inside, centre + sign * root, np.nan))
+        return limits
+
+    def _at(self, x: Floats, y: Floats, grid: Floats, iterations: int) -> Floats | None:
+        if len(x) * min(self.span, 1) < self.degree + 2 or x.min() == x.max():
+            return None
+        return smooth_curve(x, y, grid, self.span, self.degree, iterations)
+
+
+def straight_line(x: Floats, y: Floats, weights: Floats | None = None) -> tuple[float, float]:
+    """Return the intercept and slope by least squares; the slope is NaN if `x` is constant."""
+    x_mean, y_mean = np.average(x, weights=weights), np.average(y, weights=weights)
+    centred = x - x_mean
+    weighted = centred if weights is None else centred * weights
+    slope = (weighted @ y - weighted.sum() * y_mean) / (weighted @ centred) if x.min() < x.max() else np.nan
+    return float(y_mean - slope * x_mean), float(slope)
+
+
+def draw_polynomial(ax: Axes, x: Floats, y: Floats, degree: int, **look: Any) -> None:
+    """Add the least-squares line or parabola, over the range of `x`."""
+    x, y = marks.finite(x, y)
+    if len(x) < 2 or (low := x.min()) == (high := x.max()):
+        return
+    if degree == 1:
+        (intercept, slope), ends = straight_line(x, y), np.array([low, high])
+        marks.line(ax, ends, intercept + slope * ends, **look)
+        return
+    powers = np.polynomial.polynomial.polyvander((x - low) / (high - low), degree)
+    curve = np.polynomial.Polynomial(np.nan_to_num(least_squares(powers, y).coefficients))
+    marks.line(ax, np.linspace(low, high, 200), curve(np.linspace(0, 1, 200)), **look)
+
+
+def resistant_line(x: Floats, y: Floats) -> tuple[float, float]:
+    """Return the intercept and slope by Huber's M-estimate, scaled by the median absolute residual."""
+    x, y = _usable(x, y)
+    line = straight_line(x, y)
+    for _ in range(50):
+        sizes = np.abs(y - line[0] - line[1] * x)
+        corner = 1.345 * np.median(sizes) / 0.6745
+        if not corner > 0:
+            break
+        last, line = line, straight_line(x, y, corner / np.maximum(sizes, corner))
+        if np.abs(np.subtract(line, last)).max() < 1e-6 * corner:
+            break
+    return line
+
+
+def draw_ellipses(ax: Axes, x: Floats, y: Floats, given: Any, series: int = 0, *, fill: bool = True) -> None:
+    """Read car's ``ellipse=`` and add the contours of a normal distribution that has the points' centre and spread."""
+    settings = read_settings("ellipse", given, {"levels": (0.5, 0.95), "robust": True, "fill": fill})
+    if given is None or given is False or len(points := np.column_stack(_usable(x, y))) < 3:
+        return
+    centre, root = _centre_and_root(points, robust=settings["robust"])
+    angles = np.linspace(0, 2 * np.pi, 101)
+    circle = np.column_stack([np.cos(angles), np.sin(angles)])
+    for level in np.atleast_1d(settings["levels"]).tolist():
+        radius = np.sqrt(2 * scipy.special.fdtri(2, len(points) - 1, positive_number("levels", level, below=1)))
+        outline = (centre + radius * circle @ root).T
+        marks.line(ax, *outline, series=series, linewidth=1.0)
+        if settings["fill"]:
+            ax.fill(*outline, color=style.colour(series), alpha=0.1, linewidth=0)
+
+
+def _centre_and_root(points: Floats, *, robust: bool) -> tuple[Floats, Floats]:
+    """Return the centre and R with R'R the covariance; if `robust`, those of a t distribution on 5 df."""
+    weights, count = np.ones(len(points)), len(points) - (not robust)
+    for _ in range(100 if robust else 1):
+        centre = np.average(points, axis=0, weights=weights)
+        root = np.linalg.qr((points - centre) * np.sqrt(weights / count)[:, None]).R
+        if not (np.abs(root.diagonal()) > 1e-10 * np.linalg.norm(root, axis=0)).all():
+            break
+        last, weights = weights, 7 / (5 + np.square((points - centre) @ np.linalg.inv(root)).sum(axis=1))
+        if np.abs(weights - last).max() < 1e-5:
+            break
+    return centre, root * np.where(root.diagonal() < 0, -1, 1)[:, None]

@@ -1,0 +1,187 @@
+"""The six diagnostic panels of ``plot(fit)``."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy
+
+from npformula.conditions import ArgumentError, listing, positive_number, warn, whole_number
+from npformula.core.arrays import Floats
+from npformula.diagnostics.plots.labels import largest
+from npformula.diagnostics.plots.quantiles import Ordered, quartile_line
+from npformula.diagnostics.plots.smooths import draw_lowess
+from npformula.diagnostics.plots.subject import Subject
+from npformula.graphics import canvas, marks, scales
+from npformula.graphics.canvas import Axes
+from npformula.graphics.style import GREY
+from npformula.inference.companion.checks import require_residual_df
+from npformula.printing.numbers import format_general
+from npformula.rbase.values import Categories
+
+CAPTIONS = (
+    "Residuals vs Fitted",
+    "Q-Q Residuals",
+    "Scale-Location",
+    "Cook's distance",
+    "Residuals vs Leverage",
+    "Cook's distance vs Leverage",
+)
+
+
+def diagnostic_panels(
+    fit: Any,
+    which: Any,
+    ax: Any,
+    *,
+    caption: Any,
+    sub_caption: Any,
+    id_n: int | None,
+    labels_id: Any,
+    qqline: bool,
+    cook_levels: Any,
+    add_smooth: bool,
+    iter_smooth: int | None,
+) -> list[Axes]:
+    """Draw the panels numbered in `which`; `LinearPlots.plot` describes the options."""
+    numbers = sorted({whole_number("which", number, 1, 6) for number in np.atleast_1d(which).tolist()})
+    captions = CAPTIONS if caption is None else [caption] * 6 if isinstance(caption, str) else list(caption)
+    if not numbers or len(captions) != 6:
+        raise ArgumentError("'which' needs some of the numbers 1 to 6, and 'caption' one text or six")
+    if numbers != [1]:
+        require_residual_df(fit, "a plot of standardized residuals")
+    iterations = whole_number("iter_smooth", (3 if fit.family is None else 0) if iter_smooth is None else iter_smooth)
+    levels = [positive_number("cook_levels", level) for level in np.ravel([] if cook_levels is None else cook_levels)]
+    identify = {"n": id_n or 0, "labels": labels_id}
+    drawing = _Panels(Subject(fit, "plot"), identify, iterations if add_smooth else None, qqline, levels)
+    figure, panels = canvas.get_panels(len(numbers), ax)
+    draws = (drawing.residuals, drawing.normal, drawing.spread, drawing.cook, drawing.leverage, drawing.cook_leverage)
+    for number, panel in zip(numbers, panels, strict=True):
+        canvas.set_titles(panel, title=captions[number - 1])
+        draws[number - 1](panel)
+    if sub_caption or (sub_caption is None and ax is None and len(panels) > 1):
+        canvas.set_heading(figure, sub_caption or _shortened(f"{fit.kind}({fit.formula()})"))
+    if numbers not in ([1], [4], [1, 4]) and (whole := np.flatnonzero(drawing.subject.influence.leverages == 1)).size:
+        warn(f"not plotting observations with leverage one: {listing(drawing.identifier.names(whole))}")
+    return panels
+
+
+class _Panels:
+    def __init__(self, subject: Subject, identify: Any, iterations: int | None, qqline: bool, levels: Any) -> None:
+        self.subject, self.identifier = subject, subject.identifier(identify, "none")
+        self._iterations, self._qqline, self._levels = iterations, qqline, levels
+        self._fitted_name = "Predicted values" if subject.is_glm else "Fitted values"
+        self._scaled_name = "Std. Pearson resid." if subject.is_glm else "Standardized residuals"
+
+    @cached_property
+    def _scaled(self) -> Floats:
+        return self.subject.shown(self.subject.influence.standardized("pearson"))
+
+    @cached_property
+    def _distances(self) -> Floats:
+        return self.subject.shown(self.subject.influence.cooks_distances)
+
+    @cached_property
+    def _leverages(self) -> Floats:
+        return self.subject.shown(self.subject.influence.leverages)
+
+    def residuals(self, ax: Axes) -> None:
+        subject = self.subject
+        residuals = subject.shown(subject.fit.residual_values("pearson" if subject.is_glm else "response"))
+        self._scatter(ax, subject.shown(subject.predictor), residuals, np.abs(residuals))
+        marks.reference_line(ax, h=0)
+        canvas.set_titles(ax, self._fitted_name, "Pearson Residuals" if subject.is_glm else "Residuals")
+
+    def normal(self, ax: Axes) -> None:
+        subject = self.subject
+        values = np.abs(subject.shown(subject.influence.standardized("deviance"))) if subject.is_glm else self._scaled
+
+        def quantile(probabilities: Floats) -> Floats:
+            return scipy.special.ndtri((probabilities + 1) / 2 if subject.is_glm else probabilities)
+
+        ordered = Ordered(values, quantile)
+        marks.points(ax, ordered.x, ordered.y)
+        if self._qqline and len(ordered.y):
+            intercept, slope = quartile_line(ordered.all, quantile)
+            marks.reference_line(ax, intercept=intercept, slope=slope)
+        notable = largest(np.abs(values), self.identifier.count)
+        marks.label_points(ax, ordered.x_of(notable), values[notable], self._names(notable))
+        canvas.set_titles(
+            ax, "Theoretical Quantiles", "|Std. Deviance resid.|" if subject.is_glm else self._scaled_name
+        )
+
+    def spread(self, ax: Axes) -> None:
+        roots = np.sqrt(np.abs(self._scaled))
+        self._scatter(ax, self.subject.shown(self.subject.predictor), roots, roots)
+        ax.set_ylim(bottom=0)
+        canvas.set_titles(ax, self._fitted_name, f"\N{SQUARE ROOT}|{self._scaled_name}|")
+
+    def cook(self, ax: Axes) -> None:
+        numbers = np.arange(1.0, len(self._distances) + 1)
+        marks.spikes(ax, numbers, self._distances)
+        self._label(ax, numbers, self._distances, self._distances)
+        ax.set_ylim(bottom=0)
+        canvas.set_titles(ax, "Obs. number", "Cook's distance")
+
+    def leverage(self, ax: Axes) -> None:
+        leverages = self._leverages
+        if np.ptp(leverages) < 1e-10 * leverages.mean() and self.subject.frame.codings:
+            self._by_cell(ax)
+            return
+        self._scatter(ax, leverages, self._scaled, self._distances)
+        marks.reference_line(ax, h=0)
+        (low, high), right = ax.get_ylim(), ax.get_xlim()[1]
+        ax.set(xlim=(0, right), ylim=(low, high))
+        across = np.linspace(right / 200, min(right, 1.0), 200)
+        for level in self._levels:
+            contour = np.sqrt(level * self.subject.fit.rank * (1 - across) / across)
+            for curve in (contour, -contour):
+                if low < curve[-1] < high:
+                    marks.line(ax, across, curve, color=GREY, linestyle=":", linewidth=1.0)
+                    marks.name_end(ax, across[-1], curve[-1], f"Cook's D = {format_general(level, 6)}")
+        canvas.set_titles(ax, "Leverage", self._scaled_name)
+
+    def cook_leverage(self, ax: Axes) -> None:
+        odds = self._leverages / (1 - self._leverages)
+        self._scatter(ax, odds, self._distances, self._distances)
+        right, top = ax.get_xlim()[1], ax.get_ylim()[1]
+        ax.set(xlim=(0, right), ylim=(0, top))
+        largest_size = np.abs(marks.finite(self._scaled)[0]).max(initial=0.0)
+        for size in scales.round_numbers(0, largest_size or 1.0, 5)[1:].tolist():
+            slope = size**2 / self.subject.fit.rank
+            end = min(right, top / slope)
+            marks.line(ax, [0, end], [0, slope * end], color=GREY, linestyle=":", linewidth=1.0, zorder=1)
+            marks.name_end(ax, end, slope * end, format_general(size, 6))
+        scales.label_scale(ax, "x", lambda h: h / (1 - h), lambda ratio: ratio / (1 + ratio))
+        canvas.set_titles(ax, "Leverage h, spaced as h/(1-h)", "Cook's distance")
+
+    def _by_cell(self, ax: Axes) -> None:
+        """In a balanced design every leverage is the same, so put the combinations of the factors in their place."""
+        factors = {name: value for name, value in self.subject.frame.variables.items() if isinstance(value, Categories)}
+        cells = np.zeros(len(self._scaled))
+        for factor in factors.values():
+            cells = cells * len(factor.levels) + self.subject.shown(factor.codes)
+        self._scatter(ax, cells, self._scaled, np.abs(self._scaled))
+        marks.reference_line(ax, h=0)
+        first, *others = factors.values()
+        canvas.set_levels(ax, first.levels, width=int(np.prod([len(factor.levels) for factor in others])))
+        canvas.set_titles(ax, ":".join(factors), self._scaled_name, "Constant Leverage: Residuals vs Factor Levels")
+
+    def _scatter(self, ax: Axes, x: Floats, y: Floats, scores: Floats) -> None:
+        marks.points(ax, x, y)
+        if self._iterations is not None:
+            draw_lowess(ax, x, y, iterations=self._iterations)
+        self._label(ax, x, y, scores)
+
+    def _label(self, ax: Axes, x: Floats, y: Floats, scores: Floats) -> None:
+        notable = largest(scores, self.identifier.count)
+        marks.label_points(ax, x[notable], y[notable], self._names(notable))
+
+    def _names(self, shown: Any) -> list[str]:
+        return self.identifier.names(shown if self.subject.rows is None else self.subject.rows[shown])
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= 80 else text[:76] + " ..."

@@ -1,0 +1,178 @@
+"""What the diagnostic plots share: a fit's rows that have weight, and its terms as horizontal axes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from npformula.conditions import ArgumentError, listing, suggestion
+from npformula.core.arrays import Floats, Integers
+from npformula.diagnostics.influence import Influence
+from npformula.diagnostics.plots.labels import Identifier
+from npformula.formulas.design import Design
+from npformula.formulas.evaluator import Evaluator
+from npformula.formulas.parser import parse, sides
+from npformula.formulas.syntax import Chain, Node
+from npformula.formulas.terms import read_terms, updated_formula
+from npformula.graphics import canvas, marks
+from npformula.graphics.canvas import Axes
+from npformula.inference.companion.checks import linear_fit
+from npformula.rbase.columns import as_numbers
+from npformula.rbase.values import Categories, Value, as_categories, take
+
+
+@dataclass(frozen=True)
+class Groups:
+    """A factor by which points are coloured and summarised."""
+
+    name: str
+    factor: Categories
+
+    @classmethod
+    def read(cls, name: str, value: Value) -> Groups:
+        factor = as_categories(value, limit=canvas.MAX_PANELS)
+        return cls(name, factor.with_levels(factor.used_levels()))
+
+    @cached_property
+    def members(self) -> list[Integers]:
+        return [np.flatnonzero(self.factor.codes == code) for code in range(len(self.factor.levels))]
+
+
+def each_group(groups: Groups | None) -> Iterator[tuple[int | None, str | None, Any]]:
+    """Yield each group's series, name and rows; without groups, None, None and all the rows."""
+    if groups is None:
+        yield None, None, slice(None)
+    else:
+        yield from zip(range(len(groups.members)), groups.factor.levels, groups.members, strict=True)
+
+
+def split_condition(node: Node) -> tuple[Node, Node | None]:
+    """Split the two sides of ``a + b | group``."""
+    if isinstance(node, Chain) and node.operators == ("|",):
+        return node.operands[0], node.operands[1]
+    return node, None
+
+
+def draw_boxes(ax: Axes, factor: Categories, y: Floats) -> None:
+    """Draw a box plot of `y` at each level."""
+    order = np.argsort(factor.codes.astype(np.int16 if len(factor.levels) < 2**15 else np.intp), kind="stable")
+    ends = np.cumsum(np.bincount(factor.codes + 1, minlength=len(factor.levels) + 1))
+    marks.boxes(ax, np.split(y[order], ends[:-1])[1:])
+    canvas.set_levels(ax, factor.levels)
+
+
+def headed(panels: list[Axes], ax: Any, heading: str) -> list[Axes]:
+    """Put a heading over several panels, if their figure is new."""
+    if ax is None and len(panels) > 1:
+        canvas.set_heading(panels[0].figure, heading)
+    return panels
+
+
+def with_columns(design: Design, extra: Floats) -> Design:
+    """Append columns to a design, as one more term."""
+    names, term = ("",) * extra.shape[1], np.full(extra.shape[1], design.assign.max(initial=0) + 1)
+    x = np.vstack([design.x.T, extra.T]).T
+    return Design(x, design.y, design.weights, design.offset, design.names + names, np.append(design.assign, term))
+
+
+class Subject:
+    """A fit of ``lm`` or ``glm`` to be plotted. Rows of zero weight are left out."""
+
+    def __init__(self, fit: Any, tool: str) -> None:
+        self.fit = linear_fit(fit, tool)
+        self.frame, self.terms, self.is_glm = fit.frame, fit.frame.terms, fit.family is not None
+        weights = fit.design.weights
+        self.rows: Integers | None = None if weights is None or weights.all() else np.flatnonzero(weights)
+
+    @cached_property
+    def influence(self) -> Influence:
+        return Influence(self.fit)
+
+    @cached_property
+    def predictor(self) -> Floats:
+        """The linear predictor, which for ``lm`` is the fitted mean."""
+        return self.fit.estimate.predictor if self.is_glm else self.fit.fitted_mean  # type: ignore[attr-defined]
+
+    def shown(self, values: Any) -> Any:
+        """Narrow a value for each of the fit's rows to the rows that are plotted."""
+        return values if self.rows is None else take(values, self.rows)
+
+    def identifier(self, given: Any, method: Any) -> Identifier:
+        return Identifier(given, method, self.frame.rows)
+
+    def chosen_terms(self, terms: Any) -> list[int]:
+        """Return the positions of the terms in a formula such as ``"~ . - age"``, or in a list of labels."""
+        if isinstance(terms, str) and "~" in terms:
+            terms = read_terms(updated_formula(self.terms.tree, parse(f"~ {sides(parse(terms))[1].text}"))).labels
+        known = [set(variables) for variables in self.terms.term_variables]
+        positions = []
+        for label in np.atleast_1d(np.asarray(terms, dtype=object)):
+            if isinstance(label, (int, np.integer)) and 0 <= label < len(known):
+                positions.append(int(label))
+            elif isinstance(label, str) and (wanted := set(read_terms(parse(f"~ {label}")).variables)) in known:
+                positions.append(known.index(wanted))
+            else:
+                raise ArgumentError(
+                    f"'{label}' is not a term of the model, which has {listing(self.terms.labels, 30) or 'none'}"
+                    f"{suggestion(str(label), self.terms.labels)}"
+                )
+        return positions
+
+    def main_effects(self, terms: Any) -> list[int]:
+        """Return those of `chosen_terms` that are not interactions."""
+        return [term for term in self.chosen_terms(terms) if len(self.terms.term_variables[term]) == 1]
+
+    def terms_and_groups(self, terms: Any, groups: Any) -> tuple[list[int], Groups | None]:
+        """Read main effects and a grouping, which is an expression, a vector, or follows ``|`` in `terms`."""
+        if isinstance(terms, str) and "~" in terms:
+            right, condition = split_condition(sides(parse(terms))[1])
+            terms, groups = f"~ {right.text}", groups if condition is None else condition.text
+        if groups is None:
+            return self.main_effects(terms), None
+        if isinstance(groups, str):
+            return self.main_effects(terms), Groups.read(groups, self.shown(self.evaluate(parse(groups))))
+        value = take(self.frame.rows.environment.by_row(groups, "groups"), self.frame.rows.positions)
+        return self.main_effects(terms), Groups.read(getattr(groups, "name", None) or "group", self.shown(value))
+
+    def evaluate(self, node: Node) -> Value:
+        """Return an expression of the data on the fit's rows."""
+        return take(Evaluator(self.frame.rows.environment).column(node), self.frame.rows.positions)
+
+    def variable(self, term: int) -> Categories | Floats:
+        """Return a main effect's factor, its one column, or its matrix."""
+        value = self.frame.variables[self.terms.term_variables[term][0]]
+        if isinstance(value, Categories):
+            return value
+        numbers = as_numbers(value, "term")
+        return numbers.ravel() if numbers.size == len(numbers) else numbers
+
+    def component(self, term: int) -> Floats:
+        """Return a term's share of the linear predictor."""
+        return self._components[:, term]
+
+    @cached_property
+    def _components(self) -> Floats:
+        return self.fit.term_contributions(self.fit.design)
+
+    def horizontal_axes(
+        self, terms: list[int], *, fitted: bool, linear_part: bool
+    ) -> list[tuple[str, Categories | Floats]]:
+        """Name each term's values. A term of several columns gives its share of the fit, or its linear part."""
+        axes = []
+        for term in terms:
+            name, x = self.terms.labels[term], self.variable(term)
+            if not isinstance(x, Categories) and x.ndim == 2:
+                is_linear = linear_part and name.startswith("poly(")
+                name, x = (f"Linear part of {name}", x[:, 0]) if is_linear else (name, self.component(term))
+            axes.append((name, self.shown(x)))
+        last = ("Linear Predictor" if self.is_glm else "Fitted values", self.shown(self.predictor))
+        return [*axes, last] if fitted else axes
+
+    def panels(self, count: int, ax: Any, layout: Any, **options: Any) -> list[Axes]:
+        if not count:
+            raise ArgumentError(f"there is nothing to plot: no term of {self.terms.tree.text} that was chosen suits")
+        return canvas.get_panels(count, ax, columns=canvas.read_layout(layout), **options)[1]
