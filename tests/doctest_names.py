@@ -1,6 +1,7 @@
 """Gives the docstrings' examples the names that ``from npformula import *`` gives users."""
 
 import os
+import sys
 
 import numpy as np
 import pandas as pd
@@ -20,3 +21,5 @@ def fresh_session(request):
     npformula.set_seed(0, sample_kind="Rejection")
     yield
     npformula.options(**before)
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        pyplot.close("all")

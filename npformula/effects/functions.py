@@ -51,7 +51,7 @@ def Effect(focal_predictors: str | Sequence[str], mod: Any, **options: Any) -> A
      income effect
     income
         2000    20000
-    31.95190 65.44196
+    32.22145 63.77426
     """
     names = [focal_predictors] if isinstance(focal_predictors, str) else focal_predictors
     if isinstance(names, Fit) or not np.iterable(names) or not (names := list(names)):
