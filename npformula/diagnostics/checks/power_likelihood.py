@@ -92,6 +92,9 @@ class PowerLikelihood:
     def _products(self, columns: list[Floats]) -> Floats:
         projection = self.responses.projection
         residuals = projection.residuals(projection.weighted(np.array(columns)))
+        if projection.root_weights is not None and projection.absorbs_constant:
+            # As in car, the weighted residuals vary about their own mean, which is near zero.
+            residuals -= residuals.mean(axis=1, keepdims=True)
         return residuals @ residuals.T
 
     def _value(self, products: Floats) -> float:

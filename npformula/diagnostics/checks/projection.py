@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 import numpy as np
 
 from npformula.core.arrays import Floats, one_blas_thread
@@ -27,7 +29,7 @@ class Projection:
         with one_blas_thread(responses.size):
             return responses - (responses @ self._directions.T) @ self._directions
 
-    @property
+    @cached_property
     def absorbs_constant(self) -> bool:
         """Whether adding a constant to a response leaves its residuals as they were."""
         ones = self.weighted(np.ones((1, self.rows)))

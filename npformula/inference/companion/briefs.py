@@ -19,6 +19,7 @@ from npformula.inference.companion.checks import (
     is_linear_model,
     parametric_fit,
     refuse_options,
+    refuse_unknown,
     wants_exponentials,
 )
 from npformula.inference.companion.estimates import THRESHOLD, Estimates, equations
@@ -92,7 +93,7 @@ def brief(
         refuse_options(fit, terms=terms, vcov_=vcov_, digits=digits != 3, horizontal=not horizontal, **for_fits)
         return excerpt(fit, **options)
     fit = parametric_fit(fit, "brief")
-    refuse_options(fit, **options)
+    refuse_unknown("brief", options)
     estimates, is_linear = Estimates.of(fit, vcov_, dispersion), isinstance(fit, Linear)
     exponentiate = wants_exponentials(fit, True if exponentiate is None and not is_linear else exponentiate)
     shown = _term_positions(fit, terms) + [0] * (terms is None if intercept is None else flag("intercept", intercept))

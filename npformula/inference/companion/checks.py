@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,8 @@ from npformula.fits.parametric import Parametric
 
 def parametric_fit(fit: Any, tool: str) -> Parametric:
     """Return `fit`, having checked that it has coefficients and their covariance."""
+    if is_multivariate(fit):
+        raise NotApplicableError(f"{tool} takes one response at a time; use a fit from fit.responses")
     if not isinstance(fit, Parametric):
         raise refusal(fit, tool, "it needs a fit from lm, glm, multinom or polr")
     return fit
@@ -21,6 +24,8 @@ def parametric_fit(fit: Any, tool: str) -> Parametric:
 
 def linear_fit(fit: Any, tool: str, *, glm: bool = True) -> Linear:
     """Return `fit`, having checked that it comes from ``lm`` or, if allowed, from ``glm``."""
+    if is_multivariate(fit):
+        parametric_fit(fit, tool)
     if not isinstance(fit, Linear) or (fit.family is not None and not glm):
         raise refusal(fit, tool, "it needs a fit from lm" + " or glm" * glm)
     return fit
@@ -38,6 +43,13 @@ def refuse_options(target: Any, **options: Any) -> None:
     for name, value in options.items():
         if value is not None and value is not False:
             raise refusal(target, f"{name}=", "leave it out")
+
+
+def refuse_unknown(tool: str, options: Mapping[str, Any]) -> None:
+    """Raise if there are any `options` left over."""
+    if options:
+        name = next(iter(options))
+        raise ArgumentError(f"{tool} has no option '{name}' for this kind of input; see help({tool})")
 
 
 def flag(argument: str, value: Any) -> bool:
@@ -67,6 +79,11 @@ def require_error_variance(fit: Parametric, tool: str, *, always: bool = False) 
     require_residual_df(fit, tool)
     if fit.is_least_squares and fit.deviance() <= 1e-29 * float(np.square(fit.design.y) @ fit.design.row_weights):
         raise DataError(f"{tool} needs an error variance, but the fit of '{fit.frame.response_label}' is perfect")
+
+
+def is_multivariate(fit: Any) -> bool:
+    """Whether `fit` comes from ``lm`` with several responses."""
+    return hasattr(type(fit), "residual_matrix")
 
 
 def is_linear_model(fit: Any) -> bool:

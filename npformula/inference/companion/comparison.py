@@ -48,16 +48,13 @@ class Comparison(Printable):
 
     def r_text(self, digits: int | None = None) -> str:
         labels, rows, count = [], [], self.values.shape[2]
-        for name, block, aliased in zip(self.names, self.values, self.aliased, strict=True):
+        ratios = np.reshape(format_numbers(round_decimals(self.values[:, 2], 2), na=""), (-1, count))
+        p_values = np.reshape(format_p_values(self.values[:, 3], 2, na=""), (-1, count))
+        for at, (name, block, aliased) in enumerate(zip(self.names, self.values, self.aliased, strict=True)):
             sizes = np.reshape(
                 format_numbers(block[: 1 + (1 in self.shown)], digits or self.digits, na=""), (-1, count)
             )
-            cells = {
-                0: np.where(aliased, "aliased", sizes[0]),
-                1: sizes[-1],
-                2: format_numbers(round_decimals(block[2], 2), na=""),
-                3: format_p_values(block[3], 2, na=""),
-            }
+            cells = [np.where(aliased, "aliased", sizes[0]), sizes[-1], ratios[at], p_values[at]]
             labels += [_ROW_NAMES[row] or name for row in self.shown] + [""] * (len(self.shown) > 1)
             rows += [list(cells[row]) for row in self.shown] + [[""] * count] * (len(self.shown) > 1)
         headings = [f"Model {fit + 1}" for fit in range(count)]

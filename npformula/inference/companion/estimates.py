@@ -91,7 +91,7 @@ class Estimates:
 
 def equations(fit: Parametric, estimates: Estimates) -> dict[str, Estimates]:
     """Split a multinomial model's estimates by the class that they set against the baseline; else return nothing."""
-    if fit.classes is None or (estimates.terms == THRESHOLD).any():
+    if fit.classes is None or (fit.parameter_columns(fit.design) < 0).any():
         return {}
     width = len(fit.design.names)
     others = [level for position, level in enumerate(fit.classes) if position != getattr(fit, "baseline", 0)]

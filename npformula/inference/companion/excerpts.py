@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from npformula.conditions import ArgumentError, whole_number
-from npformula.inference.companion.checks import flag, refusal, refuse_options
+from npformula.inference.companion.checks import flag, refusal, refuse_options, refuse_unknown
 from npformula.printing.layout import layout_levels, layout_matrix
 from npformula.printing.settings import settings
 from npformula.printing.text import pad, text_width
@@ -40,7 +40,7 @@ def excerpt(
     **unknown: Any,
 ) -> Excerpt:
     """Return what `brief` shows of data."""
-    refuse_options(x, **unknown)
+    refuse_unknown("brief", unknown)
     if isinstance(x, (list, tuple, range)):
         x = np.asarray(x)
     if isinstance(x, (pd.Series, pd.Categorical, pd.Index)) or (isinstance(x, np.ndarray) and x.ndim == 1):

@@ -17,13 +17,17 @@ from npformula.inference.anova_table import AnovaTable
 from npformula.inference.companion.checks import (
     flag,
     is_linear_model,
+    is_multivariate,
     parametric_fit,
     refuse_aliased,
     refuse_options,
+    refuse_unknown,
     require_error_variance,
 )
 from npformula.inference.companion.estimates import THRESHOLD, Estimates, car_names, equations, independent_ratios
 from npformula.inference.companion.hypothesis_text import HypothesisReader, write_hypothesis
+from npformula.inference.companion.manova import MultivariateTest, products_test, read_tests, response_names, unscaled_estimates
+from npformula.inference.companion.within import transformation, within_terms
 from npformula.inference.companion.sandwich import adjusted_covariance
 from npformula.inference.distributions import chisq_tail, f_tail
 from npformula.printing.layout import layout_matrix
@@ -45,14 +49,15 @@ def linear_hypothesis(
     hypothesis_matrix: Any,
     rhs: Any = None,
     *,
-    test: str | None = None,
+    test: Any = None,
     vcov_: Any = None,
     white_adjust: bool | str = False,
     singular_ok: bool = False,
     verbose: bool = False,
     coef_: Any = None,
     error_df: float | None = None,
-) -> HypothesisTest:
+    **combinations: Any,
+) -> HypothesisTest | MultivariateTest:
     """Test linear equations in the coefficients, as car's ``linearHypothesis`` does.
 
     Parameters
@@ -61,13 +66,15 @@ def linear_hypothesis(
     hypothesis_matrix : an equation such as ``"t1 = 2*t2"``, a list of them, or a matrix with a row for each. A
         multinomial coefficient is written ``class.name`` or ``class:name``.
     rhs : a right-hand side for each row; zeros by default.
-    test : ``"F"``, the default for `lm`, or ``"Chisq"``.
+    test : ``"F"``, the default for `lm`, or ``"Chisq"``; with several responses, any of those that `Anova` takes.
     vcov_ : a covariance matrix, or a function of the fit such as `hccm`.
     white_adjust : True, or a type of `hccm`, in place of `vcov_`.
     singular_ok : whether aliased coefficients are left out, rather than refused.
     verbose : whether the matrix and the estimated combinations print too.
     coef_ : named estimates to use in place of the fit's.
     error_df : the denominator's degrees of freedom for an F test.
+    combinations : with several responses, a matrix ``P`` whose columns combine them; or ``idata``, ``idesign`` and
+        ``icontrasts`` as in `Anova`, with the names of the within-subject ``iterms``; and a ``title``.
 
     Examples
     --------
@@ -83,6 +90,12 @@ def linear_hypothesis(
     1    182 13008
     2    181 12828  1    179.85 2.5377 0.1129
     """
+    if is_multivariate(fit):
+        refuse_options(fit, vcov_=vcov_, white_adjust=white_adjust, verbose=verbose, coef_=coef_, error_df=error_df)
+        if not flag("singular_ok", singular_ok):
+            refuse_aliased(next(iter(fit.responses.values())))
+        return _multivariate(fit, hypothesis_matrix, rhs, read_tests("test", test), **combinations)
+    refuse_unknown("linear_hypothesis", combinations)
     if fit is not None or coef_ is None:
         fit = parametric_fit(fit, "linear_hypothesis")
         if not flag("singular_ok", singular_ok):
@@ -166,6 +179,38 @@ def read_hypotheses(
     ]:
         raise ArgumentError(f"the hypotheses are linearly dependent: {listing(redundant)} restricts nothing further")
     return matrix, sides, labels
+
+
+def _multivariate(
+    fit: Any,
+    hypotheses: Any,
+    rhs: Any,
+    tests: tuple[str, ...],
+    P: Any = None,
+    idata: Any = None,
+    idesign: str | None = None,
+    icontrasts: Any = None,
+    iterms: Any = None,
+    title: str = "",
+    **unknown: Any,
+) -> MultivariateTest:
+    refuse_unknown("linear_hypothesis", unknown)
+    estimates, responses = unscaled_estimates(fit), response_names(fit)
+    if within := within_terms(responses, idata, idesign, icontrasts, None):
+        if P is not None or iterms is None or not set(np.atleast_1d(iterms)) <= set(within):
+            raise ArgumentError(f"with 'idesign', leave out 'P' and give 'iterms' from among {listing(within)}")
+        P = pd.concat([within[name] for name in np.atleast_1d(iterms)], axis=1)
+    else:
+        refuse_options(fit, iterms=iterms)
+    transform = None if P is None else transformation(P, responses, "'P'")
+    matrix, sides, labels = read_hypotheses(hypotheses, None, estimates, estimates.names)
+    value = matrix @ (estimates.values if transform is None else estimates.values @ transform.to_numpy())
+    given = sides[:, None] if rhs is None else read_numbers(rhs, "rhs")
+    if rhs is not None and (sides.any() or given.size not in (1, value.size) or not np.isfinite(given).all()):
+        raise ArgumentError(f"'rhs' must be a {len(value)} by {value.shape[1]} matrix, for equations without their own")
+    value -= given.reshape(value.shape) if given.size == value.size else given
+    ratios = independent_ratios(value, matrix @ estimates.root, labels or ["a row"] * len(matrix))
+    return products_test(fit, ratios, transform, tests, title)
 
 
 def _estimates(fit: Parametric | None, coef_: Any, vcov_: Any) -> tuple[Estimates, tuple[str, ...]]:

@@ -18,6 +18,7 @@ from npformula.inference.anova_table import AnovaTable
 from npformula.inference.companion.checks import (
     flag,
     is_linear_model,
+    is_multivariate,
     linear_fit,
     parametric_fit,
     refusal,
@@ -26,25 +27,14 @@ from npformula.inference.companion.checks import (
     require_error_variance,
 )
 from npformula.inference.companion.estimates import Estimates, independent_ratios
+from npformula.inference.companion.manova import Manova, read_tests, response_names
+from npformula.inference.companion.marginality import TermTest, read_type, term_tests
+from npformula.inference.companion.within import within_terms
 from npformula.inference.companion.sandwich import adjusted_covariance
 from npformula.inference.distributions import chisq_tail, f_tail
 from npformula.inference.submodels import Submodels
 
 _ERROR_ESTIMATES = {"pearson": "Pearson residuals", "dispersion": "estimated dispersion", "deviance": "deviance"}
-
-
-@dataclass(frozen=True)
-class TermTest:
-    """A term, tested in the model that lacks the terms `ignored`. Terms are numbered as in a design's `assign`."""
-
-    label: str
-    term: int
-    ignored: tuple[int, ...] = ()
-
-    def rows(self, terms: Integers) -> tuple[Integers, int]:
-        """Return the positions in `terms` of the ignored terms and then of this one, and where this one starts."""
-        ignored = np.flatnonzero(np.isin(terms, self.ignored))
-        return np.concatenate([ignored, np.flatnonzero(terms == self.term)]), len(ignored)
 
 
 def Anova(
@@ -58,7 +48,11 @@ def Anova(
     singular_ok: bool | None = None,
     error: Any = None,
     error_estimate: str | None = None,
-) -> AnovaTable:
+    idata: Any = None,
+    idesign: str | None = None,
+    icontrasts: Sequence[str] | None = None,
+    imatrix: Any = None,
+) -> Any:
     """Test each term of a model, as car's ``Anova`` does.
 
     Parameters
@@ -66,12 +60,16 @@ def Anova(
     fit : from `lm`, `glm`, `multinom` or `polr`.
     type : ``"II"`` (or 2) tests a term after all those that do not contain it; ``"III"`` (or 3), after all the others.
         Type III tests of terms inside interactions depend on the contrasts, and usually want ``"contr.sum"``.
-    test_statistic : ``"LR"``, ``"Wald"`` or, for a `glm`, ``"F"``. A linear model always has F tests.
+    test_statistic : ``"LR"``, ``"Wald"`` or, for a `glm`, ``"F"``. A linear model has F tests or, with several
+        responses, ``"Pillai"``, ``"Wilks"``, ``"Hotelling-Lawley"`` or ``"Roy"``; that result also has a `summary`.
     vcov_ : for a linear model or a Wald test, a covariance matrix or a function of the fit such as `hccm`.
     white_adjust : True, or a type of `hccm`, in place of `vcov_`.
     singular_ok : whether aliased coefficients are allowed; by default, for type II only.
     error : for F tests, another fit from which to estimate the error variance.
     error_estimate : for a `glm`'s F tests, ``"pearson"``, ``"dispersion"`` or ``"deviance"``.
+    idata, idesign : for responses that are repeated measures, a frame with a row for each, and a one-sided formula.
+    icontrasts : the codings of its factors and its ordered factors, ``["contr.sum", "contr.poly"]`` by default.
+    imatrix : in place of those, a dict with a matrix of combinations of the responses for each within-subject term.
 
     Examples
     --------
@@ -87,7 +85,13 @@ def Anova(
     ---
     Signif. codes:  0 ‘***’ 0.001 ‘**’ 0.01 ‘*’ 0.05 ‘.’ 0.1 ‘ ’ 1
     """
+    if is_multivariate(fit):
+        refuse_options(fit, white_adjust=white_adjust, vcov_=vcov_, singular_ok=singular_ok, error=error, error_estimate=error_estimate)
+        refuse_aliased(next(iter(fit.responses.values())), "drop them")
+        within = within_terms(response_names(fit), idata, idesign, icontrasts, imatrix)
+        return Manova(fit, read_type(type, fit.frame.terms), read_tests("test_statistic", test_statistic)[0], within)
     fit = parametric_fit(fit, "Anova")
+    refuse_options(fit, idata=idata, idesign=idesign, icontrasts=icontrasts, imatrix=imatrix)
     kind = read_type(type, fit.frame.terms)
     if not (kind == "II" if singular_ok is None else flag("singular_ok", singular_ok)):
         refuse_aliased(fit)
@@ -112,36 +116,10 @@ def Anova(
     return _scaled_deviance_table(fit, kind, error or fit, error_estimate or "pearson")
 
 
-def read_type(kind: Any, terms: Terms) -> str:
-    """Return "II" or "III"; a model without terms has only its intercept to test."""
-    kind = "II" if choose("type", kind, ["II", "III", 2, 3, "2", "3"]) in ("II", 2, "2") else "III"
-    if kind == "II" and terms.intercept and not terms.labels:
-        warn("the model contains only an intercept: Type III test substituted")
-        return "III"
-    return kind
-
-
-def term_tests(terms: Terms, kind: str, *, intercept: bool) -> list[TermTest]:
-    """List the tests of a table. With `intercept`, a type III table opens with that."""
-    if kind == "III":
-        tests = [TermTest(label, position + 1) for position, label in enumerate(terms.labels)]
-        return [TermTest("(Intercept)", 0), *tests] if intercept and terms.intercept else tests
-    variables = [frozenset(names) for names in terms.term_variables]
-    return [
-        TermTest(label, position + 1, tuple(at + 1 for at, other in enumerate(variables) if other > own))
-        for position, (label, own) in enumerate(zip(terms.labels, variables, strict=True))
-    ]
-
-
 def _wald_statistics(estimates: Estimates, tests: Sequence[TermTest]) -> tuple[Floats, Floats]:
     """Return each test's chi-square and degrees of freedom."""
-    results = np.empty((2, len(tests)))
-    for position, test in enumerate(tests):
-        rows, start = test.rows(estimates.terms)
-        part = estimates[rows]
-        ratios = independent_ratios(part.values, part.root, part.names)[start:]
-        results[:, position] = ratios @ ratios, len(ratios)
-    return results[0], results[1]
+    ratios = [test.ratios(estimates) for test in tests]
+    return np.array([part @ part for part in ratios]), np.array([len(part) for part in ratios], dtype=float)
 
 
 def _deviance_changes(fit: Parametric, tests: Sequence[TermTest]) -> tuple[Floats, Floats]:
