@@ -19,7 +19,7 @@ from npformula.inference.anova_table import AnovaTable
 from npformula.inference.deviance import falls, model_lines
 from npformula.inference.distributions import f_tail
 
-_TESTS = ("Pillai", "Wilks", "Hotelling-Lawley", "Roy")
+TESTS = ("Pillai", "Wilks", "Hotelling-Lawley", "Roy")
 _TITLE = "Analysis of Variance Table\n"
 
 
@@ -38,7 +38,7 @@ class Multivariate(Protocol):
 
 def multivariate_anova(fit: Multivariate, others: Sequence[Any], test: Any) -> AnovaTable:
     """Test the terms in turn, the intercept among them, or each model against the one before it."""
-    test = read_test(test, "Pillai", _TESTS)
+    test = read_test(test, "Pillai", TESTS)
     if not all(hasattr(other, "residual_matrix") for other in others):
         raise ArgumentError("anova compares a fit of several responses only with others like it; give test= by name")
     fits: list[Any] = [fit, *others]

@@ -118,5 +118,6 @@ def _source_line(vcov_: Any) -> list[str]:
 
 
 def _calls(fits: Sequence[Fit]) -> list[str]:
-    texts = [" \n  ".join(wrap_words(str(getattr(fit, "shown_call", fit.call)), settings.width - 4)) for fit in fits]
-    return [f"{position + 1}: {text}" for position, text in enumerate(texts)] if len(fits) > 1 else texts
+    openings = [f"{position + 1}: " * (len(fits) > 1) for position in range(len(fits))]
+    calls = [f"{opening}{getattr(fit, 'shown_call', fit.call)}" for opening, fit in zip(openings, fits, strict=True)]
+    return [" \n  ".join(wrap_words(call, settings.width - 4)) for call in calls]

@@ -90,11 +90,13 @@ class Estimates:
 
 
 def equations(fit: Parametric, estimates: Estimates) -> dict[str, Estimates]:
-    """Split a multinomial model's estimates by the class that they set against the baseline; else return nothing."""
+    """Split the estimates by class or by dichotomy, if the model has an equation for each; else return nothing."""
     if fit.classes is None or (fit.parameter_columns(fit.design) < 0).any():
         return {}
     width = len(fit.design.names)
-    others = [level for position, level in enumerate(fit.classes) if position != getattr(fit, "baseline", 0)]
+    others = [name.removesuffix(f":{fit.design.names[0]}") for name in estimates.names[:: width or 1]]
+    if len(fit.parameters) == width:
+        others = [fit.classes[1 - getattr(fit, "baseline", 0)]]
     return {
         level: replace(estimates[position * width : (position + 1) * width], names=fit.design.names)
         for position, level in enumerate(others)

@@ -81,7 +81,7 @@ def _table_excerpt(x: Any, rows: tuple[int, int], cols: Any, elided: bool, marke
     def column(position: int) -> list[str]:
         values = x.iloc[kept, position].array if is_frame else x[kept, position]
         cells, kind = cells_of(values, None), _class_of(values)
-        size = max(map(text_width, cells), default=0) if kind in ("factor", "character") else 0
+        size = max([3 * marked, *map(text_width, cells)]) if kind in ("factor", "character") else 0
         name = str(x.columns[position]) if is_frame else f"[,{position + 1}]"
         return [name, *[f"[{kind[0]}]"] * marked, *(pad(cell, size, right=False) for cell in cells)]
 
@@ -95,14 +95,13 @@ def _table_excerpt(x: Any, rows: tuple[int, int], cols: Any, elided: bool, marke
     omitted = {"rows": height - len(kept), "columns": width - len(columns)}
     if omitted["columns"]:
         columns.insert(left, [_GAP, *[""] * (marked + len(kept))])
-    labels = [""] * marked + labels
-    if omitted["rows"]:
-        labels.insert(marked + rows[0], _GAP)
-        for cells in columns:
-            cells.insert(1 + marked + rows[0], "")
+    body = layout_matrix([cells[1:] for cells in columns], [""] * marked + labels, [cells[0] for cells in columns])
+    lines = body.split("\n")
+    for start in reversed(range(0, len(lines), 1 + marked + len(kept)) if omitted["rows"] else ()):
+        lines.insert(start + 1 + marked + rows[0], _GAP)
     note = " and ".join(f"{count} {unit}" for unit, count in omitted.items() if count and elided)
     title = f"{height} x {width} {'data.frame' if is_frame else 'matrix'}" + (note and f" ({note} omitted)")
-    return f"{title}\n{layout_matrix([cells[1:] for cells in columns], labels, [cells[0] for cells in columns])}"
+    return "\n".join([title, *lines])
 
 
 def _vector_excerpt(x: Any, lines: tuple[int, int], elided: bool) -> str:

@@ -26,9 +26,15 @@ from npformula.inference.companion.checks import (
 )
 from npformula.inference.companion.estimates import THRESHOLD, Estimates, car_names, equations, independent_ratios
 from npformula.inference.companion.hypothesis_text import HypothesisReader, write_hypothesis
-from npformula.inference.companion.manova import MultivariateTest, products_test, read_tests, response_names, unscaled_estimates
-from npformula.inference.companion.within import transformation, within_terms
+from npformula.inference.companion.manova import (
+    MultivariateTest,
+    products_test,
+    read_tests,
+    response_names,
+    unscaled_estimates,
+)
 from npformula.inference.companion.sandwich import adjusted_covariance
+from npformula.inference.companion.within import transformation, within_terms
 from npformula.inference.distributions import chisq_tail, f_tail
 from npformula.printing.layout import layout_matrix
 from npformula.printing.numbers import format_numbers

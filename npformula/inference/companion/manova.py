@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from npformula.conditions import ArgumentError, DataError, choose, listing
+from npformula.conditions import DataError, choose, listing
 from npformula.core.arrays import Floats
 from npformula.core.newton import inverse_root
 from npformula.inference.anova_table import AnovaTable
 from npformula.inference.companion.checks import flag
-from npformula.inference.companion.estimates import Estimates, independent_ratios
+from npformula.inference.companion.estimates import Estimates
 from npformula.inference.companion.marginality import TermTest, term_tests
 from npformula.inference.companion.within import orthonormal_products, sphericity
 from npformula.inference.distributions import f_tail
@@ -30,7 +30,7 @@ _RULE = "\n" + "-" * 42 + "\n "
 
 @dataclass(frozen=True, repr=False)
 class MultivariateTest(Printable):
-    """The sums of squares and products for a hypothesis (`SSPH`) and for error (`SSPE`), after any transformation `P`."""
+    """Sums of squares and products for a hypothesis (`SSPH`) and for error (`SSPE`), after any transformation `P`."""
 
     SSPH: Table
     SSPE: Table
@@ -48,7 +48,7 @@ class MultivariateTest(Printable):
             correlations = errors / sizes / sizes[:, None]
         if self.df_residual < len(errors) or not sizes.all() or np.linalg.eigvalsh(correlations)[0] < 1e-12:
             raise DataError(
-                f"the residuals of {listing(self.SSPE.columns)} are linearly dependent, so there is no multivariate test"
+                f"the residuals of {listing(self.SSPE.columns)} are linearly dependent; use fewer responses"
             )
         root = inverse_root(errors)
         roots = np.maximum(np.linalg.eigvalsh(root.T @ self.SSPH.to_numpy() @ root), 0)
@@ -131,11 +131,13 @@ class Manova(Printable):
 
 
 class ManovaSummary(Printable):
-    """Has `multivariate_tests` and `univariate_tests`; for repeated measures, `sphericity_tests` and `pval_adjustments`."""
+    """Has `multivariate_tests`, `univariate_tests` and, if repeated, `sphericity_tests` and `pval_adjustments`."""
 
     def __init__(self, manova: Manova, statistics: tuple[str, ...], univariate: bool) -> None:
         self._type, self._is_repeated = manova.type, manova.repeated
-        self.multivariate_tests = {name: replace(test, tests=statistics) for name, test in manova.tests.items() if statistics}
+        self.multivariate_tests = {
+            name: replace(test, tests=statistics) for name, test in manova.tests.items() if statistics
+        }
         self.univariate_tests: Any = None
         if univariate and manova.repeated:
             self.univariate_tests, self.sphericity_tests, self.pval_adjustments = _repeated_tests(manova.tests)
@@ -150,7 +152,9 @@ class ManovaSummary(Printable):
                 lines += ["\nSum of squares and products for error:", tests[0].SSPE.r_text(digits)]
             lines += [f"{_RULE}\nTerm: {test.title} \n{test.r_text(digits, with_errors=False)}" for test in tests]
         if self.univariate_tests is not None:
-            lines += self._repeated_lines(digits) if self._is_repeated else self._separate_lines(model_digits(digits, 2))
+            lines += (
+                self._repeated_lines(digits) if self._is_repeated else self._separate_lines(model_digits(digits, 2))
+            )
         return "\n".join(lines)
 
     def _separate_lines(self, digits: int) -> list[str]:
@@ -165,7 +169,11 @@ class ManovaSummary(Printable):
 
     def _repeated_lines(self, digits: int | None) -> list[str]:
         title = f"\nUnivariate Type {self._type} Repeated-Measures ANOVA Assuming Sphericity\n"
-        lines, mauchly, adjusted = [title, self.univariate_tests.r_text(digits)], self.sphericity_tests, self.pval_adjustments
+        lines, mauchly, adjusted = (
+            [title, self.univariate_tests.r_text(digits)],
+            self.sphericity_tests,
+            self.pval_adjustments,
+        )
         if len(mauchly):
             greenhouse = adjusted.iloc[:, :2]
             arguments = (greenhouse, greenhouse.index, greenhouse.columns, model_digits(digits, 2))
@@ -201,14 +209,15 @@ def _repeated_tests(tests: dict[str, MultivariateTest]) -> tuple[AnovaTable, Ano
     """Return the tests that assume sphericity, the tests of that assumption, and the corrected p-values."""
     rows, checks = [], {}
     for name, test in tests.items():
-        hypothesis, errors = (orthonormal_products(part.to_numpy(), np.asarray(test.P)) for part in (test.SSPH, test.SSPE))
+        transform = np.asarray(test.P)
+        hypothesis, errors = (orthonormal_products(part.to_numpy(), transform) for part in (test.SSPH, test.SSPE))
         df, error_df = test.df * len(errors), test.df_residual * len(errors)
         if not errors.trace():
             raise DataError(f"the responses have no residual variation for the term '{name}'")
         f = hypothesis.trace() / df / (errors.trace() / error_df)
         rows.append([hypothesis.trace(), df, errors.trace(), error_df, f, f_tail(f, df, error_df)])
         if len(errors) > 1:
-            statistic, p, greenhouse, huynh = sphericity(errors, test.df_residual)
+            statistic, p, greenhouse, huynh = sphericity(errors, test.df_residual, len(transform))
             shares = np.minimum([greenhouse, huynh], 1)
             by_greenhouse, by_huynh = f_tail(f, shares * df, shares * error_df)
             checks[name] = [statistic, p, greenhouse, by_greenhouse, huynh, by_huynh]

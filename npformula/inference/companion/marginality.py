@@ -47,5 +47,3 @@ def term_tests(terms: Terms, kind: str, *, intercept: bool) -> list[TermTest]:
         TermTest(label, position + 1, tuple(at + 1 for at, other in enumerate(variables) if other > own))
         for position, (label, own) in enumerate(zip(terms.labels, variables, strict=True))
     ]
-
-

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from npformula.descriptive.summaries import is_data, summarise
 from npformula.fits.dispatch import call_method
 from npformula.fits.linear import Linear
 from npformula.fits.parametric import Parametric, correlations_from_root
@@ -55,7 +56,7 @@ def S(
 
     Parameters
     ----------
-    fit : from `lm`, `glm`, `multinom` or `polr`. Any other model gets its ordinary summary.
+    fit : from `lm`, `glm`, `multinom` or `polr`. Any other model, or a frame, gets its ordinary summary.
     brief : whether to leave out the call, the residuals and the adjusted R-squared, and by default the odds ratios.
     vcov_ : a covariance matrix, or a function of the fit such as `hccm`, for every standard error and test.
     exponentiate : whether exponentiated coefficients follow, with limits; by default, for a `glm`'s log or logit link.
@@ -79,7 +80,7 @@ def S(
     }
     if not isinstance(fit, Parametric):
         refuse_options(fit, brief=brief, vcov_=vcov_, exponentiate=exponentiate, dispersion=dispersion, **switches)
-        return call_method("summary", fit, (), {})
+        return summarise(fit) if is_data(fit) else call_method("summary", fit, (), {})
     refuse_options(
         fit, adj_r2=adj_r2 and not is_linear_model(fit), resid_summary=resid_summary and not isinstance(fit, Linear)
     )

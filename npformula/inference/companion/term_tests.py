@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from npformula.conditions import ArgumentError, choose, warn
-from npformula.core.arrays import Floats, Integers
+from npformula.core.arrays import Floats
 from npformula.fits.linear import Linear
 from npformula.fits.parametric import Parametric
-from npformula.formulas.terms import Terms
 from npformula.inference.anova_table import AnovaTable
 from npformula.inference.companion.checks import (
     flag,
@@ -26,11 +24,11 @@ from npformula.inference.companion.checks import (
     refuse_options,
     require_error_variance,
 )
-from npformula.inference.companion.estimates import Estimates, independent_ratios
+from npformula.inference.companion.estimates import Estimates
 from npformula.inference.companion.manova import Manova, read_tests, response_names
 from npformula.inference.companion.marginality import TermTest, read_type, term_tests
-from npformula.inference.companion.within import within_terms
 from npformula.inference.companion.sandwich import adjusted_covariance
+from npformula.inference.companion.within import within_terms
 from npformula.inference.distributions import chisq_tail, f_tail
 from npformula.inference.submodels import Submodels
 
@@ -86,7 +84,14 @@ def Anova(
     Signif. codes:  0 ‘***’ 0.001 ‘**’ 0.01 ‘*’ 0.05 ‘.’ 0.1 ‘ ’ 1
     """
     if is_multivariate(fit):
-        refuse_options(fit, white_adjust=white_adjust, vcov_=vcov_, singular_ok=singular_ok, error=error, error_estimate=error_estimate)
+        refuse_options(
+            fit,
+            white_adjust=white_adjust,
+            vcov_=vcov_,
+            singular_ok=singular_ok,
+            error=error,
+            error_estimate=error_estimate,
+        )
         refuse_aliased(next(iter(fit.responses.values())), "drop them")
         within = within_terms(response_names(fit), idata, idesign, icontrasts, imatrix)
         return Manova(fit, read_type(type, fit.frame.terms), read_tests("test_statistic", test_statistic)[0], within)

@@ -72,15 +72,16 @@ def orthonormal_products(products: Floats, transform: Floats) -> Floats:
     return inverse.T @ products @ inverse
 
 
-def sphericity(errors: Floats, df: float) -> tuple[float, float, float, float]:
+def sphericity(errors: Floats, df: float, responses: int) -> tuple[float, float, float, float]:
     """Return Mauchly's statistic and p-value, and the Greenhouse-Geisser and Huynh-Feldt epsilons."""
     roots, p = np.linalg.eigvalsh(errors), len(errors)
     greenhouse = float(roots.mean() ** 2 / np.square(roots).mean())
     huynh = ((df + 1) * p * greenhouse - 2) / (p * (df - p * greenhouse)) if df > p * greenhouse else math.nan
     if df < p or roots[0] <= 1e-14 * roots[-1]:
         return math.nan, math.nan, greenhouse, huynh
-    # Box's expansion of the distribution, to its second term (Anderson 2003, section 10.7).
+    # Box's expansion of the distribution, to its second term (Anderson 2003, section 10.7). R's weight for that
+    # term has the number of responses in one place where Anderson has p, and the printed p-values follow R.
     log_statistic, scale = float(np.log(roots / roots.mean()).sum()), df - (2 * p * p + p + 2) / (6 * p)
-    weight = (p + 2) * (p - 1) * (p - 2) * (2 * p**3 + 6 * p * p + 3 * p + 2) / (288 * (scale * p) ** 2)
+    weight = (p + 2) * (p - 1) * (p - 2) * (2 * p**3 + 6 * p * p + 3 * responses + 2) / (288 * (scale * p) ** 2)
     first, second = chisq_tail(max(0.0, -scale * log_statistic), p * (p + 1) / 2 + np.array([-1, 3]))
     return math.exp(log_statistic), float(first + weight * (second - first)), greenhouse, huynh

@@ -24,3 +24,11 @@ class CompanionMethods:
     outlier_test = checks.outlier_test
     po_test = checks.po_test
     power_transform = checks.power_transform
+
+
+class MultivariateCompanionMethods:
+    """For a linear model with several responses."""
+
+    Anova = companion.Anova
+    linear_hypothesis = companion.linear_hypothesis
+    power_transform = checks.power_transform

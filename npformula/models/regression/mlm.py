@@ -15,6 +15,7 @@ from npformula.fits.call import Call
 from npformula.formulas.frame import ModelFrame
 from npformula.formulas.syntax import Apply, Chain, Name
 from npformula.models.base import Model
+from npformula.models.methods.companion import MultivariateCompanionMethods
 from npformula.models.methods.inference import MultivariateMethods
 from npformula.models.regression.lm_fit import LinearFit
 from npformula.printing.layout import layout_matrix
@@ -25,7 +26,7 @@ from npformula.rbase.show import r_text
 from npformula.rbase.values import Matrix
 
 
-class MultivariateFit(MultivariateMethods, Model):
+class MultivariateFit(MultivariateMethods, MultivariateCompanionMethods, Model):
     """What `lm` returns for ``cbind(a, b) ~ x``. `responses` holds an ordinary fit for each column."""
 
     def __init__(self, call: Call, frame: ModelFrame) -> None:
