@@ -119,7 +119,7 @@ class Call(Printable):
     def r_text(self, digits: int | None = None) -> str:
         shown = [name for name in self.function.order if name in self.arguments or name in self.names]
         values = [
-            Name(self.names[name]) if name in self.names else _as_r_code(name, self.arguments[name]) for name in shown
+            Name(self.names[name]) if name in self.names else as_r_code(name, self.arguments[name]) for name in shown
         ]
         keywords = [name.rstrip("_").replace("_", ".") for name in shown]
         return Apply(self.function.r_name, (self.formula, *values), ("formula", *keywords)).wrapped()
@@ -136,7 +136,7 @@ class Call(Printable):
             names.pop(name, None)
             if value is not None:
                 arguments[name] = snapshot(value)
-                if not _is_literal(value):
+                if not is_literal(value):
                     names[name] = scope.name_of(value) or name
         old = self.environment
         dataset = old.data if data is None else Dataset.read(data)
@@ -154,16 +154,16 @@ class Call(Printable):
         return Call(self.function, self.formula, environment, arguments, names)
 
 
-def _is_literal(value: Any) -> bool:
+def is_literal(value: Any) -> bool:
     """Whether a value is best shown by writing it out."""
     if isinstance(value, (list, tuple, dict)):
         parts = value.values() if isinstance(value, dict) else value
-        return len(value) <= _LONGEST_SHOWN and all(map(_is_literal, parts))
+        return len(value) <= _LONGEST_SHOWN and all(map(is_literal, parts))
     is_named = callable(value) and getattr(value, "__name__", "").isidentifier()
     return is_named or isinstance(value, (str, numbers.Real, np.bool_)) or hasattr(type(value), "r_code")
 
 
-def _as_r_code(name: str, value: Any) -> Node:
+def as_r_code(name: str, value: Any) -> Node:
     """Write a literal argument as it would be typed in R. An object can do so by defining ``r_code(self)``."""
     if isinstance(value, str):
         if name == "na_action":
@@ -175,9 +175,9 @@ def _as_r_code(name: str, value: Any) -> Node:
         return Constant(float(value))
     if isinstance(value, dict):
         keys = [str(key) if name == "contrasts" else str(key).replace("_", ".") for key in value]
-        return Apply("list", tuple(_as_r_code("", item) for item in value.values()), tuple(keys))
+        return Apply("list", tuple(as_r_code("", item) for item in value.values()), tuple(keys))
     if isinstance(value, (list, tuple)):
-        return Apply("c", tuple(_as_r_code("", item) for item in value), (None,) * len(value))
+        return Apply("c", tuple(as_r_code("", item) for item in value), (None,) * len(value))
     if callable(value):
         return Name(getattr(value, "r_name", value.__name__))
     return parse(value.r_code())

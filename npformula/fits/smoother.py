@@ -32,6 +32,7 @@ class LinearSmoother(Fit):
     """
 
     tuning: Tuning | None = None  # the curve that was searched, if the fit chose its own tuning value
+    is_stepped = False  # whether the estimate jumps as x moves
     deletion_is_exact = False  # whether a refit without a row would give just its `deleted_estimates`
 
     def points_of(self, frame: ModelFrame) -> Floats:

@@ -5,12 +5,15 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import scipy
 
 from npformula.conditions import FitError
 from npformula.core.arrays import Floats
+from npformula.graphics import canvas, marks
+from npformula.graphics.options import plot_function
 from npformula.printing.numbers import format_number
 from npformula.printing.settings import model_digits
 from npformula.rbase.containers import Array, Printable, Table
@@ -46,6 +49,23 @@ class Tuning(Printable):
         """Return the curve as a table."""
         columns = {self.name: np.asarray(self.values), self.criterion: np.asarray(self.scores)}
         return Table(columns, index=[str(row + 1) for row in range(len(self.values))])
+
+    as_data_frame = table
+
+    @plot_function
+    def plot(self, *, ax: Any = None) -> Any:
+        """Draw the criterion against the values tried, and mark the best. The worst scores may be off the top."""
+        ax, values, scores = canvas.get_axes(ax), np.asarray(self.values), np.asarray(self.scores)
+        marks.line(ax, values, scores, marker="o" if np.isfinite(scores).sum() < 100 else "", markersize=2.5)
+        marks.reference_line(ax, v=self.best)
+        shown = values[np.isfinite(scores)]
+        if shown[-1] > 30 * shown[0] > 0:
+            ax.set_xscale("log")
+        least, ceiling = np.nanmin(scores), max(np.nanquantile(scores, 0.6), scores[np.isfinite(scores)][-1])
+        if np.nanmax(scores) - least > 3 * (ceiling - least) > 0:
+            ax.set_ylim(least - 0.1 * (ceiling - least), least + 2 * (ceiling - least))
+        canvas.set_titles(ax, self.name, self.criterion, f"Least at {format_number(self.best, model_digits(None))}")
+        return ax
 
     def r_text(self, digits: int | None = None) -> str:
         best, least, low, high = (

@@ -182,6 +182,28 @@ def contours(ax: Axes, x: ArrayLike, y: ArrayLike, z: ArrayLike, *, levels: Any 
         ax.clabel(curves, fontsize=SMALL, fmt=lambda level: format_general(level, 6))
 
 
+def shades(ax: Axes, x: ArrayLike, y: ArrayLike, z: ArrayLike, title: Any) -> None:
+    """Shade a grid by `z`, laid out as for `contours`, with a key beside it. It suits a surface that has steps."""
+    mesh = ax.pcolormesh(x, y, np.ma.masked_invalid(z), cmap="YlGnBu", alpha=0.75, rasterized=True, zorder=0)
+    key = ax.figure.colorbar(mesh, ax=ax)
+    key.set_label(plain(title), fontsize=SMALL)
+    key.ax.tick_params(labelsize=SMALL)
+
+
+def bubbles(ax: Axes, x: Floats, y: Floats, sizes: Floats) -> None:
+    """Draw circles with areas in proportion to `sizes`, blue if positive and red if not. A crowd is thinned."""
+    rows = np.flatnonzero(np.abs(sizes) > 1e-3 * np.abs(sizes).max())
+    rows = rows[thinned(x[rows], y[rows])[0]] if len(rows) > MANY else rows
+    areas = np.abs(sizes[rows]) / np.abs(sizes).max() * (150 if len(rows) < 300 else 25)
+    ax.scatter(x[rows], y[rows], areas, np.where(sizes[rows] > 0, BLUE, style.RED), alpha=0.5, linewidths=0, zorder=3)
+
+
+def captions(ax: Axes, x: ArrayLike, y: ArrayLike, texts: Sequence[Any]) -> None:
+    """Write a text just above each point, as over the bars of a histogram."""
+    for across, up, text in zip(np.asarray(x), np.asarray(y), texts, strict=True):
+        ax.annotate(plain(text), (across, up), (0, 2), textcoords="offset points", ha="center", fontsize=SMALL)
+
+
 def regions(ax: Axes, x: ArrayLike, y: ArrayLike, codes: ArrayLike, count: int) -> None:
     """Tint an even grid by series: `codes` (0 to `count` - 1, or NaN) has a row for each `y`, a column for each `x`."""
     from matplotlib.colors import ListedColormap

@@ -119,6 +119,14 @@ def read_look(options: Mapping[str, Any]) -> dict[str, Any]:
     return look
 
 
+def read_fill(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Turn R's `col` and `border` into the properties of a bar."""
+    refuse_unknown(options, ["col", "border", "alpha"])
+    names = {"col": "color", "border": "edgecolor"}
+    colours = {names[name]: read_look({"col": value})["color"] for name, value in options.items() if name in names}
+    return colours | ({"alpha": options.get("alpha", 1.0)} if options.keys() - {"border"} else {})
+
+
 def _limits(name: str, given: Any) -> tuple[float, float]:
     try:
         low, high = map(float, given)

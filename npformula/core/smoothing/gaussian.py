@@ -1,6 +1,6 @@
 """Gaussian local polynomials in one predictor, in time linear in the number of points.
 
-This is a fast Gauss transform by interpolation (Fong and Darve, 2009, Journal of Computational Physics 228, 8712-8725).
+This is a fast Gauss transform by interpolation at Chebyshev nodes.
 Over a cell three bandwidths wide, the kernel times a polynomial is a polynomial to rounding error. So the points of a
 crowded cell can be replaced by a few nodes with the same moments, and the fit, being as smooth, need only be computed
 at the nodes of the cells in which it is wanted.

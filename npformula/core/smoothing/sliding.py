@@ -1,8 +1,7 @@
 """Local polynomials in one predictor under a compact kernel, in time linear in the number of points.
 
 On either side of its centre the kernel is a polynomial, so a window's moments are differences of running sums of powers
-(Langrené and Warin, 2019, Journal of Computational and Graphical Statistics 28, 596-608). To keep their digits, the
-sums start afresh for each small group of windows, and run outwards from its middle.
+(Langrené and Warin, "Fast and stable multivariate kernel density estimation by fast sum updating").
 """
 
 from __future__ import annotations
@@ -12,16 +11,12 @@ import math
 
 import numpy as np
 
-from npformula.core.arrays import Floats, Integers
-from npformula.core.smoothing.cells import Cells
-from npformula.core.smoothing.direct import batches
+from npformula.core.arrays import Floats
 from npformula.core.smoothing.moments import Moments
 from npformula.core.smoothing.problem import COMPACT_KERNELS, Problem, Query
+from npformula.core.smoothing.running import running_sums
 
-_BLOCK_CELLS = 20_000
 _BLOCK_POINTS = 4096
-_RUN = 256  # a longer running sum is made in two stages, so that its rounding does not pile up
-_FEW = 32
 
 
 def sliding_estimates(problem: Problem, points: Floats, query: Query, group_width: float) -> Floats:
@@ -32,58 +27,16 @@ def sliding_estimates(problem: Problem, points: Floats, query: Query, group_widt
     x, bandwidth = problem.sample.x[0], problem.bandwidths[0]
     inner, outer = COMPACT_KERNELS[problem.kernel]
     ends = [points - bandwidth, points, points + bandwidth] if inner % 2 else [points - bandwidth, points + bandwidth]
-    bounds = np.searchsorted(x, ends, "right")
-    groups = Cells.covering(points, group_width * bandwidth, _FEW)
-    middles = np.searchsorted(x, groups.centres, "right")
-    reaches = np.maximum(middles - bounds[0, groups.starts], bounds[-1, groups.stops - 1] - middles)
     results = np.empty((query.rows, len(points)))
     weight_powers = 2 * problem.degree + inner * outer * (2 if query.extra == "variance" else 1) + 1
-    for chosen, reach in batches(reaches + 1, _BLOCK_CELLS):
-        batch = groups.take(chosen)
-        members, owners = batch.members(), np.repeat(np.arange(len(chosen)), batch.counts)
-        sums = _RunningSums(problem, batch.centres, middles[chosen], reach)
-        places = sums.places(bounds[:, members], owners)
-        weights = sums.between(problem.sample.weights, weight_powers, places)
-        totals = sums.between(problem.sample.totals, problem.degree + inner * outer + 1, places)
-        offsets = (points[members] - batch.centres[owners]) / problem.units[0]
-        for start in range(0, len(members), _BLOCK_POINTS):
+    for sums in running_sums(x, points, np.searchsorted(x, ends, "right"), group_width * bandwidth, problem.units[0]):
+        weights = sums.over_windows(problem.sample.weights, weight_powers)
+        totals = sums.over_windows(problem.sample.totals, problem.degree + inner * outer + 1)
+        for start in range(0, len(sums.members), _BLOCK_POINTS):
             part = slice(start, start + _BLOCK_POINTS)
-            moments = _moments(problem, offsets[part], weights[..., part], totals[..., part], query)
-            results[:, members[part]] = moments.solve(problem, query)
+            moments = _moments(problem, sums.offsets[part], weights[..., part], totals[..., part], query)
+            results[:, sums.members[part]] = moments.solve(problem, query)
     return results
-
-
-class _RunningSums:
-    """The sample as seen from the centres of some groups: (groups, 2, reach), to the left and to the right."""
-
-    def __init__(self, problem: Problem, centres: Floats, middles: Integers, reach: int) -> None:
-        self._middles, self._reach = middles, reach if reach <= _RUN else -(-reach // _RUN) * _RUN
-        # The first step on each side is a blank, which stands for the empty sum.
-        steps = np.arange(self._reach)
-        self._positions = middles[:, None, None] + np.array([-steps, steps - 1])
-        self._distances = problem.sample.x[0].take(self._positions, mode="clip") - centres[:, None, None]
-        self._distances /= problem.units[0]
-
-    def places(self, bounds: Integers, owners: Integers) -> Integers:
-        """Return where, among the flattened sums, each bound of the windows falls."""
-        steps = bounds - self._middles[owners]
-        return (2 * owners + (steps > 0)) * self._reach + np.abs(steps)
-
-    def between(self, values: Floats, powers: int, places: Integers) -> Floats:
-        """Return the (powers, pieces, m) sums of `values` times each power of distance, between successive places."""
-        terms = values.take(self._positions, mode="clip")
-        terms[:, 0] *= -1
-        terms[:, :, 0] = 0.0
-        runs = terms.reshape(len(terms), 2, -1, min(self._reach, _RUN))
-        sums, results = np.empty_like(runs), np.empty((powers, len(places) - 1, places.shape[1]))
-        for result in results:
-            np.cumsum(runs, axis=3, out=sums)
-            if runs.shape[2] > 1:
-                sums[:, :, 1:] += np.cumsum(sums[:, :, :-1, -1], axis=2)[..., None]
-            ends = sums.take(places)
-            np.subtract(ends[1:], ends[:-1], out=result)
-            terms *= self._distances
-        return results
 
 
 def _moments(problem: Problem, offsets: Floats, weights: Floats, totals: Floats, query: Query) -> Moments:

@@ -1,6 +1,32 @@
 """Kernel and nearest-neighbour smoothers, and density estimates."""
 
 from npformula.models.smoothers.averages import knn_reg, regressogram
+from npformula.models.smoothers.densities import density, kde2d
+from npformula.models.smoothers.gridded import dpill, ksmooth, locpoly
+from npformula.models.smoothers.histogram import hist, nclass_fd, nclass_scott, nclass_sturges, pretty
 from npformula.models.smoothers.kernels import local_mean, local_poly, nadaraya_watson
+from npformula.models.smoothers.rules import bandwidth_nrd, bw_bcv, bw_nrd, bw_nrd0, bw_sj, bw_ucv
 
-__all__ = ["knn_reg", "local_mean", "local_poly", "nadaraya_watson", "regressogram"]
+__all__ = [
+    "bandwidth_nrd",
+    "bw_bcv",
+    "bw_nrd",
+    "bw_nrd0",
+    "bw_sj",
+    "bw_ucv",
+    "density",
+    "dpill",
+    "hist",
+    "kde2d",
+    "knn_reg",
+    "ksmooth",
+    "local_mean",
+    "local_poly",
+    "locpoly",
+    "nadaraya_watson",
+    "nclass_fd",
+    "nclass_scott",
+    "nclass_sturges",
+    "pretty",
+    "regressogram",
+]

@@ -7,9 +7,12 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from npformula.conditions import choose
+from npformula.conditions import ArgumentError, choose
 from npformula.fits.smoother import LinearSmoother
+from npformula.graphics import canvas
+from npformula.graphics.options import plot_function
 from npformula.models.base import Model
+from npformula.models.smoothers import plots
 from npformula.rbase.containers import RList, Table, Vector
 
 
@@ -25,8 +28,6 @@ class SmootherPrediction(RList):
 
 class SmootherModel(LinearSmoother, Model):
     """The base of the fits of the kernel smoothers, ``loess`` and ``smooth_spline``."""
-
-    is_stepped = False  # whether the estimate jumps, so that a plot should not join its levels by slopes
 
     def predict(self, newdata: Any = None, *, se_fit: bool = False, interval: str = "none", level: float = 0.95) -> Any:
         """Return the estimate at each row of `newdata`, or of the fit's own data.
@@ -50,6 +51,55 @@ class SmootherModel(LinearSmoother, Model):
             reach = self.half_widths(frame, errors, interval, level)
             fit = frame.rows.table(np.column_stack([values, values - reach, values + reach]), ["fit", "lwr", "upr"])
         return SmootherPrediction(fit, frame.rows.vector(errors), self.interval_df, self.sigma()) if se_fit else fit
+
+    def derivative(self, deriv: Any) -> LinearSmoother:
+        """Return the smoother that estimates a derivative of this one's curve."""
+        if np.any(deriv):
+            raise self.not_applicable("deriv", "local_poly estimates derivatives")
+        return self
+
+    @plot_function
+    def plot(
+        self,
+        which: str | None = None,
+        *,
+        at: Any = None,
+        interval: str | None = None,
+        level: float = 0.95,
+        deriv: Any = 0,
+        ax: Any = None,
+    ) -> Any:
+        """Draw the fit, its weights at a point, or the search that tuned it; return the axes or the figure.
+
+        Parameters
+        ----------
+        which : ``"fit"`` draws the data with the curve and a band, or for two predictors with contours; for more, the
+            curve along each with the others at their medians. ``"weights"``, the default if `at` is given, draws l(x).
+            ``"tuning"`` draws the criterion that was minimised.
+        at : the point for the weights: a number, a list with one for each predictor, or new data. By default the
+            medians. With one predictor, several points can be compared.
+        interval, level : the band, as in `predict`; by default ``"confidence"``.
+        deriv : draw this derivative instead, if the fit has them.
+        main, xlab, ylab, xlim, ylim, ax : titles, limits, and the axes to draw on.
+        """
+        which = choose("which", which or ("fit" if at is None else "weights"), ["fit", "weights", "tuning"])
+        if (at is not None and which != "weights") or (interval is not None and which != "fit"):
+            raise ArgumentError("'at' is for the plot of the weights, and 'interval' for that of the fit")
+        if which == "weights":
+            return plots.draw_weights(self.derivative(deriv), at, ax)
+        if which == "fit":
+            return plots.draw_fit(self.derivative(deriv), deriv, interval, level, ax)
+        if self.tuning is None:
+            raise self.not_applicable('plot("tuning")', "the amount of smoothing was given, not searched for")
+        return self.tuning.plot(ax=ax)
+
+    def lines(self, *, interval: str = "none", level: float = 0.95, deriv: Any = 0, ax: Any = None, **look: Any) -> Any:
+        """Add the curve, and any band, to the current plot; `col`, `lwd` and `lty` are as in R."""
+        if len(self.frame.terms.predictors) > 1:
+            raise self.not_applicable("lines", "it has several predictors; use plot")
+        ax = canvas.current_axes(ax)
+        plots.draw_curve(ax, self.derivative(deriv), 0, interval, level, **look)
+        return ax
 
     def glance_values(self) -> dict[str, float]:
         """Return the fit's size and errors, under broom's names where it has them."""

@@ -147,6 +147,7 @@ class KernelFit(LocalFit):
         return super().smoother_weights(newdata) if curve is self else curve.smoother_weights(newdata)
 
     def derivative(self, deriv: Any) -> SmootherModel:
+        """Return the smoother that estimates a derivative of this one's curve."""
         names = self.frame.terms.predictors
         order = tuple(whole_number("deriv", count) for count in np.ravel(deriv).tolist())
         if len(order) != len(names) and order != (0,):

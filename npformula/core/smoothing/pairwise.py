@@ -1,0 +1,81 @@
+"""Criteria for a density's bandwidth that are sums over all pairs of points, with the distances binned."""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections.abc import Callable
+
+import numpy as np
+
+from npformula.core.arrays import Floats
+
+_ROOT_PI = math.sqrt(math.pi)
+
+
+class PairCounts:
+    """How many pairs of `x` lie each number of bins apart. The bins are counted from zero, as in R.
+
+    Bandwidths are multiples of `unit`, so that high powers of them stay in range.
+    """
+
+    def __init__(self, x: Floats, bins: int, unit: float) -> None:
+        self.size, width = len(x), np.ptp(x) * 1.01 / bins
+        places = np.trunc(x / width)
+        places -= places.min()
+        filled = np.bincount(places.astype(np.intp)).astype(float)
+        self._counts = np.correlate(filled, filled, "full")[len(filled) - 1 :]
+        self._counts[0] = (self._counts[0] - self.size) / 2
+        self._distances = width / unit * np.arange(len(filled))
+
+    def unbiased_score(self, bandwidth: float) -> float:
+        """Return the least-squares cross-validation estimate of integrated squared error, less a constant."""
+        total = self._sum(bandwidth, lambda z2: np.exp(-z2 / 4) - math.sqrt(8) * np.exp(-z2 / 2))
+        return (0.5 + total / self.size) / (self.size * bandwidth * _ROOT_PI)
+
+    def biased_score(self, bandwidth: float) -> float:
+        """Return Scott and Terrell's estimate of the asymptotic integrated squared error."""
+        total = self._sum(bandwidth, lambda z2: np.exp(-z2 / 4) * (z2 * z2 - 12 * z2 + 12))
+        return (1 + total / (32 * self.size)) / (2 * self.size * bandwidth * _ROOT_PI)
+
+    def roughness(self, derivative: int, bandwidth: float) -> float:
+        """Estimate the integral of the square of a derivative of the density."""
+        hermite = np.polynomial.hermite_e.herme2poly([0] * 2 * derivative + [1])[::2] * (-1) ** derivative
+        total = self._sum(bandwidth, lambda z2: np.exp(-z2 / 2) * np.polyval(hermite[::-1], z2))
+        pairs = self.size * (self.size - 1) * math.sqrt(2 * math.pi)
+        return float((2 * total + self.size * hermite[0]) / (pairs * bandwidth ** (2 * derivative + 1)))
+
+    def _sum(self, bandwidth: float, term: Callable[[Floats], Floats]) -> float:
+        return float(self._counts @ term(np.minimum(np.square(self._distances / bandwidth), 1000.0)))
+
+
+def brent_root(function: Callable[[float], float], low: float, high: float, tolerance: float) -> float:
+    """Find a bracketed zero by the procedure in chapter 4 of Brent's Algorithms for Minimization without Derivatives.
+
+    At a loose tolerance the answer depends on the exact steps, and SciPy's variant takes others.
+    """
+    previous, best = (low, function(low)), (high, function(high))
+    opposite = previous
+    for _ in range(1000):
+        last_step = best[0] - previous[0]
+        if abs(opposite[1]) < abs(best[1]):
+            previous, best, opposite = best, opposite, best
+        least, half = 2 * sys.float_info.epsilon * abs(best[0]) + tolerance / 2, (opposite[0] - best[0]) / 2
+        if abs(half) <= least or not best[1]:
+            break
+        step = half
+        if abs(last_step) >= least and abs(previous[1]) > abs(best[1]):
+            known = {previous, best, opposite}
+            guess = _inverse_interpolation(known) - best[0] if len({y for _, y in known}) == len(known) else math.nan
+            if 0 <= guess / half < 1.5 - least / abs(2 * half) and abs(guess) < abs(last_step) / 2:
+                step = guess
+        x = best[0] + (step if abs(step) >= least else math.copysign(least, half))
+        previous, best = best, (x, function(x))
+        if (best[1] > 0) == (opposite[1] > 0):
+            opposite = previous
+    return best[0]
+
+
+def _inverse_interpolation(known: set[tuple[float, float]]) -> float:
+    """Return where the polynomial in y through some points (x, y) has y = 0."""
+    return math.fsum(x * math.prod(other / (other - y) for _, other in known if other != y) for x, y in known)

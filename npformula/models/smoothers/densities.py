@@ -1,0 +1,294 @@
+"""Kernel density estimates in one and two variables."""
+
+from __future__ import annotations
+
+import math
+import numbers
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from npformula.conditions import ArgumentError, DataError, choose, positive_number, warn, whole_number
+from npformula.core.arrays import Floats
+from npformula.core.smoothing.binned import DENSITY_KERNELS, DensityKernel, convolved, linear_bins, normal_mixture_grid
+from npformula.core.smoothing.breaks import pretty_breaks
+from npformula.descriptive.summaries import summarise
+from npformula.fits.call import as_r_code, is_literal
+from npformula.formulas.syntax import Apply, Name
+from npformula.graphics import canvas, marks
+from npformula.graphics.options import plot_function, read_look
+from npformula.models.local.lowess import Curve
+from npformula.models.smoothers.inputs import (
+    MOST_POINTS,
+    Columns,
+    finite_vector,
+    formula_columns,
+    name_of,
+    read_range,
+    read_scatter,
+    refuse_formula_options,
+)
+from npformula.models.smoothers.rules import RULES, bandwidth_nrd
+from npformula.printing.numbers import format_general
+from npformula.rbase.columns import read_numbers
+from npformula.rbase.containers import Array, RList, Table
+from npformula.rbase.labels import match_labels
+
+_FEWEST_BINS = 512
+_MOST_BINS = 2**24
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Density(Curve):
+    """What `density` returns: the curve's `x` and `y`, the bandwidth `bw`, and the sample's size `n`."""
+
+    bw: float
+    n: int
+    call: str
+    data_name: str
+
+    def r_text(self, digits: int | None = None) -> str:
+        bandwidth = format_general(self.bw, digits or 4)
+        heading = f"\nCall:\n\t{self.call}\n\nData: {self.data_name} ({self.n} obs.);\tBandwidth 'bw' = {bandwidth}\n"
+        return f"{heading}\n{summarise(self.as_data_frame())}"
+
+    @plot_function
+    def plot(self, *, ax: Any = None, **look: Any) -> Any:
+        """Draw the estimate on new axes; `col`, `lwd` and `lty` are as in R."""
+        ax = self.lines(ax=canvas.get_axes(ax), **look)
+        marks.reference_line(ax, h=0, linestyle="-")
+        canvas.set_titles(ax, *self.labels, f"N = {self.n}, bandwidth = {format_general(self.bw, 4)}")
+        return ax
+
+
+def density(
+    x: Any = None,
+    data: Any = None,
+    *,
+    bw: float | str | None = None,
+    adjust: float | None = None,
+    kernel: str | None = None,
+    weights: Any = None,
+    window: str | None = None,
+    width: float | str | None = None,
+    give_rkern: bool = False,
+    subdensity: bool | None = None,
+    warn_wbw: bool | None = None,
+    n: int | None = None,
+    from_: float | None = None,
+    to: float | None = None,
+    cut: float | None = None,
+    ext: float | None = None,
+    old_coords: bool | None = None,
+    na_rm: bool | None = None,
+    subset: Any = None,
+) -> Any:
+    """Estimate a density on a grid, as R's ``density`` does: by binning, and convolving with a kernel.
+
+    Parameters
+    ----------
+    x : a vector, which `bw` may follow as in R; or a formula ``"~ x"``, with `data` and `subset` as in `lm`.
+    bw, adjust : the kernel's standard deviation is their product. `bw` is a number or a rule: ``"nrd0"`` (the default),
+        ``"nrd"``, ``"ucv"``, ``"bcv"``, ``"SJ"`` (or ``"SJ-ste"``) or ``"SJ-dpi"``.
+    width : instead of `bw`, the kernel's whole width; four standard deviations of the Gaussian.
+    kernel, window : ``"gaussian"`` (the default), ``"epanechnikov"``, ``"rectangular"``, ``"triangular"``,
+        ``"biweight"``, ``"cosine"`` or ``"optcosine"``.
+    weights : they should sum to one, unless `subdensity`. The rules ignore them, and say so unless ``warn_wbw=False``.
+    give_rkern : return only the integral of the kernel's square.
+    n, from_, to, cut : the grid: by default 512 points that reach ``cut=3`` bandwidths past the data.
+    ext, old_coords : the binning reaches ``ext=4`` bandwidths further; `old_coords` gives the digits of R before 4.4.
+    na_rm : whether missing values are dropped, as they are by a formula, or else refused.
+
+    Examples
+    --------
+    >>> estimate = density("~ eruptions", data("faithful"), bw="SJ")
+    >>> round(estimate.bw, 3), estimate.n
+    (0.14, 272)
+    """
+    shape = DENSITY_KERNELS[choose("kernel", window or kernel or "gaussian", DENSITY_KERNELS)]
+    if choose("give_rkern", give_rkern, [True, False]):
+        return shape.roughness / shape.radius
+    if not isinstance(x, str) and bw is None:
+        bw, data = data, None
+    given = {"bw": bw, "adjust": adjust, "kernel": kernel, "weights": weights, "window": window, "width": width}
+    given |= {"subdensity": subdensity, "warnWbw": warn_wbw, "n": n, "from": from_, "to": to, "cut": cut, "ext": ext}
+    given |= {"old.coords": old_coords, "na.rm": na_rm, "subset": subset}
+    columns = _read_sample(x, data, weights, subset, _flag("na_rm", na_rm))
+    (values,), (name,), masses, size = columns.values, columns.names, columns.weights, len(columns.values[0])
+    if masses is not None and not _flag("subdensity", subdensity) and abs(masses.sum() - 1) > 1.5e-8:
+        warn("the 'weights' do not sum to 1, so the estimate is not a density")
+    if not (finite := np.isfinite(values)).all():
+        values, masses = values[finite], None if masses is None else masses[finite]
+    if not len(values):
+        raise DataError(f"'{name}' has no finite values")
+    if bw is None and isinstance(width, numbers.Real):
+        bw = positive_number("width", width) / (2 * shape.radius if shape.is_compact else 4)
+    if isinstance(bw := next(choice for choice in (bw, width, "nrd0") if choice is not None), str):
+        if masses is not None and (np.ptp(masses) > 0 if warn_wbw is None else _flag("warn_wbw", warn_wbw)):
+            warn(f"the bandwidth rule '{bw}' does not use the 'weights'")
+        bw = _by_rule(bw, values, name)
+    bw = positive_number("bw", bw) * positive_number("adjust", 1 if adjust is None else adjust)
+    margin = bw * _number("cut", cut, 3.0)
+    low, high = _number("from_", from_, values.min() - margin), _number("to", to, values.max() + margin)
+    if low > high:
+        raise ArgumentError("'from_' must not be above 'to'")
+    grid = np.linspace(low, high, whole_number("n", _FEWEST_BINS if n is None else n, 1, _MOST_BINS))
+    reach = bw * positive_number("ext", 4 if ext is None else ext)
+    heights = _heights(values, masses, shape, bw, grid, (low - reach, high + reach), _flag("old_coords", old_coords))
+    heights = heights / size if masses is None else heights
+    labels, call = (name, "Density"), _call_text(name, given)
+    return Density(Array(grid), Array(heights), labels, bw=bw, n=size, call=call, data_name=name)
+
+
+def _flag(name: str, value: Any) -> bool:
+    return value is not None and choose(name, value, [True, False])
+
+
+def _number(name: str, value: Any, default: float) -> float:
+    if value is not None and not (isinstance(value, numbers.Real) and math.isfinite(value)):
+        raise ArgumentError(f"'{name}' must be a finite number, not {value!r}")
+    return float(default if value is None else value)
+
+
+def _read_sample(x: Any, data: Any, weights: Any, subset: Any, drops_missing: bool) -> Columns:
+    if isinstance(x, str):
+        return formula_columns("density", x, data, (1,), subset=subset, weights=weights)
+    refuse_formula_options("density", data=data, subset=subset)
+    if x is None:
+        raise ArgumentError("density needs a vector 'x', or a formula and its data")
+    values, name = read_numbers(x, "x").ravel(), name_of(x, "x")
+    if weights is not None:
+        weights = finite_vector(
+            match_labels(weights, x.index, "weights") if isinstance(x, pd.Series) else weights, "weights"
+        )
+        if len(weights) != len(values) or weights.min() < 0:
+            raise DataError(f"'weights' must be {len(values)} numbers, one for each of '{name}', and none negative")
+    if (missing := np.isnan(values)).any():
+        if not drops_missing:
+            raise DataError(f"'{name}' has {missing.sum()} missing values; na_rm=True drops them")
+        values = values[~missing]
+        if weights is not None:
+            is_whole, weights = abs(weights.sum() - 1) <= 1.5e-8, weights[~missing]
+            weights = weights / weights.sum() if is_whole and weights.any() else weights
+    return Columns([values], (name,), weights)
+
+
+def _by_rule(rule: str, values: Floats, name: str) -> float:
+    select = RULES[choose("bw", rule.lower(), RULES)]
+    if len(values) < 2:
+        raise DataError(f"the rule '{rule}' needs at least 2 values of '{name}'; give 'bw' as a number")
+    if not (bandwidth := select(values)):
+        raise DataError(f"the rule '{rule}' gives a 'bw' of zero, as the quartiles of '{name}' coincide")
+    return bandwidth
+
+
+def _heights(
+    values: Floats,
+    masses: Floats | None,
+    kernel: DensityKernel,
+    bandwidth: float,
+    grid: Floats,
+    ends: tuple[float, float],
+    old_coordinates: bool,
+) -> Floats:
+    bins = max(_FEWEST_BINS, 2 ** math.ceil(math.log2(len(grid))))
+    if not 0 < (step := (ends[1] - ends[0]) / (bins - 1)) < math.inf:
+        raise ArgumentError("'bw' is out of all proportion to the values")
+    kernel_step = step * (2 * bins - 2) / (2 * bins - 1) if old_coordinates else step
+    with np.errstate(all="ignore"):
+        filled = linear_bins((values - ends[0]) / step, [masses], bins)[0]
+        heights = convolved(filled, kernel.at(kernel_step * np.arange(bins + 1), bandwidth))
+    return np.interp((grid - ends[0]) / step, np.arange(bins), heights)
+
+
+def _call_text(name: str, options: dict[str, Any]) -> str:
+    shown = {
+        option: as_r_code(option, value) if is_literal(value) else Name(name_of(value, option))
+        for option, value in options.items()
+        if value is not None
+    }
+    return Apply("density.default", (Name(name), *shown.values()), ("x", *shown)).wrapped().replace("\n", "")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Surface(RList):
+    """What `kde2d` returns: the grid's `x` and `y`, and the heights `z`, with a row for each `x`."""
+
+    x: Array
+    y: Array
+    z: Array
+    labels: tuple[str, ...] = field(default=("x", "y"), repr=False)
+
+    def as_data_frame(self) -> Table:
+        """Return a row for each point of the grid."""
+        x, y = np.meshgrid(np.asarray(self.x), np.asarray(self.y))
+        columns = {"x": x.ravel(), "y": y.ravel(), "z": np.asarray(self.z).T.ravel()}
+        return Table(columns, index=[str(row + 1) for row in range(x.size)])
+
+    @plot_function
+    def plot(self, *, levels: Any = 8, ax: Any = None, **look: Any) -> Any:
+        """Draw contours, at about that many `levels` or at those listed; `col`, `lwd` and `lty` are as in R."""
+        ax = self.lines(levels=levels, ax=canvas.get_axes(ax), **look)
+        canvas.set_titles(ax, *self.labels)
+        return ax
+
+    def lines(self, *, levels: Any = 8, ax: Any = None, **look: Any) -> Any:
+        """Add the contours to the current plot."""
+        if min(self.z.shape) < 2:
+            raise DataError("contours need a grid of at least 2 by 2 points")
+        ax, pen = canvas.current_axes(ax), read_look(look)
+        if isinstance(levels, numbers.Real):
+            levels = pretty_breaks(0.0, float(self.z.max()), whole_number("levels", levels, 1, 100), 1)[1:]
+        pen = {name + "s" * (name in ("color", "linewidth", "linestyle")): value for name, value in pen.items()}
+        levels = np.unique(finite_vector(levels, "levels"))
+        marks.contours(ax, np.asarray(self.x), np.asarray(self.y), np.asarray(self.z).T, levels=levels, **pen)
+        return ax
+
+
+def kde2d(
+    x: Any, y: Any = None, h: Any = None, n: Any = 25, *, lims: Any = None, data: Any = None, subset: Any = None
+) -> Surface:
+    """Estimate the density of two variables on a grid, with a normal kernel, as MASS's ``kde2d`` does.
+
+    Parameters
+    ----------
+    x, y : two vectors; or a formula, ``"y ~ x"`` or ``"~ x + y"``, and its data.
+    h : four times the kernel's standard deviation: one number or two. By default `bandwidth_nrd` of each variable.
+    n : the number of grid points: one number or two.
+    lims : the ends of the grid, ``[x_low, x_high, y_low, y_high]``; by default the ranges of the data.
+    data, subset : as in `lm`, for a formula.
+
+    Examples
+    --------
+    >>> kde2d("waiting ~ eruptions", data("faithful"), n=2).z
+                 [,1]         [,2]
+    [1,] 4.166514e-03 1.113780e-09
+    [2,] 9.254967e-11 1.622112e-03
+    """
+    columns = read_scatter("kde2d", x, y, data, subset)
+    if h is None:
+        h = [bandwidth_nrd(values) for values in columns.values]
+        if 0 in h:
+            raise DataError(f"the quartiles of '{columns.names[h.index(0)]}' coincide; give the bandwidths 'h'")
+    widths = np.array([positive_number("h", width) for width in _one_or_two("h", h)])
+    counts = [whole_number("n", count, 1) for count in _one_or_two("n", n)]
+    if counts[0] * counts[1] > MOST_POINTS:
+        raise ArgumentError(f"'n' asks for a grid of more than {MOST_POINTS:,} points")
+    if lims is None:
+        ends = [(values.min(), values.max()) for values in columns.values]
+    elif len(limits := finite_vector(lims, "lims")) == 4:
+        ends = [read_range("lims", pair) for pair in limits.reshape(2, 2)]
+    else:
+        raise ArgumentError("'lims' must be four numbers: the two ends for x, then those for y")
+    axes = [np.linspace(*pair, count) for pair, count in zip(ends, counts, strict=True)]
+    heights = normal_mixture_grid(columns.values[0], columns.values[1], axes, widths / 4)
+    return Surface(Array(axes[0]), Array(axes[1]), Array(heights), columns.names)
+
+
+def _one_or_two(name: str, given: Any) -> list[float]:
+    values = finite_vector(given, name)
+    if len(values) > 2:
+        raise ArgumentError(f"'{name}' must be one number or two, not {len(values)}")
+    return np.resize(values, 2).tolist()
