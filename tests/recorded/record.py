@@ -1,6 +1,7 @@
 """Ask R for the output of cases: ``python -m tests.recorded.record FILE ...``. RSCRIPT may name the Rscript to use."""
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -11,13 +12,14 @@ from tests.recorded.casefile import read_cases
 SESSION = """
 for (p in c("boot", "MASS", "nnet", "class", "splines", "KernSmooth", "carData", "car", "effects", "ISLR"))
   suppressMessages(library(p, character.only = TRUE))
+for (p in commandArgs(TRUE)[-1]) suppressMessages(loadNamespace(p))
 pdf(NULL)
 attach(list(
   values = function(...) for (x in list(...)) cat(sub("NaN", "NA", sprintf("%.12g", as.numeric(unlist(x)))), "\\n"),
   words = function(x) writeLines(as.character(x))
 ))
 # A forked child for each case keeps its variables, options and packages from the next.
-for (script in sort(dir(commandArgs(TRUE), "R$", full.names = TRUE))) parallel::mccollect(parallel::mcparallel({
+for (script in sort(dir(commandArgs(TRUE)[1], "R$", full.names = TRUE))) parallel::mccollect(parallel::mcparallel({
   sink(paste0(script, ".out"))
   tryCatch(suppressMessages(suppressWarnings(source(script, print.eval = TRUE))),
            error = function(e) cat("R failed:", conditionMessage(e)))
@@ -33,7 +35,8 @@ def run_r(scripts):
         for path, script in zip(paths, scripts, strict=True):
             path.write_text(script + "\n", encoding="utf-8")
         Path(folder, "session").write_text(SESSION)
-        command = [os.environ.get("RSCRIPT", "Rscript"), Path(folder, "session"), folder]
+        packages = sorted(set(re.findall(r"library\((\w+)\)", "\n".join(scripts))))  # loaded once, not in each child
+        command = [os.environ.get("RSCRIPT", "Rscript"), Path(folder, "session"), folder, *packages]
         subprocess.run(command, check=True, env={**os.environ, "LC_ALL": "C.UTF-8"})
         return [Path(f"{path}.out").read_text(encoding="utf-8") for path in paths]
 
