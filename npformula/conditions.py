@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
+import contextvars
 import difflib
 import numbers
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from types import FrameType
 from typing import Any, TypeVar
 
@@ -53,6 +55,10 @@ class SeparationWarning(NpformulaWarning):
     """The predictors separate the responses, so some estimate is infinite."""
 
 
+HeldWarning = tuple[str, type[NpformulaWarning]]
+_held_warnings: contextvars.ContextVar[list[HeldWarning] | None] = contextvars.ContextVar("held", default=None)
+
+
 def users_frame() -> tuple[FrameType, int]:
     """Return the nearest stack frame outside this package, and its distance from our caller."""
     frame, distance = sys._getframe(1), 0
@@ -79,7 +85,22 @@ def _is_plumbing(frame: FrameType) -> bool:
 
 def warn(message: str, category: type[NpformulaWarning] = DataWarning) -> None:
     """Warn, pointing at the user's line."""
-    warnings.warn(message, category, stacklevel=users_frame()[1] + 1)
+    held = _held_warnings.get()
+    if held is None:
+        warnings.warn(message, category, stacklevel=users_frame()[1] + 1)
+    else:
+        held.append((message, category))
+
+
+@contextlib.contextmanager
+def holding_warnings() -> Iterator[list[HeldWarning]]:
+    """Collect what `warn` is given in this thread, instead of showing it. Unlike ``catch_warnings``, thread-safe."""
+    held: list[HeldWarning] = []
+    token = _held_warnings.set(held)
+    try:
+        yield held
+    finally:
+        _held_warnings.reset(token)
 
 
 def listing(names: Iterable[object], limit: int = 10) -> str:

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
+import contextvars
 import threading
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -14,6 +17,21 @@ from npformula.core.loops import Loop
 _WORD = 2**32
 _BATCH = 1 << 14  # this many draws, with their scratch arrays, stay in cache
 _NORMAL_BITS = 2**27  # a normal deviate takes this much from one uniform and the rest from the next
+_forbidden = contextvars.ContextVar("forbidden", default=False)
+
+
+class ForbiddenDraw(BaseException):
+    """Work that runs beside other work asked for a draw. Not an `Exception`, so that users' code lets it through."""
+
+
+@contextlib.contextmanager
+def forbidding_draws() -> Iterator[None]:
+    """Make any draw in this thread raise `ForbiddenDraw`."""
+    token = _forbidden.set(True)
+    try:
+        yield
+    finally:
+        _forbidden.reset(token)
 
 
 class Stream:
@@ -28,6 +46,8 @@ class Stream:
 
     def seed(self, seed: int | None, *, rounding: bool) -> None:
         """Restart from `seed`, or from entropy. `rounding` picks integers as R did before version 3.6."""
+        if _forbidden.get():
+            raise ForbiddenDraw
         twister = np.random.MT19937()
         if seed is not None:
             words = [seed % _WORD]
@@ -39,8 +59,21 @@ class Stream:
             self._twister, self.rounding = twister, rounding
             self._ahead: Floats = np.empty(0)
 
+    @property
+    def state(self) -> Any:
+        """Where the stream has got to; assign it to go back there."""
+        with self.lock:
+            return self._twister.state, self._ahead.copy()
+
+    @state.setter
+    def state(self, saved: Any) -> None:
+        with self.lock:
+            self._twister.state, self._ahead = saved
+
     def peek(self, count: int) -> Floats:
         """Return the next `count` uniforms without using them."""
+        if count and _forbidden.get():
+            raise ForbiddenDraw
         if count > len(self._ahead):
             fresh: Any = self._twister.random_raw(max(count - len(self._ahead), 1024)) * (1 / _WORD)
             np.maximum(fresh, 0.5 / (_WORD - 1), out=fresh)  # R never returns zero

@@ -117,12 +117,16 @@ class Call(Printable):
         return replace(self, environment=self.environment.take(positions), arguments=arguments)
 
     def r_text(self, digits: int | None = None) -> str:
+        return self.tree().wrapped()
+
+    def tree(self) -> Apply:
+        """Return the call as R code."""
         shown = [name for name in self.function.order if name in self.arguments or name in self.names]
         values = [
             Name(self.names[name]) if name in self.names else as_r_code(name, self.arguments[name]) for name in shown
         ]
         keywords = [name.rstrip("_").replace("_", ".") for name in shown]
-        return Apply(self.function.r_name, (self.formula, *values), ("formula", *keywords)).wrapped()
+        return Apply(self.function.r_name, (self.formula, *values), ("formula", *keywords))
 
     def _amended(self, new_text: Node | None, data: Any, options: Mapping[str, Any]) -> Call:
         """Take in new data and options. Names in them, and in `new_text`, are looked up now; no others are."""

@@ -52,11 +52,17 @@ class Fit(Printable):
 
     def responses_without(self, folds: Iterable[Integers]) -> Iterator[Floats]:
         """For each set of rows, refit without it and yield the expected response of all the rows."""
+        return (self.refitted_response(fold, slice(None)) for fold in folds)
+
+    def refitted_response(self, fold: Integers, rows: Integers | slice) -> Floats:
+        """Run the call again without the rows `fold`, and return the expected response of `rows`."""
         positions = self.frame.rows.positions
-        everything = self.call.environment.take(positions)
-        for fold in folds:
-            refit = self.call.on_rows(np.delete(positions, fold)).run()
-            yield refit.response_at(refit.frame.at(everything))
+        refit: Fit = self.call.on_rows(np.delete(positions, fold)).run()
+        return refit.response_at(refit.frame.at(self.call.environment.take(positions[rows])))
+
+    def leave_one_out(self) -> Floats | None:
+        """Return each row's expected response from a refit without it, if a closed form gives just that."""
+        return None
 
     def update(self, formula: str | None = None, data: Any = None, **changes: Any) -> Any:
         """Refit with another formula, in which a dot stands for the old side, or other data or options."""

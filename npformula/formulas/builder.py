@@ -48,8 +48,12 @@ def build_frame(
     contrasts: Mapping[str, Any] | None = None,
     drop_levels: bool = True,
     matrix_offset: bool = False,
+    keep_missing: bool = False,
 ) -> ModelFrame:
-    """Evaluate `terms`. `subset`, `weights` and `offset` are arrays, Series, or strings holding R expressions."""
+    """Evaluate `terms`. `subset`, `weights` and `offset` are arrays, Series, or strings holding R expressions.
+
+    With `keep_missing`, a missing predictor does not make its row incomplete.
+    """
     na_action = choose("na_action", _without_r_prefix(na_action), ["omit", "exclude", "fail"])
     if terms.repeats_response:
         warn("the response appeared on the right-hand side and was dropped")
@@ -66,7 +70,8 @@ def build_frame(
     if chosen is not None:
         values = {name: take(value, chosen) for name, value in values.items()}
     unused = set(terms.variables) - {*terms.predictors, *terms.offsets, terms.response and terms.response.text}
-    complete = _complete_rows(values, unused, na_action)
+    optional = set(terms.variables) if keep_missing else set()
+    complete = _complete_rows(values, unused, na_action, optional)
     rows = Rows(environment, chosen, complete, pads=na_action == "exclude")
     if not rows.count:
         raise DataError(
@@ -133,7 +138,9 @@ def chosen_rows(subset: Any, environment: Environment) -> Integers:
     return value.astype(np.intp)
 
 
-def _complete_rows(values: Mapping[str, Value], unused: set[str], na_action: str) -> Booleans | None:
+def _complete_rows(
+    values: Mapping[str, Value], unused: set[str], na_action: str, optional: set[str]
+) -> Booleans | None:
     """Mark the rows that have no missing value, or return None if all do. Infinite values are refused."""
     gaps, infinite = {}, {}
     for name, value in values.items():
@@ -145,7 +152,7 @@ def _complete_rows(values: Mapping[str, Value], unused: set[str], na_action: str
             suspect = not np.einsum("i,i", flat, flat) < _LARGEST**2
             if suspect and name not in unused:
                 infinite[name] = (np.abs(array) > _LARGEST).reshape(len(array), -1).any(axis=1)
-        if suspect and (missing := is_missing(value)).any():
+        if suspect and name not in optional and (missing := is_missing(value)).any():
             gaps[name] = missing
     if gaps and na_action == "fail":
         raise DataError(f"missing values in {listing(gaps)}, and na_action is 'fail'")

@@ -23,10 +23,16 @@ _PYTHON_WORDS = {"True": "TRUE", "False": "FALSE", "None": "NULL", "np.pi": "pi"
 
 
 @dataclass(frozen=True)
-class _Unpickled:
+class PickledByValue:
     """Is replaced, on loading, by what its bytes hold."""
 
     content: bytes
+
+    @classmethod
+    def of(cls, item: Any) -> PickledByValue:
+        import cloudpickle
+
+        return cls(cloudpickle.dumps(item))
 
     def __reduce__(self) -> tuple[Any, tuple[bytes]]:
         return pickle.loads, (self.content,)
@@ -52,9 +58,7 @@ class Environment:
         """Pickle the caller's functions by value, since another process has no lambda or script to import them from."""
         if not self.functions:
             return vars(self)
-        import cloudpickle
-
-        return {**vars(self), "functions": _Unpickled(cloudpickle.dumps(self.functions))}
+        return {**vars(self), "functions": PickledByValue.of(self.functions)}
 
     @property
     def size(self) -> int:

@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import functools
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from npformula.conditions import ArgumentError
-from npformula.core.arrays import Floats
+from npformula.core.arrays import Floats, Integers
 from npformula.fits.fit import Fit
-from npformula.formulas.frame import NewLevelError
-from npformula.rbase.containers import Array, RList
-from npformula.resampling.folds import (
-    check_levels_are_shared,
-    draw_folds,
-    even_fold_count,
-    fold_rows,
-    held_out_level_error,
-)
+from npformula.rbase.containers import Array, RList, Table
+from npformula.resampling.costs import Cost, squared_errors
+from npformula.resampling.folds import check_levels_are_shared, draw_folds, even_fold_count, numbered_folds
+from npformula.resampling.jobs import run_tasks
+from npformula.resampling.outcomes import checked_fit
+from npformula.resampling.refits import closed_form_leave_one_out, mean_square_rise, refitted_responses
+from npformula.resampling.scoring import Scorer, warn_of_unpredicted
 
 
 @dataclass(frozen=True, repr=False)
@@ -28,14 +27,24 @@ class CrossValidation(RList):
     K: int
     delta: Array
 
+    def tidy_columns(self) -> dict[str, Any]:
+        return {"K": [self.K], "error": [self.delta[0]], "adjusted": [self.delta[1]]}
 
-def cv_glm(fit: Fit, *, cost: Callable[[Floats, Floats], float] | None = None, K: int | None = None) -> CrossValidation:
-    """Estimate a fit's prediction error by K-fold cross-validation, with the folds of boot's ``cv.glm``.
+    def as_data_frame(self) -> Table:
+        """Return the two errors as a table."""
+        return Table(self.tidy_columns(), index=["1"])
+
+
+def cv_glm(fit: Fit, *, cost: Any = None, K: int | None = None, n_jobs: int | None = None) -> CrossValidation:
+    """Estimate any fit's prediction error by K-fold cross-validation, with the folds of boot's ``cv.glm``.
 
     Parameters
     ----------
-    cost : a function of the observed and the predicted responses; by default their mean squared difference.
-    K : the number of folds; by default each row is one.
+    cost : ``"mse"``, ``"mae"``, ``"error_rate"``, ``"log_loss"``, or a function of the observed and the predicted
+        responses. By default the squared error, for a binomial ``glm`` too; for a model of classes, the error rate.
+        Such a model gives the function a column for each class: the observed zeros and ones, and the probabilities.
+    K : the number of folds; by default each row is one, and a closed form is used if there is one.
+    n_jobs : how many of joblib's workers to refit on; -1 for all.
 
     Examples
     --------
@@ -43,31 +52,36 @@ def cv_glm(fit: Fit, *, cost: Callable[[Floats, Floats], float] | None = None, K
     >>> cv_glm(glm("mpg ~ horsepower", data("Auto")), K=10).delta
     [1] 24.27207 24.25459
     """
-    if not isinstance(fit, Fit):
-        raise ArgumentError("cv_glm takes the fit first, and needs no data: cv_glm(fit, K=10)")
-    if cost is not None and not callable(cost):
-        raise ArgumentError("'cost' must be a function of the observed and the predicted responses")
-    if fit.classes is not None:
-        raise fit.not_applicable("cv_glm")
-    cost = cost or _mean_squared_error
-    observed = fit.observed()
-    rows = len(observed)
+    scorer = Scorer.of(checked_fit(fit, "cv_glm"), Cost.read(cost, fit))
+    rows = len(scorer.observed)
     count = even_fold_count(rows, rows if K is None else K)
     folds = draw_folds(rows, count)
-    check_levels_are_shared(fit.frame, folds)
-    held_out = fold_rows(folds)
-    predictions = fit.responses_without(held_out)
-    error, optimism = 0.0, float(cost(observed, fit.response_at(fit.frame)))
-    for fold in held_out:
-        try:
-            predicted = next(predictions)
-        except NewLevelError as new:
-            raise held_out_level_error(new.variable, list(new.new), int(folds[fold[0]])) from None
-        error += len(fold) / rows * cost(observed[fold], predicted[fold])
-        optimism -= len(fold) / rows * cost(observed, predicted)
-    return CrossValidation(count, Array([error, error + optimism]))
+    check_levels_are_shared(fit, folds)
+    if count == rows and (left_out := closed_form_leave_one_out(fit)) is not None:
+        rise = mean_square_rise(fit, left_out)
+        # Least squares has to give R's adjustment, which for another cost takes each refit's predictions.
+        if rise is None or scorer.cost.loss is squared_errors:
+            warn_of_unpredicted(left_out)
+            error = scorer.by_fold(left_out, folds).mean
+            return CrossValidation(count, Array([error, error - (rise or 0.0)]))
+    tasks, fitted = numbered_folds(folds), fit.response_at(fit.frame)
+    work = functools.partial(_predictions_and_rises, fit, fitted, scorer)
+    results = run_tasks(work, lambda: tasks, len(tasks), "fold", n_jobs)
+    predicted = np.empty(scorer.observed.shape)
+    for (_, held_out), (values, _) in zip(tasks, results, strict=True):
+        predicted[held_out] = values
+    warn_of_unpredicted(predicted)
+    errors = scorer.by_fold(predicted, folds)
+    rise = float(np.average([rise for _, rise in results], weights=[len(held_out) for _, held_out in tasks]))
+    return CrossValidation(count, Array([errors.mean, errors.mean - rise]))
 
 
-def _mean_squared_error(observed: Floats, predicted: Floats) -> float:
-    errors = observed - predicted
-    return float(np.einsum("i,i", errors, errors)) / len(errors)
+def _predictions_and_rises(
+    fit: Fit, fitted: Floats, scorer: Scorer, folds: Iterable[tuple[int, Integers]]
+) -> Iterator[tuple[Floats, float]]:
+    """Yield each fold's predictions, and how much more its refit costs over all the rows than the whole fit does."""
+    apparent = scorer.overall(fitted)
+    for rows, predicted in refitted_responses(fit, folds, held_out_only=False):
+        gaps = np.isnan(predicted)
+        baseline = scorer.overall(np.where(gaps, np.nan, fitted)) if gaps.any() else apparent
+        yield predicted[rows], scorer.overall(predicted) - baseline

@@ -1,3 +1,8 @@
-"""Classifiers."""
+"""Discriminant analysis, nearest neighbours and naive Bayes."""
 
-__all__: list[str] = []
+from npformula.models.classifiers.bayes import naive_bayes
+from npformula.models.classifiers.discriminant import lda, qda
+from npformula.models.classifiers.neighbours import knn, knn_cv
+from npformula.models.classifiers.plots import decision_regions
+
+__all__ = ["decision_regions", "knn", "knn_cv", "lda", "naive_bayes", "qda"]

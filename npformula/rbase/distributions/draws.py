@@ -99,7 +99,7 @@ def rt(n: int, df: Any, ncp: Any = None) -> Array:
     degrees = _positive("df", df, n)
     if ncp is None:
         return Array(_draws(Law.STUDENT, n, degrees))
-    return rnorm(n, ncp) / np.sqrt(rchisq(n, degrees) / degrees)
+    return Array(rnorm(n, ncp) / np.sqrt(rchisq(n, degrees) / degrees))
 
 
 def rlogis(n: int, location: Any = 0.0, scale: Any = 1.0) -> Array:

@@ -1,0 +1,171 @@
+"""Normal discriminant rules, linear and quadratic (Ripley, Pattern Recognition and Neural Networks, 1996, ch. 2-3).
+
+Predictors `x` are (rows, p) and column-major; scores and probabilities are (classes, rows).
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import scipy
+
+from npformula.core.arrays import Floats, Integers, one_blas_thread, row_blocks
+from npformula.core.least_squares import column_basis
+from npformula.core.votes import normalized
+
+_WELL_CONDITIONED = 1e-6  # above this eigenvalue of the correlations, cross-products are accurate enough
+_WHOLE_LEVERAGE = 1 - 1e-9
+
+
+@dataclass(frozen=True)
+class Pooled:
+    """The class means, and the cross-products of the rows' deviations from them."""
+
+    counts: Integers
+    means: Floats  # (classes, p)
+    products: Floats
+
+    @property
+    def spreads(self) -> Floats:
+        return np.sqrt(self.products.diagonal())
+
+
+def pool(x: Floats, codes: Integers) -> Pooled:
+    """Summarise the classes 0, 1, ..., each of which must have rows."""
+    counts = np.bincount(codes)
+    means, products = np.empty((len(counts), x.shape[1])), np.zeros((x.shape[1], x.shape[1]))
+    with one_blas_thread(x.size):
+        for code, rows in enumerate(class_rows(codes)):
+            # Measured from one of the class's own rows, a constant column is exactly zero.
+            origin, total = x[rows[0]], np.zeros(x.shape[1])
+            for part in row_blocks(len(rows), x.shape[1]):
+                block = x.T.take(rows[part], axis=1)
+                block -= origin[:, None]
+                total += block.sum(axis=1)
+                products += block @ block.T
+            means[code] = origin + total / len(rows)
+            products -= np.outer(total, total / len(rows))
+    return Pooled(counts, means, products)
+
+
+def class_rows(codes: Integers) -> Iterator[Integers]:
+    """Yield the rows of each class."""
+    ends = np.cumsum(np.bincount(codes))
+    return iter(np.split(np.argsort(codes.astype(np.min_scalar_type(len(ends))), kind="stable"), ends[:-1]))
+
+
+def sphering(x: Floats, codes: Integers, pooled: Pooled, tolerance: float) -> Floats:
+    """Return the (p, rank) matrix that makes the within-class cross-products the identity.
+
+    It is the one that R gets from the singular vectors of the standardised deviations, signs and all.
+    """
+    width, spreads = x.shape[1], pooled.spreads
+    correlations = pooled.products / spreads / spreads[:, None]
+    if len(x) >= 2 * width and np.linalg.eigvalsh(correlations)[0] > _WELL_CONDITIONED:
+        top = (x[:width] - pooled.means[codes[:width]]) / spreads
+        deviations = with_householder_signs(scipy.linalg.cholesky(correlations), top)
+    else:
+        deviations = (x - pooled.means[codes]) / spreads
+    _, sizes, axes = scipy.linalg.svd(deviations, full_matrices=False)
+    kept = sizes > tolerance
+    return np.asarray(axes[kept].T / sizes[kept] / spreads[:, None])
+
+
+def with_householder_signs(triangle: Floats, top: Floats) -> Floats:
+    """Give the rows of R, in A = QR, the signs that Householder's method would, knowing only the `top` rows of A.
+
+    Ballard and others (2015), Reconstructing Householder vectors from tall-skinny QR, algorithm 5.
+    """
+    corner = scipy.linalg.solve_triangular(triangle, top.T, trans="T").T
+    signs = np.empty(len(triangle))
+    for step in range(len(signs)):
+        signs[step] = 1.0 if corner[step, step] < 0 else -1.0
+        later = slice(step + 1, None)
+        corner[later, later] -= np.outer(corner[later, step] / (corner[step, step] - signs[step]), corner[step, later])
+    return triangle * signs[:, None]
+
+
+def discriminants(means: Floats, prior: Floats, sphere: Floats, tolerance: float) -> tuple[Floats, Floats]:
+    """Return the directions along which the class means differ most, and the means' spread along each."""
+    _, sizes, axes = scipy.linalg.svd(np.sqrt(prior)[:, None] * (means - prior @ means) @ sphere, full_matrices=False)
+    count = min(np.count_nonzero(sizes > tolerance * sizes[0]), len(means) - 1)
+    return sphere @ axes[:count].T, sizes[:count]
+
+
+def linear_rule(x: Floats, means: Floats, prior: Floats, scaling: Floats) -> tuple[Floats, Floats]:
+    """Return the rows' discriminant scores and their posterior probabilities."""
+    centre = prior @ means
+    centroids = (means - centre) @ scaling
+    scores, posterior = np.empty((scaling.shape[1], len(x))), np.empty((len(means), len(x)))
+    with np.errstate(all="ignore"), one_blas_thread(x.size):
+        constants = (np.log(prior) - np.square(centroids).sum(axis=1) / 2)[:, None]
+        for rows in row_blocks(len(x), max(x.shape[1], len(means))):
+            scores[:, rows] = scaling.T @ (x[rows] - centre).T
+            posterior[:, rows] = normalized(centroids @ scores[:, rows] + constants)
+    return scores, posterior
+
+
+def linear_rule_without_each(
+    x: Floats, codes: Integers, pooled: Pooled, sphere: Floats, log_prior: Floats, divisor: int
+) -> Floats:
+    """Return each row's posterior from the other rows, whose pooled variance has this `divisor`; NaN if undefined."""
+    counts, origin = pooled.counts[codes], pooled.means.mean(axis=0)
+    centroids = (pooled.means - origin) @ sphere
+    with np.errstate(all="ignore"), one_blas_thread(x.size):
+        deviations = sphere.T @ (x - pooled.means[codes]).T
+        stretch = np.where(counts > 1, counts / (counts - 1), np.nan)
+        leverages = stretch * np.square(deviations).sum(axis=0)
+        inflation = np.where(leverages < _WHOLE_LEVERAGE, stretch / (1 - leverages), np.nan)
+        distances = np.empty((len(centroids), len(x)))
+        for code, centroid in enumerate(centroids):
+            gaps = np.where(codes == code, deviations * stretch, deviations + (centroids - centroid).T[:, codes])
+            distances[code] = np.square(gaps).sum(axis=0) + inflation * np.square((gaps * deviations).sum(axis=0))
+    return normalized(log_prior - divisor / 2 * distances)
+
+
+@dataclass(frozen=True)
+class Ellipsoid:
+    """One class's mean, and the matrix that makes its cross-products the identity."""
+
+    mean: Floats
+    sphere: Floats  # upper triangular
+    count: int
+
+    def log_determinant(self, divisor: float) -> float:
+        """Return the log determinant of the covariance that has this divisor."""
+        return float(-2 * np.log(np.abs(self.sphere.diagonal()) * divisor**0.5).sum())
+
+    def squared_lengths(self, x: Floats) -> Floats:
+        lengths = np.empty(len(x))
+        with np.errstate(all="ignore"), one_blas_thread(x.size):
+            for rows in row_blocks(*x.shape):
+                white = self.sphere.T @ (x[rows] - self.mean).T
+                np.einsum("ij,ij->j", white, white, out=lengths[rows])
+        return lengths
+
+    def log_density(self, x: Floats, divisor: float) -> Floats:
+        """Return the normal log density, less its constant."""
+        return -(divisor * self.squared_lengths(x) + self.log_determinant(divisor)) / 2
+
+    def log_density_without_each(self, x: Floats, divisor: float) -> Floats:
+        """Return the same for the class's own rows, each under the estimate from the others; NaN if undefined."""
+        stretch = self.count / (self.count - 1)
+        leverages = stretch * self.squared_lengths(x)
+        spare = np.where(leverages < _WHOLE_LEVERAGE, 1 - leverages, np.nan)
+        log_determinant = self.log_determinant(max(divisor, 1)) + np.log(spare)
+        return -(divisor * stretch * leverages / spare + log_determinant) / 2
+
+
+def ellipsoid(x: Floats, rows: Integers) -> Ellipsoid | int:
+    """Summarise one class or, if its covariance is singular, return the first column that makes it so."""
+    design = np.empty((x.shape[1] + 1, len(rows)))
+    design[0] = 1.0
+    x.T.take(rows, axis=1, out=design[1:], mode="clip")
+    basis = column_basis(design.T)
+    if basis.rank < len(design):
+        return int(np.setdiff1d(np.arange(len(design)), basis.kept)[0]) - 1
+    mean = basis.shift[1:] + basis.triangle[0, 1:] / basis.triangle[0, 0]
+    triangle = with_householder_signs(basis.triangle[1:, 1:], x[rows[: len(mean)]] - mean)
+    return Ellipsoid(mean, scipy.linalg.lapack.dtrtri(triangle)[0], len(rows))

@@ -1,0 +1,220 @@
+"""The naive Bayes classifier."""
+
+from __future__ import annotations
+
+import math
+import numbers
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from npformula.conditions import ArgumentError, DataError, FormulaError, choose, listing
+from npformula.core.arrays import Floats, Integers, row_blocks
+from npformula.core.votes import normalized
+from npformula.fits.call import Call, model_function
+from npformula.formulas.builder import build_frame
+from npformula.formulas.frame import ModelFrame
+from npformula.formulas.registry import vector
+from npformula.models.classifiers.arrays import fit_to_arrays, with_array_form
+from npformula.models.classifiers.base import Classifier
+from npformula.printing.layout import layout_matrix
+from npformula.printing.numbers import format_numbers
+from npformula.rbase.containers import Table
+from npformula.rbase.show import r_text
+from npformula.rbase.tables import Counts, CrossTable
+from npformula.rbase.values import Categories, Value
+
+_THRESHOLD = 0.001
+
+
+def _on_arrays(function: Any, /, x: Any, y: Any, laplace: float | None = None) -> Any:
+    return fit_to_arrays(function, x, y, laplace=laplace)
+
+
+@with_array_form(_on_arrays)
+@model_function("naiveBayes")
+def naive_bayes(call: Call, *, laplace: float = 0, subset: Any = None, na_action: str = "pass") -> NaiveBayes:
+    """Fit a naive Bayes classifier, as e1071's ``naiveBayes`` does; ``naive_bayes(x, y)`` takes a frame and classes.
+
+    Within a class the predictors are taken as independent: normal if numeric, and otherwise multinomial.
+
+    Parameters
+    ----------
+    formula, data, subset : as in `lm`, but without interactions.
+    laplace : a count to add to each level of each factor in each class.
+    na_action : ``"pass"`` uses whichever predictors a row has; the others are as in `lm`.
+
+    Examples
+    --------
+    >>> naive_bayes("Species ~ .", data("iris")).tables["Petal.Width"]
+                Petal.Width
+    Y             [,1]      [,2]
+      setosa     0.246 0.1053856
+      versicolor 1.326 0.1977527
+      virginica  2.026 0.2746501
+    """
+    passes = na_action in ("pass", "na.pass", "na_pass")
+    frame = build_frame(
+        call.terms,
+        call.environment,
+        subset=subset,
+        na_action="omit" if passes else na_action,
+        drop_levels=False,
+        keep_missing=passes,
+    )
+    return NaiveBayes(call, frame, _not_negative("laplace", laplace))
+
+
+class MomentTable(CrossTable):
+    """A numeric predictor's mean and standard deviation in each class."""
+
+    def r_text(self, digits: int | None = None) -> str:
+        columns = [format_numbers(column, digits) for column in self.to_numpy().T]
+        return layout_matrix(columns, list(self.index), None, titles=(self.index.name, self.columns.name))
+
+
+@dataclass(frozen=True)
+class _Normal:
+    means: Floats
+    deviations: Floats
+    columns = ("mean", "sd")
+
+    @classmethod
+    def fit(cls, x: Floats, codes: Integers, classes: int) -> _Normal:
+        known = ~np.isnan(x)
+        if not known.all():
+            x, codes = x[known], codes[known]
+        # Measured from one of the class's own values, a constant is exactly zero.
+        origins = np.full(classes, np.nan)
+        origins[codes] = x
+        counts, gaps = np.bincount(codes, minlength=classes), x - origins[codes]
+        with np.errstate(all="ignore"):
+            shifts = np.bincount(codes, gaps, classes) / counts
+            squares = np.bincount(codes, np.square(gaps - shifts[codes]), classes)
+            return cls(origins + shifts, np.where(counts > 1, np.sqrt(squares / (counts - 1)), np.nan))
+
+    @property
+    def values(self) -> Floats:
+        return np.column_stack([self.means, self.deviations])
+
+    def log_likelihood(self, x: Floats, threshold: float, eps: float) -> Floats:
+        flat = self.deviations <= eps
+        deviations = np.where(flat, threshold, self.deviations)[:, None]
+        logs = np.square((x - self.means[:, None]) / (deviations * math.sqrt(2)))
+        np.subtract(-np.log(deviations * math.sqrt(2 * math.pi)), logs, out=logs)
+        # A density that merely underflows is no empty cell, so only one with a stand-in deviation is replaced.
+        for code in np.flatnonzero(flat | (eps > 0)):
+            logs[code, np.exp(logs[code]) <= eps] = np.log(threshold)
+        logs[:, np.isnan(x)] = 0.0
+        return logs
+
+
+@dataclass(frozen=True)
+class _Multinomial:
+    values: Floats  # (classes, levels)
+    columns: tuple[str, ...]
+
+    @classmethod
+    def fit(cls, x: Categories, codes: Integers, classes: int, laplace: float) -> _Multinomial:
+        width = len(x.levels) + 1
+        counts = np.bincount(codes * width + x.codes + 1, minlength=classes * width).reshape(classes, -1)[:, 1:]
+        with np.errstate(invalid="ignore"):
+            return cls((counts + laplace) / (counts + laplace).sum(axis=1, keepdims=True), x.levels)
+
+    def log_likelihood(self, x: Integers, threshold: float, eps: float) -> Floats:
+        logs = np.log(np.where(self.values <= eps, threshold, self.values))
+        return np.column_stack([logs, np.zeros(len(logs))])[:, x]
+
+
+class NaiveBayes(Classifier):
+    """What `naive_bayes` returns. Has `apriori`, the classes' counts, and `tables`, one for each predictor."""
+
+    def __init__(self, call: Call, frame: ModelFrame, laplace: float) -> None:
+        super().__init__(call, frame)
+        self.require_two_classes()
+        if joint := [":".join(names) for names in frame.terms.term_variables if len(names) > 1]:
+            raise FormulaError(f"naive_bayes takes the predictors as independent, so cannot use {listing(joint)}")
+        self._margins: dict[str, _Normal | _Multinomial] = {
+            name: _Multinomial.fit(x, self.codes, len(self.classes), laplace)
+            if isinstance(x, Categories)
+            else _Normal.fit(vector(x, name), self.codes, len(self.classes))
+            for name, x in frame.variables.items()
+        }
+        self._heading = call.names.get("grouping", "Y")
+
+    @property
+    def levels(self) -> list[str]:
+        return self.lev
+
+    @property
+    def apriori(self) -> Counts:
+        return Counts(np.bincount(self.codes), index=pd.Index(self.classes, name=self._heading))
+
+    @property
+    def tables(self) -> dict[str, Table]:
+        rows = pd.Index(self.classes, name=self._heading)
+        return {
+            name.strip("`"): (MomentTable if isinstance(margin, _Normal) else CrossTable)(
+                margin.values, index=rows, columns=pd.Index(margin.columns, name=name.strip("`")), copy=True
+            )
+            for name, margin in self._margins.items()
+        }
+
+    def response_at(self, frame: ModelFrame) -> Floats:
+        return self._posterior(frame, _THRESHOLD, 0.0).T
+
+    def predict(
+        self, newdata: Any = None, *, type: str = "class", threshold: float = _THRESHOLD, eps: float = 0
+    ) -> Any:
+        """Return each row's most probable class or, with ``type="raw"``, every class's probability.
+
+        A missing predictor is passed over. A probability or standard deviation of at most `eps` becomes `threshold`.
+        """
+        frame, type = self.frame_at(newdata), choose("type", type, ["class", "raw", "probs"])
+        posterior = self._posterior(frame, _not_negative("threshold", threshold), _not_negative("eps", eps))
+        if type != "class":
+            return self.labelled(frame, posterior.T)
+        return self.labelled_classes(frame, np.where(np.isnan(posterior[0]), -1, posterior.argmax(axis=0)))
+
+    def tidy_columns(self) -> dict[str, Any]:
+        cells = [
+            (name, level, column, value)
+            for name, margin in self._margins.items()
+            for level, values in zip(self.classes, margin.values, strict=True)
+            for column, value in zip(margin.columns, values, strict=True)
+        ]
+        return dict(zip(("term", "class", "parameter", "estimate"), map(list, zip(*cells, strict=True)), strict=True))
+
+    def r_text(self, digits: int | None = None) -> str:
+        call = str(self.call)
+        if self.is_from_arrays:
+            call = f"naiveBayes.default(x = {self.call.names['x']}, y = {self._heading})"
+        tables = "\n\n".join(table.r_text(digits) for table in self.tables.values())
+        return (
+            f"\nNaive Bayes Classifier for Discrete Predictors\n\nCall:\n{call}\n\nA-priori probabilities:\n"
+            f"{r_text(self.apriori / len(self.codes), digits)}\n\nConditional probabilities:\n{tables}\n"
+        )
+
+    def _posterior(self, frame: ModelFrame, threshold: float, eps: float) -> Floats:
+        scores = np.log(np.bincount(self.codes))[:, None].repeat(frame.rows.count, axis=1)
+        for name, margin in self._margins.items():
+            if (unknown := np.isnan(margin.values).any(axis=1)).any():
+                level = self.classes[unknown.argmax()]
+                raise DataError(f"class '{level}' has too few values of '{name}' to estimate their distribution")
+            x: Any = _plain(frame.variables[name], name)
+            with np.errstate(all="ignore"):
+                for rows in row_blocks(len(x), len(scores)):
+                    scores[:, rows] += margin.log_likelihood(x[rows], threshold, eps)
+        return normalized(scores)
+
+
+def _plain(value: Value, name: str) -> Floats | Integers:
+    return value.codes if isinstance(value, Categories) else vector(value, name)
+
+
+def _not_negative(name: str, value: Any) -> float:
+    if not (isinstance(value, numbers.Real) and 0 <= float(value) < math.inf):
+        raise ArgumentError(f"'{name}' must be a number that is not negative, not {value!r}")
+    return float(value)

@@ -1,0 +1,140 @@
+"""A fit's predictions when some rows are held out, by the quickest way that gives what refitting gives."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from npformula.conditions import DataError, FitError, NpformulaError
+from npformula.core.arrays import Floats, Integers, one_blas_thread
+from npformula.core.irls import Control
+from npformula.core.least_squares import linear_predictor
+from npformula.core.reweighting import least_squares_changes, newton_changes
+from npformula.fits.fit import Fit
+from npformula.fits.linear import Linear
+from npformula.formulas.frame import NewLevelError
+from npformula.formulas.registry import Reliance
+from npformula.resampling.folds import held_out_level_error
+
+_CANONICAL = {("binomial", "logit"), ("poisson", "log")}
+_LEAST_SPARE = 1e-6  # of a row's leverage, below which dividing by it loses digits
+_BATCH_CELLS = 100_000
+
+
+@dataclass(frozen=True)
+class Reweigher:
+    """Refits a least-squares, logistic or log-linear model under many sets of row counts at once."""
+
+    fit: Linear
+
+    @classmethod
+    def of(cls, fit: Any) -> Reweigher | None:
+        """Return None for a fit that this does not suit."""
+        if not (isinstance(fit, Linear) and fit.kind in ("lm", "glm") and fit.rank):
+            return None
+        if fit.is_least_squares:
+            return cls(fit)
+        # With other links, or other rules for stopping, the answer depends visibly on where the iteration started.
+        assert fit.family is not None
+        canonical = (fit.family.name.removeprefix("quasi"), fit.family.link.name) in _CANONICAL
+        settled = getattr(fit, "control", None) == Control() and getattr(fit, "converged", False)
+        return cls(fit) if canonical and settled else None
+
+    @cached_property
+    def white(self) -> Floats:
+        return self.fit.basis.whiten(self.fit.design.x)
+
+    @cached_property
+    def predictor(self) -> Floats:
+        return linear_predictor(self.fit.design.x, self.fit.parameters, self.fit.design.offset)
+
+    @property
+    def batch_size(self) -> int:
+        rows, rank = self.white.shape
+        return max(1, min(_BATCH_CELLS // rows, 20 * _BATCH_CELLS // rank**2))
+
+    def changes(self, counts: Floats) -> Floats:
+        """Return, for each row of `counts`, how the fit's coordinates change; NaN if it needs a fresh fit."""
+        design, family = self.fit.design, self.fit.family
+        weights = counts if design.weights is None else counts * design.weights
+        if family is None or self.fit.is_least_squares:
+            return least_squares_changes(self.white, design.y - self.fit.fitted_mean, weights)
+        return newton_changes(self.white, design.y, self.predictor, family.link, weights)
+
+    def responses_without(self, folds: Iterable[Integers]) -> Iterator[Floats]:
+        assert self.fit.family is not None
+        for batch in batched(folds, self.batch_size):
+            counts = np.ones((len(batch), len(self.white)))
+            for kept, fold in zip(counts, batch, strict=True):
+                kept[fold] = 0.0
+            changes = self.changes(counts)
+            with np.errstate(all="ignore"), one_blas_thread(counts.size):
+                means = self.fit.family.link.mean((self.predictor + changes @ self.white.T).ravel())
+            for fold, change, mean in zip(batch, changes, means.reshape(counts.shape), strict=True):
+                yield next(iter(self.fit.responses_without([fold]))) if np.isnan(change[0]) else mean
+
+
+def batched(items: Iterable[Any], size: int) -> Iterator[list[Any]]:
+    """Cut `items` into lists of at most `size`."""
+    source = iter(items)
+    return iter(lambda: list(itertools.islice(source, size)), [])
+
+
+def refitted_responses(
+    fit: Fit, folds: Iterable[tuple[int, Integers]], *, held_out_only: bool
+) -> Iterator[tuple[Integers, Floats]]:
+    """For each numbered fold, yield its rows and the predictions of a refit without them: for all rows, or for those.
+
+    An error says which fold it came from.
+    """
+    numbered = list(folds)
+    held_out = [rows for _, rows in numbered]
+    quick = Reweigher.of(fit) if fit.frame.reliance <= Reliance.AFFINE else None
+    predictions: Iterator[Floats]
+    if held_out_only and type(fit).responses_without is Fit.responses_without:
+        predictions = (fit.refitted_response(rows, rows) for rows in held_out)
+    else:
+        source = fit if quick is None or quick.fit.is_least_squares else quick
+        predictions = iter(source.responses_without(held_out))
+        if held_out_only:
+            predictions = (values[rows] for values, rows in zip(predictions, held_out, strict=True))
+    for number, rows in numbered:
+        try:
+            yield rows, next(predictions)
+        except NewLevelError as new:
+            raise held_out_level_error(new.variable, list(new.new), number) from None
+        except NpformulaError as error:
+            kind = FitError if isinstance(error, FitError) else DataError
+            raise kind(f"with fold {number + 1} held out, {error}") from error
+
+
+def closed_form_leave_one_out(fit: Fit) -> Floats | None:
+    """Return each row's prediction from a refit without it, if that needs no refits."""
+    if not _is_fixed_least_squares(fit):
+        return fit.leave_one_out()
+    assert isinstance(fit, Linear)
+    spare = 1 - fit.leverages
+    return None if spare.min() < _LEAST_SPARE else fit.design.y - (fit.design.y - fit.fitted_mean) / spare
+
+
+def mean_square_rise(fit: Fit, left_out: Floats) -> float | None:
+    """Return how much leaving out one row raises the mean squared error of all, on average; None if not known."""
+    if not _is_fixed_least_squares(fit):
+        return None
+    assert isinstance(fit, Linear)
+    design, white = fit.design, fit.basis.whiten(fit.design.x)
+    # Without row i, the residuals grow by white @ white[i] times its weight and its deleted residual.
+    with one_blas_thread(white.size):
+        shifts = white * (design.row_weights * (design.y - left_out))[:, None]
+        cross = shifts.sum(axis=0) @ ((design.y - fit.fitted_mean) @ white)
+        return float(2 * cross + ((shifts.T @ shifts) * (white.T @ white)).sum()) / len(white) ** 2
+
+
+def _is_fixed_least_squares(fit: Fit) -> bool:
+    quick = Reweigher.of(fit)
+    return quick is not None and quick.fit.is_least_squares and fit.frame.reliance <= Reliance.AFFINE
