@@ -65,17 +65,9 @@ def irls(
     iteration's number and deviance. R's steps can overshoot, and then end above a deviance that they had passed; in
     that case the iteration is run again, halving any step that raises the deviance.
     """
-    problem = _Problem(x, y, family, weights, offset)
+    problem = WorkingProblem(x, y, family, weights, offset)
     with np.errstate(all="ignore"), one_blas_thread(x.size):
-        if starting_mean is None and start is not None:
-            first = problem.at(start)
-        else:
-            mean = family.starting_mean(y, weights) if starting_mean is None else starting_mean
-            first = problem.evaluate(None, family.link.predictor(mean))
-            if starting_mean is None and not first.is_valid:
-                first = problem.constant()
-        if not first.is_valid:
-            raise FitError(f"cannot find valid starting values for the {family.link.name} link; give some with start=")
+        first = problem.first(start, starting_mean)
         estimate, lowest = _iterate(problem, first, control, report, descending=False)
         if estimate.deviance > lowest + _OVERSHOOT * (abs(lowest) + 0.1):
             estimate, _ = _iterate(problem, first, control, report, descending=True)
@@ -83,7 +75,7 @@ def irls(
 
 
 @dataclass(frozen=True)
-class _Point:
+class Point:
     coefficients: Floats | None  # None for starting means, which need not be of the model's form
     predictor: Floats
     mean: Floats
@@ -95,7 +87,11 @@ class _Point:
 
 
 def _iterate(
-    problem: _Problem, here: _Point, control: Control, report: Callable[[int, float], None] | None, descending: bool
+    problem: WorkingProblem,
+    here: Point,
+    control: Control,
+    report: Callable[[int, float], None] | None,
+    descending: bool,
 ) -> tuple[IrlsEstimate, float]:
     """Return where the iteration stops, and the lowest deviance that it met."""
     family, lowest = problem.family, math.inf if here.coefficients is None else here.deviance
@@ -120,7 +116,7 @@ def _iterate(
     return IrlsEstimate(here.coefficients, here.predictor, here.mean, here.deviance, solution, *ending), lowest
 
 
-def _halved(problem: _Problem, trial: _Point, origin: _Point, ceiling: float) -> _Point:
+def _halved(problem: WorkingProblem, trial: Point, origin: Point, ceiling: float) -> Point:
     """Go back towards `origin` until the deviance is finite and no higher than `ceiling`."""
     assert trial.coefficients is not None and origin.coefficients is not None
     coefficients = trial.coefficients
@@ -137,7 +133,7 @@ def _halved(problem: _Problem, trial: _Point, origin: _Point, ceiling: float) ->
     )
 
 
-class _Problem:
+class WorkingProblem:
     """The family's arithmetic, done on blocks of rows so that its temporaries stay in cache."""
 
     def __init__(
@@ -146,25 +142,39 @@ class _Problem:
         self.x, self.y, self.family, self.weights, self.offset = x, y, family, weights, offset
         self.blocks = row_blocks(len(y), _TEMPORARIES)
 
-    def at(self, coefficients: Floats) -> _Point:
+    def first(self, start: Floats | None, starting_mean: Floats | None) -> Point:
+        """Return the point to set out from."""
+        link = self.family.link
+        if starting_mean is None and start is not None:
+            first = self.at(start)
+        else:
+            mean = self.family.starting_mean(self.y, self.weights) if starting_mean is None else starting_mean
+            first = self.evaluate(None, link.predictor(mean))
+            if starting_mean is None and not first.is_valid:
+                first = self.constant()
+        if not first.is_valid:
+            raise FitError(f"cannot find valid starting values for the {link.name} link; give some with start=")
+        return first
+
+    def at(self, coefficients: Floats) -> Point:
         return self.evaluate(coefficients, linear_predictor(self.x, coefficients, self.offset))
 
-    def constant(self) -> _Point:
+    def constant(self) -> Point:
         """Return the point whose means are as near as can be to the response's mean, to fall back on."""
         level = self.family.link.predictor(np.full(len(self.y), np.average(self.y, weights=self.weights)))
         target = np.nan_to_num(level, posinf=0.0, neginf=0.0) - (0.0 if self.offset is None else self.offset)
         return self.at(least_squares(self.x, target, self.weights).coefficients)
 
-    def evaluate(self, coefficients: Floats | None, predictor: Floats) -> _Point:
+    def evaluate(self, coefficients: Floats | None, predictor: Floats) -> Point:
         family, mean, deviance = self.family, np.empty(len(predictor)), 0.0
         for rows in self.blocks:
             mean[rows] = means = family.link.mean(predictor[rows])
             if not (family.link.admits(predictor[rows]) and family.admits(means)):
-                return _Point(coefficients, predictor, mean, math.nan)
+                return Point(coefficients, predictor, mean, math.nan)
             deviance += family.deviance(self.y[rows], means, None if self.weights is None else self.weights[rows])
-        return _Point(coefficients, predictor, mean, deviance)
+        return Point(coefficients, predictor, mean, deviance)
 
-    def linearised(self, here: _Point) -> tuple[Floats, Floats | None]:
+    def linearised(self, here: Point) -> tuple[Floats, Floats | None]:
         """Return the response and weights of the least-squares problem that approximates the model here."""
         if self.family.is_least_squares:
             return self.y if self.offset is None else self.y - self.offset, self.weights

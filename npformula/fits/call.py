@@ -20,6 +20,7 @@ from npformula.formulas.environment import Environment
 from npformula.formulas.frame import ModelFrame
 from npformula.formulas.parser import parse, parse_formula
 from npformula.formulas.scope import Scope
+from npformula.formulas.smooths import refuse_smooths
 from npformula.formulas.syntax import Apply, Constant, Name, Node
 from npformula.formulas.terms import Terms, read_terms, updated_formula
 from npformula.rbase.containers import Printable
@@ -93,12 +94,22 @@ class Call(Printable):
     def terms(self) -> Terms:
         return read_terms(self.formula, lambda: self.environment.data.names)
 
-    def frame(self, *, drop_levels: bool = True, terms: Terms | None = None, matrix_offset: bool = False) -> ModelFrame:
+    def frame(
+        self,
+        *,
+        drop_levels: bool = True,
+        terms: Terms | None = None,
+        matrix_offset: bool = False,
+        smooths: bool = False,
+    ) -> ModelFrame:
         """Build the model frame, with whichever of subset, weights, offset, na_action and contrasts were given."""
         given = {name: self.arguments[name] for name in _FRAME_ARGUMENTS if name in self.arguments}
-        return build_frame(
+        frame = build_frame(
             terms or self.terms, self.environment, drop_levels=drop_levels, matrix_offset=matrix_offset, **given
         )
+        if not smooths:
+            refuse_smooths(frame.memories, self.function.__name__)
+        return frame
 
     def updated(self, formula: str | None = None, data: Any = None, **changes: Any) -> Call:
         """Apply R's ``update``. An option set to None goes back to its default."""

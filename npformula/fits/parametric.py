@@ -26,7 +26,7 @@ class LogLikelihood(Number):
     nobs: float
 
     def r_text(self, digits: int | None = None) -> str:
-        return f"'log Lik.' {format_number(float(self), digits)} (df={self.df})"
+        return f"'log Lik.' {format_number(float(self), digits)} (df={format_number(self.df)})"
 
 
 class Parametric(Refittable):
@@ -130,11 +130,11 @@ class Parametric(Refittable):
 
     def AIC(self, *others: Parametric, k: float = 2) -> Any:
         """Return Akaike's criterion, with penalty `k` a parameter; for several fits, a table."""
-        return _criterion("AIC", [self, *others], k)
+        return information_criterion("AIC", [self, *others], k)
 
     def BIC(self, *others: Parametric) -> Any:
         """Return Schwarz's criterion; for several fits, a table."""
-        return _criterion("BIC", [self, *others], None)
+        return information_criterion("BIC", [self, *others], None)
 
 
 def correlations_from_root(root: Floats) -> Floats:
@@ -159,8 +159,9 @@ def two_sided_p_values(ratios: Floats, df: float) -> Floats:
     return 2 * (scipy.special.ndtr(sizes) if math.isinf(df) else scipy.special.stdtr(df, sizes))
 
 
-def _criterion(name: str, fits: list[Parametric], penalty: float | None) -> Any:
-    if not all(isinstance(fit, Parametric) for fit in fits):
+def information_criterion(name: str, fits: list[Any], penalty: float | None) -> Any:
+    """Return the criterion of one fit, or a table for several; a `penalty` of None is the BIC's."""
+    if not all(hasattr(type(fit), "log_lik") for fit in fits):
         raise ArgumentError(f"{name} compares fits that have a likelihood; give a penalty by name, as k=")
     likelihoods = [fit.log_lik() for fit in fits]
     values = [-2 * value + value.df * (math.log(value.nobs) if penalty is None else penalty) for value in likelihoods]

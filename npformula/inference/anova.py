@@ -49,6 +49,16 @@ def anova(
     return _with_dispersion(fits, test, known)
 
 
+def compare_deviances(fits: Sequence[Any], test: str | bool | None) -> AnovaTable:
+    """Compare additive and generalised linear models, by chi-squared unless `test` says otherwise."""
+    for other in fits[1:]:
+        if not (isinstance(other, Fit) and hasattr(other, "dispersion")):
+            raise ArgumentError("anova compares this fit with others of gam, glm or lm; give options by name")
+        _check_distribution(fits[0], other)
+    check_comparable(fits)
+    return _with_dispersion(fits, read_test(test, "Chisq", ("Chisq", "LRT", "F", "Cp")) or False, None)
+
+
 def read_test(test: Any, default: str | None, choices: Sequence[str]) -> str | None:
     """Return the test that an argument names: None asks for the default, and False or "none" for no test."""
     if test is None:
@@ -66,6 +76,10 @@ def _check_kind(fit: Parametric, other: Any) -> None:
         suits = getattr(other, "comparison_title", None) == fit.comparison_title
     if not suits:
         raise ArgumentError(f"anova cannot compare a {fit.kind} fit with a {other.kind} fit; use AIC")
+    _check_distribution(fit, other)
+
+
+def _check_distribution(fit: Fit, other: Fit) -> None:
     if (one := _distribution(fit)) != (another := _distribution(other)):
         raise ArgumentError(f"the deviances of the {one} and {another} families cannot be compared; use AIC")
 

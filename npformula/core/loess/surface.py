@@ -18,7 +18,7 @@ from npformula.core.loess.blending import blend
 from npformula.core.loess.local import LocalFits, Neighbourhoods
 from npformula.core.loess.patches import Patches
 from npformula.core.loess.polynomial import LocalModel, tricube
-from npformula.core.loess.tree import Tree, build_tree
+from npformula.core.loess.tree import Halver, Tree, build_tree
 
 _GROUP_VERTICES = 48  # standard errors are found for groups of points that depend on no more vertices than this
 _BLOCK_CELLS = 100_000
@@ -104,8 +104,13 @@ class InterpolatedSurface:
         return self._blended(points)
 
     def leverages(self) -> Floats:
-        """Return the diagonal of the smoother matrix: each row's share in the few vertices that it is blended from."""
-        fits, model, x = self.fits, self.fits.neighbourhoods.model, self._x
+        """Return the diagonal of the smoother matrix."""
+        shares = self.own_shares(self._x)
+        return shares if self.fits.weights is None else shares * self.fits.weights
+
+    def own_shares(self, x: Floats) -> Floats:
+        """Return the share that a row of unit weight at each point has in the few vertices that it is blended from."""
+        fits, model = self.fits, self.fits.neighbourhoods.model
         leverages, solvers = np.zeros(x.shape[1]), np.ascontiguousarray(fits.solvers.transpose(1, 2, 0))
         for block in row_blocks(len(leverages), solvers[..., 0].size):
             points = x[:, block]
@@ -115,7 +120,7 @@ class InterpolatedSurface:
                 columns = model.columns(points - fits.origins.take(vertices, axis=1))
                 own = np.einsum("ijn,jn->in", solvers.take(vertices, axis=2), columns)
                 leverages[block] += kernel * np.einsum("in,in->n", shares, own)
-        return leverages if fits.weights is None else leverages * fits.weights
+        return leverages
 
     def weight_rows(self, points: Floats) -> Floats:
         weights = np.zeros((points.shape[1], self._x.shape[1]))
@@ -202,11 +207,11 @@ def direct_surface(model: LocalModel, x: Floats, y: Floats, weights: Floats | No
 
 
 def interpolated_surface(
-    model: LocalModel, x: Floats, y: Floats, weights: Floats | None, cell: float = 0.2
+    model: LocalModel, x: Floats, y: Floats, weights: Floats | None, cell: float = 0.2, halve: Halver | None = None
 ) -> InterpolatedSurface:
     """Fit to the (d, n) points `x`, at the vertices of cells that hold at most a share ``span * cell`` of them."""
     line = np.sort(x[0]) if model.distance_axes == 1 else None
-    tree = build_tree(x, math.floor(len(y) * min(1.0, model.span * cell)), model.distance_axes, line)
+    tree = build_tree(x, math.floor(len(y) * min(1.0, model.span * cell)), model.distance_axes, line, halve)
     return InterpolatedSurface(Neighbourhoods.around(model, x, tree.vertices, line).fit(y, weights), tree)
 
 

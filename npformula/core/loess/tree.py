@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
 
 from npformula.core.arrays import Floats, Integers
+
+Halver = Callable[[Floats, int], tuple[float, Floats, Floats]]
 
 
 @dataclass(frozen=True)
@@ -31,10 +34,12 @@ class Tree:
         return cells
 
 
-def build_tree(x: Floats, leaf_size: int, cut_axes: int, line: Floats | None = None) -> Tree:
+def build_tree(
+    x: Floats, leaf_size: int, cut_axes: int, line: Floats | None = None, halve: Halver | None = None
+) -> Tree:
     """Halve cells of the (d, n) points, breadth first and in the first `cut_axes` coordinates, down to `leaf_size`.
 
-    If only the first coordinate is cut, giving it in order as `line` saves time.
+    If only the first coordinate is cut, giving it in order as `line` saves time. `halve` replaces R's rule for cuts.
     """
     dimensions, rows = x.shape
     low, high = x.min(axis=1), x.max(axis=1)
@@ -58,7 +63,7 @@ def build_tree(x: Floats, leaf_size: int, cut_axes: int, line: Floats | None = N
         if points.shape[1] <= max(1, leaf_size) or not has_room:
             continue
         axis = int(np.ptp(points, axis=1).argmax()) if cut_axes > 1 else 0
-        cut, below, above = _halve(points, axis, is_sorted=line is not None)
+        cut, below, above = halve(points, axis) if halve else _halve(points, axis, is_sorted=line is not None)
         if lower[axis] < cut < upper[axis]:
             splits[-1] = (axis, cut, len(corners))
             add_cell(below, lower, [*upper[:axis], cut, *upper[axis + 1 :]], depth + 1)

@@ -32,9 +32,10 @@ class Units:
     def convert(self, x: Floats) -> Floats:
         return np.ascontiguousarray((x - self.origins) / self.scales)
 
-    def inside(self, x: Floats) -> Booleans:
-        """Mark the points in the box that holds the data."""
-        return np.asarray(((x >= self.low) & (x <= self.high)).all(axis=0))
+    def inside(self, x: Floats, margin: float = 0.0) -> Booleans:
+        """Mark the points in the box that holds the data, widened by a share `margin` on each side."""
+        extra = margin * (self.high - self.low)
+        return np.asarray(((x >= self.low - extra) & (x <= self.high + extra)).all(axis=0))
 
     def reachable(self, x: Floats) -> Booleans:
         """Mark the points to which a polynomial can be carried."""

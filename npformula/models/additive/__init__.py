@@ -1,5 +1,7 @@
 """Smoothing splines and additive models."""
 
+from npformula.models.additive.gam import gam, gam_control
 from npformula.models.additive.smooth_spline import smooth_spline
+from npformula.models.additive.term_plots import plot_gam
 
-__all__ = ["smooth_spline"]
+__all__ = ["gam", "gam_control", "plot_gam", "smooth_spline"]

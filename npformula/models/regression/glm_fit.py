@@ -71,8 +71,8 @@ class GeneralisedFit(LinearModel):
         if message := self.family.boundary_warning(self.estimate.mean):
             warn(f"{self.kind}: {message}")
 
-    def first_estimate(self, trace: bool) -> IrlsEstimate:
-        """Fit the model, from whichever starting values the call gave."""
+    def starting_values(self) -> tuple[Floats | None, Floats | None]:
+        """Return whichever starting coefficients and means the call gave."""
         design, given, start, mean = self.design, self.call.arguments, None, None
         if "start" in given:
             start = read_numbers(given["start"], "start")
@@ -83,6 +83,11 @@ class GeneralisedFit(LinearModel):
                 mean = self.family.link.mean(self.frame.rows.numbers(given["etastart"], "etastart"))
         elif "mustart" in given and start is None:
             mean = self.frame.rows.numbers(given["mustart"], "mustart")
+        return start, mean
+
+    def first_estimate(self, trace: bool) -> IrlsEstimate:
+        """Fit the model from its starting values."""
+        design, (start, mean) = self.design, self.starting_values()
         arguments = (design.matrix, design.y, self.family, design.weights, design.offset)
         return irls(
             *arguments, start=start, starting_mean=mean, control=self.control, report=_report if trace else None

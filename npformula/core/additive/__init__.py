@@ -1,0 +1,1 @@
+"""Generalised additive models by local scoring and backfitting (Hastie and Tibshirani, 1990)."""

@@ -1,0 +1,81 @@
+"""The parametric part of an additive model: a generalised linear model, with the smooth curves as known offsets."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from npformula.conditions import ConvergenceWarning, warn
+from npformula.core.additive.scoring import local_scoring
+from npformula.core.additive.terms import Curve, LocalSmoother, SplineTerm, Term
+from npformula.core.arrays import Floats
+from npformula.core.families import Family
+from npformula.core.irls import Control, IrlsEstimate, WorkingProblem
+from npformula.fits.call import Call
+from npformula.formulas.frame import ModelFrame
+from npformula.formulas.registry import numbers
+from npformula.models.regression.glm_fit import GeneralisedFit
+from npformula.printing.numbers import format_number
+
+
+class ParametricPart(GeneralisedFit):
+    """Its deviance, residuals and degrees of freedom are those of the whole model.
+
+    It stays behind `AdditiveFit`, since a tool that refitted it, or predicted from it, would lose the `curves`.
+    """
+
+    def __init__(
+        self,
+        call: Call,
+        frame: ModelFrame,
+        family: Family,
+        terms: Sequence[Term],
+        scoring: Control,
+        backfitting: Control,
+        trace: bool,
+    ) -> None:
+        self._terms, self._backfitting = terms, backfitting
+        self.curves: dict[str, Curve] = {}
+        self.sweeps: list[int] = []
+        super().__init__(call, frame, family, scoring, trace)
+
+    def first_estimate(self, trace: bool) -> IrlsEstimate:
+        if not self._terms:
+            return super().first_estimate(trace)
+        design = self.design
+        problem = WorkingProblem(design.matrix, design.y, self.family, design.weights, design.offset)
+        controls = self.control, self._backfitting
+        found = local_scoring(self._terms, problem, self.starting_values(), *controls, _report if trace else None)
+        self.curves, self.sweeps = {curve.smoother.term.label: curve for curve in found.curves}, found.sweeps
+        if not found.settled:
+            warn(f"gam: backfitting did not converge in {found.sweeps[-1]} sweeps; raise bf_maxit", ConvergenceWarning)
+        for label, curve in self.curves.items():
+            smoother, term = curve.smoother, curve.smoother.term
+            if isinstance(term, SplineTerm) and term.df is not None and abs(smoother.df + 1 - term.df) > 0.01:
+                warn(f"in {label}: the distinct values allow df = {smoother.df + 1:.4g}, not {term.df:g}")
+            if isinstance(smoother, LocalSmoother) and smoother.surface.fits.singular.any():
+                warn(f"in {label}: pseudoinverse used, as neighbourhoods have too few points; try a bigger span")
+        return found.linear
+
+    @cached_property
+    def nonlinear_df(self) -> float:
+        return sum(curve.smoother.df for curve in self.curves.values())
+
+    def df_residual(self) -> float:
+        return max(super().df_residual() - self.nonlinear_df, 0)
+
+    @property
+    def likelihood_df(self) -> Any:
+        return super().likelihood_df + self.nonlinear_df
+
+
+def term_inputs(frame: ModelFrame, label: str) -> Floats:
+    """Return the (d, n) variables that a smooth term smooths over."""
+    return np.atleast_2d(numbers(frame.variables[label]).T)[: frame.memories[label].lesson.inputs]
+
+
+def _report(iteration: int, deviance: float) -> None:
+    print(f"GAM loop {iteration}: deviance = {format_number(deviance)}")

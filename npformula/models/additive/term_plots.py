@@ -1,0 +1,158 @@
+"""Plots of each term's share of an additive or linear predictor."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from npformula.conditions import ArgumentError, NotApplicableError, choose, positive_number
+from npformula.core.arrays import Floats
+from npformula.fits.fit import Fit
+from npformula.fits.linear import Linear
+from npformula.formulas.evaluator import Evaluator
+from npformula.formulas.frame import ModelFrame
+from npformula.formulas.smooths import smooth_requests
+from npformula.formulas.syntax import Apply
+from npformula.graphics import canvas, marks
+from npformula.graphics.options import plot_function
+from npformula.models.additive.parametric_part import term_inputs
+from npformula.models.regression.prediction import TermPredictor
+from npformula.rbase.columns import read_numbers
+from npformula.rbase.values import Categories, Matrix, Value, take
+
+_CURVE_POINTS = 1000
+_BASES = ("s", "lo", "ns", "bs", "poly")  # whose first argument is what the term is a function of
+
+
+@plot_function
+def plot_gam(
+    fit: Any,
+    *,
+    residuals: Any = False,
+    rugplot: bool = True,
+    se: bool = False,
+    scale: float = 0,
+    terms: Any = None,
+    ax: Any = None,
+    **look: Any,
+) -> Any:
+    """Draw each main effect of a `gam`, `lm` or `glm` fit against its variable, as R's ``plot.Gam`` does.
+
+    A term in two variables, such as ``lo(x, z)``, is drawn as contours.
+
+    Parameters
+    ----------
+    residuals : whether to add the partial deviance residuals; or the residuals to use.
+    rugplot : whether to mark where the data lie.
+    se : whether to add a band of two standard errors either side.
+    scale : the least height of each vertical axis, so that terms can be compared.
+    terms : the labels of the terms to draw.
+    ax, col, lwd, lty, main, xlab, ylab, xlim, ylim : as in other plots.
+
+    Examples
+    --------
+    >>> figure = plot_gam(lm("wage ~ ns(age, 5) + education", data("Wage")), se=True)
+    """
+    if not (isinstance(fit, Linear) or (isinstance(fit, Fit) and hasattr(fit, "part"))):
+        raise NotApplicableError(f"plot_gam draws a fit of gam, lm or glm, not a {type(fit).__name__}")
+    frame, se, rugplot = fit.frame, choose("se", se, [True, False]), choose("rugplot", rugplot, [True, False])
+    height = 0 if np.ndim(scale) == 0 and scale == 0 else positive_number("scale", scale)
+    labels = TermPredictor(fit, frame, terms).labels  # type: ignore[arg-type]
+    axes = {label: found for label in labels if (found := _variables(frame, label))}
+    if not axes or (terms is not None and len(axes) < len(labels)):
+        raise ArgumentError("only main effects in one variable, and smooth terms in two, can be drawn")
+    predicted = fit.predict(type="terms", terms=list(axes), se_fit=True)
+    added = _residuals(fit, residuals)
+    _, panels = canvas.get_panels(len(axes), ax)
+    for panel, (label, variables) in zip(panels, axes.items(), strict=True):
+        if len(variables) == 2:
+            _draw_surface(panel, fit, label, variables, rugplot)
+            continue
+        ((name, x),) = variables.items()
+        share, errors = (_own_rows(frame, table[label]) for table in (predicted.fit, predicted.se_fit))
+        partial, reach = None if added is None else share + added, 2 * errors if se else None
+        if isinstance(x, Categories):
+            _draw_levels(panel, x, share, reach, partial, look)
+        else:
+            _draw_curve(panel, read_numbers(x, name).ravel(), share, reach, partial, rugplot, look)
+        canvas.set_titles(panel, name, f"partial for {label}" if label == name else label)
+        low, high = panel.get_ylim()
+        if high - low < height:
+            panel.set_ylim((low + high - height) / 2, (low + high + height) / 2)
+    return panels
+
+
+def _draw_curve(
+    ax: Any, x: Floats, share: Floats, reach: Floats | None, partial: Floats | None, rugplot: bool, look: dict[str, Any]
+) -> None:
+    places, rows = np.unique(x, return_index=True)
+    if len(rows) > _CURVE_POINTS:
+        evenly = places.searchsorted(np.linspace(places[0], places[-1], _CURVE_POINTS))
+        rows = rows[np.union1d(evenly, np.arange(0, len(rows), len(rows) // _CURVE_POINTS))]
+    if partial is not None:
+        marks.points(ax, x, partial)
+    line = marks.line(ax, x[rows], share[rows], **look)
+    if reach is not None:
+        marks.band(ax, x[rows], (share - reach)[rows], (share + reach)[rows], color=line.get_color())
+    if rugplot:
+        marks.rug(ax, x)
+
+
+def _draw_levels(
+    ax: Any, x: Categories, share: Floats, reach: Floats | None, partial: Floats | None, look: dict[str, Any]
+) -> None:
+    codes, rows = np.unique(x.codes, return_index=True)
+    if partial is not None:
+        # Steps of the golden ratio spread the points without drawing on the random stream.
+        marks.points(ax, codes.searchsorted(x.codes) + 0.6 * (np.arange(len(x)) * 0.618034 % 1 - 0.5), partial)
+    for place, row in enumerate(rows):
+        ends = [place - 0.35, place + 0.35]
+        line = marks.line(ax, ends, [share[row]] * 2, **look)
+        if reach is not None:
+            marks.band(ax, ends, [share[row] - reach[row]] * 2, [share[row] + reach[row]] * 2, color=line.get_color())
+    canvas.set_levels(ax, [x.levels[code] for code in codes])
+
+
+def _draw_surface(ax: Any, fit: Any, label: str, variables: dict[str, Value], rugplot: bool) -> None:
+    first, second = term_inputs(fit.frame, label)
+    lines = [np.linspace(values.min(), values.max(), 60) for values in (first, second)]
+    heights = fit.term_surface(label, np.array(np.meshgrid(*lines)).reshape(2, -1))
+    if rugplot:
+        marks.points(ax, first, second, alpha=0.15)
+    marks.contours(ax, *lines, heights.reshape(60, 60))
+    canvas.set_titles(ax, *variables, label)
+
+
+def _variables(frame: ModelFrame, label: str) -> dict[str, Value]:
+    """Return what a term is drawn against, by name; nothing if it cannot be drawn."""
+    if label not in frame.variables:
+        return {}
+    node, value = frame.terms.variables[label], frame.variables[label]
+    if label in smooth_requests(frame.memories) and len(inputs := term_inputs(frame, label)) > 1:
+        assert isinstance(node, Apply)
+        names = [part.text for part, keyword in zip(node.arguments, node.keywords, strict=True) if keyword is None]
+        names = names if len(set(names)) == 2 else [f"{names[0]} 1", f"{names[0]} 2"]
+        return dict(zip(names, inputs, strict=True)) if len(inputs) == 2 else {}
+    if isinstance(node, Apply) and node.function.rpartition("::")[2] in _BASES:
+        evaluator = Evaluator(frame.rows.environment, dict(frame.memories))
+        by_row = [part for part in node.arguments if any(map(frame.rows.environment.varies_by_row, part.names))]
+        if len(by_row) != 1:
+            return {}
+        label, value = by_row[0].text, take(evaluator.column(by_row[0]), frame.rows.positions)
+    return {} if isinstance(value, Matrix) and value.values.shape[1] > 1 else {label: value}
+
+
+def _residuals(fit: Any, given: Any) -> Floats | None:
+    if given is None or isinstance(given, (bool, np.bool_)):
+        return _own_rows(fit.frame, fit.residuals("deviance")) if given else None
+    values = read_numbers(given, "residuals")
+    if values.shape != (fit.frame.rows.count,):
+        raise ArgumentError(f"'residuals' must be True, False, or a number for each of the {fit.frame.rows.count} rows")
+    return values
+
+
+def _own_rows(frame: ModelFrame, values: Any) -> Floats:
+    """Undo the padding of ``na_action="exclude"``."""
+    values = np.asarray(values)
+    return values if len(values) == frame.rows.count else values[frame.rows.complete]
