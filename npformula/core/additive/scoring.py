@@ -38,7 +38,9 @@ def local_scoring(
     """Fit ``link(mean) = x @ coefficients + the terms' curves + offset``, from any `start`ing coefficients or means."""
     x, family, rows = problem.x, problem.family, len(problem.y)
     smoothers: Sequence[Smoother | None] = [None] * len(terms)
-    smooths, sweeps, change, coefficients = np.zeros((len(terms), rows)), [], 1.0, None
+    sweeps: list[int] = []
+    coefficients: Floats | None = None
+    smooths, change = np.zeros((len(terms), rows)), 1.0
     with np.errstate(all="ignore"), one_blas_thread(x.size):
         here = problem.first(*start)
         for iteration in range(1, scoring.maxit + 1):
@@ -109,5 +111,7 @@ def backfit(
         products[-1] = products[:, -1] = [change @ earlier for earlier in changes]
         sizes = np.sqrt(products.diagonal())
         shares = np.linalg.solve(products / sizes / sizes[:, None] + 1e-12 * np.eye(len(sizes)), 1 / sizes) / sizes
-        smooths = sum(share * earlier for share, earlier in zip(shares / shares.sum(), results, strict=True))
+        smooths = np.zeros(result.shape)
+        for share, earlier in zip(shares / shares.sum(), results, strict=True):
+            smooths += share * earlier
     return curves, maxit, False

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -81,16 +83,14 @@ def termplot(
         return Drawn([], values)
     panels, residuals = subject.panels(len(chosen), ax, None), subject.fit.residual_values("working")
     for position, (panel, term, (name, x)) in enumerate(zip(panels, chosen, carriers, strict=True)):
-        across = x.codes.astype(float) if isinstance(x, Categories) else x
         if partial_resid:
-            spread = across + (np.arange(len(x)) * 0.618034 % 1 - 0.5) * 0.5 if isinstance(x, Categories) else across
-            partial = subject.shown(spread), subject.shown(subject.component(term) + residuals)
+            partial = subject.shown(spread_out(x)), subject.shown(subject.component(term) + residuals)
             marks.points(panel, *partial)
             if smooth and not isinstance(x, Categories):
                 draw_lowess(panel, *partial, positive_number("span_smth", span_smth), series=1)
-        _draw_term(panel, subject, term, x, se=se)
+        draw_term(panel, x, functools.partial(_term_at, subject, term), se=se)
         if rug and not isinstance(x, Categories):
-            marks.rug(panel, across)
+            marks.rug(panel, x)
         label = f"Partial for {subject.terms.labels[term]}"
         canvas.set_titles(panel, _one_of(xlabs, position, name), _one_of(ylabs, position, label))
     if not isinstance(ylim, str):
@@ -126,20 +126,26 @@ def _term_table(subject: Subject, term: int, x: Categories | Floats, *, se: bool
     return Table({"x": across, "y": y} | ({"se": errors} if se else {}), index=row_names(len(rows)))
 
 
-def _draw_term(ax: Axes, subject: Subject, term: int, x: Categories | Floats, *, se: bool) -> None:
+def spread_out(x: Categories | Floats) -> Floats:
+    """Return where to draw each row: a factor's rows are spread around their levels' places."""
+    return x.codes + (np.arange(len(x)) * 0.618034 % 1 - 0.5) * 0.5 if isinstance(x, Categories) else x
+
+
+def draw_term(ax: Axes, x: Categories | Floats, at: Callable[[Integers], Any], *, se: bool, **look: Any) -> None:
+    """Draw a term against `x`; `at` gives its values and their standard errors on some rows."""
     if isinstance(x, Categories):
         rows = np.zeros(len(x.levels), dtype=np.intp)
         rows[x.codes] = np.arange(len(x))
-        y, errors = (np.repeat(part, 3) for part in _term_at(subject, term, rows))
+        y, errors = (np.repeat(part, 3) for part in at(rows))
         across = (np.arange(len(rows))[:, None] + [-0.35, 0.35, np.nan]).ravel()
         canvas.set_levels(ax, x.levels)
     else:
         rows = np.flatnonzero(np.isfinite(x))
         rows = rows[marks.representatives(x[rows])]
-        across, (y, errors) = x[rows], _term_at(subject, term, rows)
-    marks.line(ax, across, y)
+        across, (y, errors) = x[rows], at(rows)
+    line = marks.line(ax, across, y, **look)
     if se:
-        marks.band(ax, across, y - 2 * errors, y + 2 * errors)
+        marks.band(ax, across, y - 2 * errors, y + 2 * errors, color=line.get_color())
 
 
 def _one_of(names: Any, position: int, default: str) -> Any:

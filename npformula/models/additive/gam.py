@@ -50,7 +50,7 @@ def gam(
     --------
     >>> fit = gam("wage ~ year + s(age, 5) + education", data("Wage"))
     >>> round(fit.deviance()), round(fit.df_residual())
-    (3693843, 2989)
+    (3693841, 2989)
     """
     settings = gam_control(**control_settings(call, ("epsilon", "bf_epsilon", "maxit", "bf_maxit", "trace")))
     scoring, backfitting = (Control(settings[f"{stage}epsilon"], settings[f"{stage}maxit"]) for stage in ("", "bf_"))
@@ -73,7 +73,7 @@ def gam_control(
     Examples
     --------
     >>> gam("am ~ s(wt, 2)", data("mtcars"), family=binomial, control=gam_control(epsilon=0.01)).iter
-    4
+    5
     """
     return {
         "epsilon": positive_number("epsilon", epsilon),

@@ -221,9 +221,10 @@ class AdditiveFit(Model):
         }
 
     def r_text(self, digits: int | None = None) -> str:
+        df = format_number(round_decimals(self.df_residual(), 6))
         lines = [
             f"Call:\n{self.call}\n",
-            f"Degrees of Freedom: {self.df_null} total; {format_number(round_decimals(self.df_residual(), 6))} Residual",
+            f"Degrees of Freedom: {self.df_null} total; {df} Residual",
             *gam_summary.missing_lines(self),
             f"Residual Deviance: {format_number(round_decimals(self.deviance(), 6), digits)} ",
         ]

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import numpy as np
 
 from npformula.conditions import ArgumentError, NotApplicableError, choose, positive_number
 from npformula.core.arrays import Floats
-from npformula.fits.fit import Fit
-from npformula.fits.linear import Linear
+from npformula.diagnostics.plots.terms import draw_term, spread_out
 from npformula.formulas.evaluator import Evaluator
 from npformula.formulas.frame import ModelFrame
 from npformula.formulas.smooths import smooth_requests
@@ -21,7 +21,6 @@ from npformula.models.regression.prediction import TermPredictor
 from npformula.rbase.columns import read_numbers
 from npformula.rbase.values import Categories, Matrix, Value, take
 
-_CURVE_POINTS = 1000
 _BASES = ("s", "lo", "ns", "bs", "poly")  # whose first argument is what the term is a function of
 
 
@@ -54,11 +53,11 @@ def plot_gam(
     --------
     >>> figure = plot_gam(lm("wage ~ ns(age, 5) + education", data("Wage")), se=True)
     """
-    if not (isinstance(fit, Linear) or (isinstance(fit, Fit) and hasattr(fit, "part"))):
+    if getattr(fit, "kind", None) not in ("gam", "lm", "glm", "glm_nb"):
         raise NotApplicableError(f"plot_gam draws a fit of gam, lm or glm, not a {type(fit).__name__}")
     frame, se, rugplot = fit.frame, choose("se", se, [True, False]), choose("rugplot", rugplot, [True, False])
     height = 0 if np.ndim(scale) == 0 and scale == 0 else positive_number("scale", scale)
-    labels = TermPredictor(fit, frame, terms).labels  # type: ignore[arg-type]
+    labels = TermPredictor(fit, frame, terms).labels
     axes = {label: found for label in labels if (found := _variables(frame, label))}
     if not axes or (terms is not None and len(axes) < len(labels)):
         raise ArgumentError("only main effects in one variable, and smooth terms in two, can be drawn")
@@ -69,49 +68,19 @@ def plot_gam(
         if len(variables) == 2:
             _draw_surface(panel, fit, label, variables, rugplot)
             continue
-        ((name, x),) = variables.items()
-        share, errors = (_own_rows(frame, table[label]) for table in (predicted.fit, predicted.se_fit))
-        partial, reach = None if added is None else share + added, 2 * errors if se else None
-        if isinstance(x, Categories):
-            _draw_levels(panel, x, share, reach, partial, look)
-        else:
-            _draw_curve(panel, read_numbers(x, name).ravel(), share, reach, partial, rugplot, look)
-        canvas.set_titles(panel, name, f"partial for {label}" if label == name else label)
+        ((name, value),) = variables.items()
+        x = value if isinstance(value, Categories) else read_numbers(value, name).ravel()
+        columns = np.array([_own_rows(frame, table[label]) for table in (predicted.fit, predicted.se_fit)])
+        if added is not None:
+            marks.points(panel, spread_out(x), columns[0] + added)
+        draw_term(panel, x, functools.partial(columns.take, axis=1), se=se, **look)
+        if rugplot and not isinstance(x, Categories):
+            marks.rug(panel, x)
+        canvas.set_titles(panel, name, f"Partial for {label}" if label == name else label)
         low, high = panel.get_ylim()
         if high - low < height:
             panel.set_ylim((low + high - height) / 2, (low + high + height) / 2)
     return panels
-
-
-def _draw_curve(
-    ax: Any, x: Floats, share: Floats, reach: Floats | None, partial: Floats | None, rugplot: bool, look: dict[str, Any]
-) -> None:
-    places, rows = np.unique(x, return_index=True)
-    if len(rows) > _CURVE_POINTS:
-        evenly = places.searchsorted(np.linspace(places[0], places[-1], _CURVE_POINTS))
-        rows = rows[np.union1d(evenly, np.arange(0, len(rows), len(rows) // _CURVE_POINTS))]
-    if partial is not None:
-        marks.points(ax, x, partial)
-    line = marks.line(ax, x[rows], share[rows], **look)
-    if reach is not None:
-        marks.band(ax, x[rows], (share - reach)[rows], (share + reach)[rows], color=line.get_color())
-    if rugplot:
-        marks.rug(ax, x)
-
-
-def _draw_levels(
-    ax: Any, x: Categories, share: Floats, reach: Floats | None, partial: Floats | None, look: dict[str, Any]
-) -> None:
-    codes, rows = np.unique(x.codes, return_index=True)
-    if partial is not None:
-        # Steps of the golden ratio spread the points without drawing on the random stream.
-        marks.points(ax, codes.searchsorted(x.codes) + 0.6 * (np.arange(len(x)) * 0.618034 % 1 - 0.5), partial)
-    for place, row in enumerate(rows):
-        ends = [place - 0.35, place + 0.35]
-        line = marks.line(ax, ends, [share[row]] * 2, **look)
-        if reach is not None:
-            marks.band(ax, ends, [share[row] - reach[row]] * 2, [share[row] + reach[row]] * 2, color=line.get_color())
-    canvas.set_levels(ax, [x.levels[code] for code in codes])
 
 
 def _draw_surface(ax: Any, fit: Any, label: str, variables: dict[str, Value], rugplot: bool) -> None:
@@ -120,8 +89,9 @@ def _draw_surface(ax: Any, fit: Any, label: str, variables: dict[str, Value], ru
     heights = fit.term_surface(label, np.array(np.meshgrid(*lines)).reshape(2, -1))
     if rugplot:
         marks.points(ax, first, second, alpha=0.15)
-    marks.contours(ax, *lines, heights.reshape(60, 60))
-    canvas.set_titles(ax, *variables, label)
+    marks.contours(ax, lines[0], lines[1], heights.reshape(60, 60))
+    across, up = variables
+    canvas.set_titles(ax, across, up, label)
 
 
 def _variables(frame: ModelFrame, label: str) -> dict[str, Value]:
