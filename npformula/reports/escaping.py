@@ -10,7 +10,15 @@ from typing import Any
 _MARKDOWN_MARKS = re.compile(r"[\\`*_{}\[\]<>|#&~$^@]|:(?=//|\w+:)|^[-+=:%](?![\d.])|(?<=^\d)[.)](?= |$)|(?<=www)\.")
 _LIST_NUMBER = re.compile(r"^(\d\d+)([.)])(?= |$)")
 # In LaTeX's default font these would show as other characters, or join the row above.
-_LATEX_EXTRAS = {"|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}", "`": r"\textasciigrave{}", "-": "{-}"}
+_LATEX_EXTRAS = {
+    "|": r"\textbar{}",
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+    "`": r"\textasciigrave{}",
+    "-": "{-}",
+    "~": r"$\sim$",
+}
 
 
 def markdown_text(text: str) -> str:

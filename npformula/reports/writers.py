@@ -14,7 +14,7 @@ from npformula.reports.escaping import latex_text, markdown_text
 from npformula.reports.sheet import Sheet
 
 _SIDES = {"l": "left", "c": "center", "r": "right"}
-_WHOLE_PART = re.compile(r"[(\[<]?-?\d*")
+_WHOLE_PART = re.compile(r"[(\[<]*-?\d*")
 
 
 def as_text(sheet: Sheet) -> str:
@@ -90,7 +90,7 @@ def _styler(sheet: Sheet) -> Any:
     headings = sheet.headings[1:]
     columns = pd.MultiIndex.from_tuples(headings) if len(headings[0]) > 1 else [heading for (heading,) in headings]
     frame = pd.DataFrame([row[1:] for row in sheet.rows], index=[row[0] for row in sheet.rows], columns=columns)
-    return Styler(frame, cell_ids=False)
+    return Styler(frame.rename_axis(columns=[name or None for name in sheet.headings[0]]), cell_ids=False)
 
 
 def _on_decimal_points(cells: list[str]) -> list[str]:
