@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from npformula.conditions import DataError
-from npformula.descriptive.inputs import as_frame, switch
+from npformula.descriptive.inputs import as_frame, frame_numbers, switch
 from npformula.descriptive.matrices import with_attributes
 from npformula.formulas import bases
 from npformula.formulas.registry import Memory
@@ -102,7 +102,7 @@ def scale(x: Any, center: Any = True, scale: Any = True) -> Any:
     """
     frame = as_frame(x)
     source = x if frame is None else frame
-    values = read_numbers(source, "x")
+    values = read_numbers(x, "x") if frame is None else frame_numbers(frame)
     if not len(values):
         raise DataError("there are no rows to scale")
     options = [_by_column(option, frame, name) for name, option in (("center", center), ("scale", scale))]

@@ -11,7 +11,7 @@ import pandas as pd
 from npformula.conditions import ArgumentError, DataError, choose, listing, warn
 from npformula.core.arrays import Floats, take_rows
 from npformula.core.association import centred_products, mid_ranks, pairwise_products, sign_products
-from npformula.descriptive.inputs import as_frame, switch
+from npformula.descriptive.inputs import as_frame, frame_numbers, switch
 from npformula.descriptive.matrices import PartlyNamed
 from npformula.printing.numbers import mark_undefined
 from npformula.rbase.columns import read_numbers
@@ -146,11 +146,7 @@ def _associate(x: Any, y: Any, use: str, method: str, *, standardised: bool) -> 
 
 def _read(x: Any, name: str) -> tuple[Floats, pd.Index | None]:
     frame = as_frame(x)
-    if frame is None:
-        return read_numbers(x, name), None
-    if all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in frame.dtypes):
-        return frame.to_numpy(dtype=float), frame.columns
-    return np.array([read_numbers(column, str(label)) for label, column in frame.items()]).T, frame.columns
+    return (read_numbers(x, name), None) if frame is None else (frame_numbers(frame), frame.columns)
 
 
 def _sums(x: Floats, y: Floats | None, use: str, method: str) -> tuple[Floats, Floats, Floats, Floats]:

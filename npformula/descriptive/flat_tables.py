@@ -16,7 +16,7 @@ from npformula.printing.numbers import format_numbers
 from npformula.printing.text import pad, text_width
 from npformula.rbase.containers import Table
 from npformula.rbase.show import labels_of
-from npformula.rbase.tables import Counts, CrossTable, Grid
+from npformula.rbase.tables import Counts, CrossTable, Grid, bare_label
 
 
 class FlatTable(Table):
@@ -91,7 +91,7 @@ def _sparse_labels(index: pd.Index) -> list[tuple[str, list[str]]]:
         return []
     found, changed = [], np.arange(len(index)) == 0
     for level, name in enumerate(index.names):
-        labels = np.array(labels_of(index.get_level_values(level)))
+        labels = np.array([bare_label(label) for label in labels_of(index.get_level_values(level))])
         changed[1:] |= labels[1:] != labels[:-1]
         found.append((str(name or ""), np.where(changed, labels, "").tolist()))
     return found

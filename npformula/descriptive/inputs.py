@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 
 from npformula.conditions import choose
+from npformula.core.arrays import Floats
 from npformula.formulas.dataset import Dataset
+from npformula.rbase.columns import read_numbers
 
 
 def as_frame(x: Any) -> pd.DataFrame | None:
@@ -19,6 +21,13 @@ def as_frame(x: Any) -> pd.DataFrame | None:
     if isinstance(x, Mapping) or (not isinstance(x, pd.Series) and hasattr(type(x), "columns")):
         return Dataset.read(x, "x").to_pandas()
     return None
+
+
+def frame_numbers(frame: pd.DataFrame) -> Floats:
+    """Return a frame of numbers as a matrix, which may share its memory; a column of anything else is refused."""
+    if all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in frame.dtypes):
+        return frame.to_numpy(dtype=float)
+    return np.array([read_numbers(column, str(label)) for label, column in frame.items()]).T
 
 
 def switch(argument: str, value: Any) -> bool:

@@ -16,10 +16,8 @@ from npformula.formulas.evaluator import Evaluator
 from npformula.formulas.syntax import Name
 from npformula.rbase.columns import as_numbers, label_of, read_value
 from npformula.rbase.labels import match_labels
-from npformula.rbase.tables import Counts, CrossTable, Grid, cross_tabulate
-from npformula.rbase.values import Categories, Matrix, Value, as_categories, is_missing, take
-
-_MISSING = "<NA>"
+from npformula.rbase.tables import MISSING_LEVEL, Counts, CrossTable, Grid, cross_tabulate
+from npformula.rbase.values import Categories, Logical, Matrix, Value, as_categories, is_missing, take
 
 
 def table(
@@ -64,8 +62,8 @@ def table(
         label = name or "factor"
         if isinstance(column, pd.Series) and index is not None and len(column) != len(index):
             raise DataError(f"all arguments must have the same length, not {len(index)} and {len(column)}")
-        value = read_value(column if index is None else match_labels(column, index, label), label)
-        axes.append(_dimension(value, use_na, excluded, drop_unused=False))
+        axis = _read_factor(column if index is None else match_labels(column, index, label), label)
+        axes.append(_dimension(axis, use_na, excluded))
     return cross_tabulate(axes, [name or None for name in names]).labelled()
 
 
@@ -118,7 +116,7 @@ def xtabs(
 
     use_na, excluded = "ifany" if switch("add_na", add_na) else "no", _read_exclusions(exclude)[0]
     drop_unused = switch("drop_unused_levels", drop_unused_levels)
-    axes = [_dimension(value, use_na, excluded, drop_unused=drop_unused) for value in values[: len(nodes)]]
+    axes = [_dimension(_as_factor(value, drop_unused=drop_unused), use_na, excluded) for value in values[: len(nodes)]]
     names = [node.name if isinstance(node, Name) else node.text for node in nodes]
     if terms.response is None:
         return cross_tabulate(axes, names).labelled()
@@ -142,11 +140,36 @@ def _read_exclusions(exclude: Any) -> tuple[set[str], bool]:
     return {label_of(item) for item in items if not pd.isna(item)}, any(map(pd.isna, items))
 
 
-def _dimension(value: Value, use_na: str, excluded: set[str], *, drop_unused: bool) -> Categories:
-    """Return a vector as a factor. Only one that was a factor already can keep levels that do not occur."""
+def _read_factor(column: Any, name: str) -> Categories:
+    """Return a vector as a factor. Codes and small integers are counted as they are, without a search."""
+    dtype = getattr(column, "dtype", None)
+    if isinstance(dtype, pd.CategoricalDtype):
+        factor = getattr(column, "array", column)
+        empty = as_categories(read_value(factor[:0], name))
+        if len(empty.levels) == len(dtype.categories):
+            return replace(empty, codes=factor.codes)
+    if isinstance(dtype, np.dtype) and dtype.kind == "i" and np.ndim(column) == 1 and len(column):
+        numbers = np.asarray(column, dtype=np.intp)
+        low = int(numbers.min())
+        if int(numbers.max()) - low < len(numbers):
+            shifted = numbers - low if low else numbers
+            occurs = np.bincount(shifted) > 0
+            codes = shifted if occurs.all() else (np.cumsum(occurs, dtype=np.int32) - 1).take(shifted)
+            return Categories(codes, tuple(map(str, (np.flatnonzero(occurs) + low).tolist())))
+    value = read_value(column, name)
+    return _as_factor(value, drop_unused=False) if isinstance(value, Logical) else as_categories(value)
+
+
+def _as_factor(value: Value, *, drop_unused: bool) -> Categories:
+    """Return a variable as a factor. Only one that was a factor already can keep levels that do not occur."""
     axis = as_categories(value)
-    if drop_unused or (not isinstance(value, np.ndarray) and (axis.is_text or axis is not value)):
-        axis = axis.with_levels(axis.used_levels())
+    keeps_levels = isinstance(value, Categories) and not (value.is_text or drop_unused)
+    return axis if keeps_levels else axis.with_levels(axis.used_levels())
+
+
+def _dimension(axis: Categories, use_na: str, excluded: set[str]) -> Categories:
+    """Give missing values a level if they are to be counted, and take away the excluded levels."""
     if use_na == "always" or (use_na == "ifany" and axis.codes.min(initial=0) < 0):
-        axis = replace(axis, codes=axis.codes % (len(axis.levels) + 1), levels=(*axis.levels, _MISSING))
+        codes = np.where(axis.codes < 0, np.intp(len(axis.levels)), axis.codes)
+        axis = replace(axis, codes=codes, levels=(*axis.levels, MISSING_LEVEL))
     return axis.with_levels(level for level in axis.levels if level not in excluded) if excluded else axis

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 import numpy as np
@@ -37,7 +38,7 @@ class InfluenceMeasures(Printable):
         marks[-3] = np.abs(1 - influence.covratios) > 3 * rank / (count - rank)
         marks[-2] = influence.cooks_distances > scipy.special.fdtri(rank, count - rank, 0.5)
         marks[-1] = influence.leverages > 3 * rank / count
-        self.call = fit.call
+        self.call = getattr(fit, "shown_call", fit.call)
         # A row excluded for missing values changes nothing.
         self.infmat: Table = influence.labelled(values.T, names, np.array([0] * rank + [np.nan, 1, np.nan, 0]))
         self.is_inf: Table = influence.labelled(marks.T, names, False)
@@ -57,7 +58,8 @@ class InfluenceMeasures(Printable):
         shown = self.infmat.iloc[: MAX_PRINT // (self.infmat.shape[1] + 1)]
         columns = [format_numbers(column, model_digits(digits, fewer=4)) for column in shown.to_numpy().T]
         stars = ["*" if marked else "" for marked in self.is_inf.to_numpy()[: len(shown)].any(axis=1)]
-        body = layout_matrix([*columns, stars], labels_of(shown.index), [*shown.columns, "inf"])
+        names = [re.sub(r"\W", ".", name) for name in shown.columns]
+        body = layout_matrix([*columns, stars], labels_of(shown.index), [*names, "inf"])
         return f"{self._heading('Influence measures')}\n\n{body}{omission_note(len(self.infmat) - len(shown), 'rows')}"
 
     def _heading(self, subject: str) -> str:

@@ -11,6 +11,7 @@ from npformula.core.families import Family
 from npformula.core.grouped import column_totals
 from npformula.core.least_squares import Basis, linear_predictor
 from npformula.fits.parametric import Parametric
+from npformula.fits.refittable import Estimate
 from npformula.formulas.design import Design
 
 
@@ -37,6 +38,10 @@ class Linear(Parametric):
     @property
     def fitted_mean(self) -> Floats:
         raise NotImplementedError
+
+    def refit_from_mean(self, design: Design, mean: Floats) -> Estimate:
+        """Refit, setting out from the fitted means of a nearby model."""
+        return self.refit(design)
 
     def residual_values(self, kind: str) -> Floats:
         """Return the "response", "working", "pearson" or "deviance" residuals, unlabelled."""

@@ -11,7 +11,7 @@ import numpy as np
 import scipy
 
 from npformula.conditions import ArgumentError, DataError, warn, whole_number
-from npformula.core.arrays import Floats
+from npformula.core.arrays import Floats, row_blocks
 from npformula.formulas.registry import Memory, Reliance, flag, number, numbers, r_function, vector
 from npformula.rbase.values import Logical, Matrix, Value
 
@@ -142,7 +142,10 @@ def scale(memory: Memory, x: Value, center: Any = True, scale: Any = True) -> Ma
 
 def centre_and_spread(columns: Floats, center: Value | bool, scale: Value | bool) -> tuple[Floats, Floats]:
     """Return what R's ``scale`` takes off each column and divides it by, ignoring missing values."""
-    width, known = columns.shape[1], np.count_nonzero(~np.isnan(columns), axis=0)
+    width, known, totals = columns.shape[1], np.full(columns.shape[1], len(columns)), columns.sum(axis=0)
+    for column in np.flatnonzero(np.isnan(totals)):
+        present = columns[~np.isnan(columns[:, column]), column]
+        known[column], totals[column] = len(present), present.sum()
 
     def settle(option: Value | bool, name: str, learnt: Floats, neutral: float) -> Floats:
         if isinstance(option, (bool, Logical)):
@@ -151,8 +154,13 @@ def centre_and_spread(columns: Floats, center: Value | bool, scale: Value | bool
             raise ArgumentError(f"'{name}' needs one number for each of the {width} columns")
         return vector(option, name)
 
-    centre = settle(center, "center", np.nansum(columns, axis=0) / known, 0.0)
-    squares = np.nansum((columns - centre) ** 2, axis=0)
+    centre = settle(center, "center", totals / known, 0.0)
+    squares = np.zeros(width)
+    for rows in row_blocks(*columns.shape):
+        deviations = columns[rows] - centre
+        if known.min() < len(columns):
+            deviations[np.isnan(deviations)] = 0.0
+        squares += np.einsum("ij,ij->j", deviations, deviations)
     return centre, settle(scale, "scale", np.sqrt(squares / np.maximum(known - 1, 1)), 1.0)
 
 

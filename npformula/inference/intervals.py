@@ -16,7 +16,7 @@ from npformula.fits.linear import Linear
 from npformula.fits.parametric import Parametric
 from npformula.inference.distributions import t_quantile
 from npformula.inference.profiles import profile
-from npformula.printing.numbers import format_numbers, mark_undefined
+from npformula.printing.numbers import as_character, format_numbers, mark_undefined, round_decimals
 from npformula.rbase.containers import Table, Vector
 from npformula.rbase.show import frame_text
 
@@ -46,7 +46,7 @@ def confint(fit: Parametric, parm: Any = None, level: float = 0.95, test: str = 
         raise fit.not_applicable("test='Rao'")
     if not fit.profiles_intervals:
         return standard_intervals(fit, parm, level, fit.wald_df)
-    labels, chosen = percent_labels(level), chosen_coefficients(_coefficient_names(fit), parm)
+    labels, chosen = _rounded_labels(level), chosen_coefficients(_coefficient_names(fit), parm)
     cutoffs = t_quantile(_tails(level), math.inf)
     if isinstance(fit, Linear) and fit.is_least_squares:
         # The profile is a straight line, so it needs no fits.
@@ -68,7 +68,7 @@ def standard_intervals(fit: Parametric, parm: Any, level: float, df: float) -> T
     labels = [names[position] for position in chosen]
     index = pd.MultiIndex.from_product([equations, labels]) if equations else labels
     table = wald_intervals(fit.parameters[rows], fit.standard_errors[rows], index, level, df)
-    return StackedIntervals(table) if equations else table
+    return StackedIntervals(table.set_axis(_rounded_labels(level), axis=1)) if equations else table
 
 
 def wald_intervals(estimates: Floats, errors: Floats, names: Any, level: float, df: float = math.inf) -> Table:
@@ -83,6 +83,11 @@ def wald_intervals(estimates: Floats, errors: Floats, names: Any, level: float, 
 def percent_labels(level: float) -> list[str]:
     """Return the headings of an interval's limits, such as "2.5 %" and "97.5 %"."""
     return [f"{cell.strip()} %" for cell in format_numbers(100 * _tails(level), 3, scipen=100)]
+
+
+def _rounded_labels(level: float) -> list[str]:
+    """Return the headings as MASS and nnet write them, to one decimal."""
+    return [f"{as_character(percent)} %" for percent in round_decimals(100 * _tails(level), 1)]
 
 
 def _tails(level: float) -> Floats:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -12,8 +14,9 @@ from npformula.core.arrays import Floats
 from npformula.core.interpolation import cubic_spline
 from npformula.fits.linear import Linear
 from npformula.fits.parametric import Parametric
+from npformula.formulas.design import Design
 from npformula.inference.distributions import t_quantile
-from npformula.inference.submodels import refit_from, score_statistic
+from npformula.inference.submodels import is_worth_warming, refit_from, score_statistic
 
 _STEPS_TO_LIMIT = 5  # were the log-likelihood quadratic
 _MOST_STEPS = 9
@@ -69,12 +72,12 @@ class _Walker:
     def walk(self, spacing: float, limit: float) -> list[float]:
         """Return the root of the test statistic after each step."""
         roots: list[float] = []
-        points = [self.others]
+        points, estimate = [self.others], self.fit.estimate
         while len(roots) < _MOST_STEPS and (not roots or roots[-1] < limit):
             held = self.column * (self.centre + spacing * (len(roots) + 1))
             design = self.design.changed(offset=held if self.design.offset is None else held + self.design.offset)
             try:
-                estimate = refit_from(self.fit, design, self._extrapolate(points, spacing))
+                estimate = self._refit(design, estimate, self._extrapolate(points, spacing))
             except FitError:
                 break  # the edge of the parameter space
             points.append(np.nan_to_num(estimate.coefficients))
@@ -85,6 +88,12 @@ class _Walker:
                 statistic = score_statistic(self.fit, estimate, self.fit.design) / self.dispersion
             roots.append(math.sqrt(max(statistic, 0)))
         return roots
+
+    def _refit(self, design: Design, previous: Any, guess: Floats) -> Any:
+        if isinstance(self.fit, Linear) and not is_worth_warming(self.fit):
+            with contextlib.suppress(FitError):
+                return self.fit.refit_from_mean(design, previous.mean)
+        return refit_from(self.fit, design, guess)
 
     def _extrapolate(self, points: list[Floats], spacing: float) -> Floats:
         """Continue the path of the other parameters: along its tangent at first, then as a parabola."""

@@ -169,6 +169,7 @@ def change_table(fit: Parametric, changes: Changes, criterion: Criterion) -> Ano
 def change_columns(fit: Parametric, changes: Changes, criterion: Criterion) -> dict[str, Floats]:
     """Return the columns of `change_table`."""
     deviances, ranks = np.array([(fit.deviance(), fit.rank), *changes.models], dtype=float).T
+    deviances[ranks == ranks[0]] = deviances[0]  # the models are the same, but for rounding
     misfits = criterion.misfit(fit, deviances)
 
     def gain(values: Floats) -> Floats:

@@ -23,6 +23,7 @@ from npformula.printing.numbers import format_number, round_decimals
 from npformula.rbase.containers import Table
 
 _LEAST_RISE = 1e-7  # of the criterion, for a step to count as uphill
+_DECIMALS = 8  # moves that tie to this many are taken in the order of the terms, not as rounding falls
 
 
 class StepPath(Table):
@@ -84,7 +85,7 @@ class Search:
             return None
         columns = {name: np.concatenate([parts[0][name][:1], *(part[name][1:] for part in parts)]) for name in parts[0]}
         useful = np.flatnonzero(columns["Df"] != 0)
-        order = useful[np.argsort(columns[criterion.name(fit)][useful], kind="stable")]
+        order = useful[np.argsort(columns[criterion.name(fit)][useful].round(_DECIMALS), kind="stable")]
         if trace:
             rows = [_label(moves[row]) or "<none>" for row in order]
             print(AnovaTable.of({name: column[order] for name, column in columns.items()}, rows))
@@ -149,7 +150,8 @@ def _announce(opening: str, fit: Parametric, value: float) -> None:
 
 def _path_table(path: list[tuple[str, float, float, float]], name: str, fit: Parametric) -> StepPath:
     labels, dfs, deviances, values = zip(*path, strict=True)
-    columns = {"Step": labels, "Df": 0.0 - falls(dfs), "Deviance": np.abs(falls(deviances)), "Resid. Df": dfs}
+    df = 0.0 - falls(dfs)
+    columns = {"Step": labels, "Df": df, "Deviance": np.abs(falls(deviances)) * (df != 0), "Resid. Df": dfs}
     table = StepPath(
         columns | {"Resid. Dev": deviances, name: values}, index=pd.RangeIndex(1, len(path) + 1).astype(str)
     )

@@ -15,7 +15,7 @@ from npformula.fits.linear import Linear
 from npformula.fits.parametric import Parametric
 from npformula.formulas.design import Design
 
-# A smaller design is fitted from R's starting values, so that iteration stops on R's very digits.
+# A smaller glm is fitted from R's starting values, so that iteration stops on R's very digits.
 _WARM_CELLS = 20_000
 # A closed form is trusted while it cancels no more than this share of a sum of squares; beyond that, refit.
 _CANCELLATION = 1e-6
@@ -53,13 +53,13 @@ class Submodels:
         if len(columns) == self._width:
             return self.model.estimate
         design = self.model.design.columns(columns)
-        is_warm = self._is_full_rank and self._is_worth_warming()
+        is_warm = self._is_full_rank and is_worth_warming(self.model)
         return refit_from(self.model, design, self._constrained_estimate(columns) if is_warm else None)
 
     def widened(self, design: Design, own: Integers) -> Any:
         """Return the core's result for a wider `design`, whose columns `own` are the fit's, in their order."""
         start = None
-        if self._is_worth_warming():
+        if is_worth_warming(self.model):
             places = self.model.parameter_columns(design)
             start = np.zeros(len(places))
             start[(places < 0) | np.isin(places, own)] = np.nan_to_num(self.model.parameters)
@@ -79,9 +79,6 @@ class Submodels:
             found.append(model)
         return found
 
-    def _is_worth_warming(self) -> bool:
-        return not self._is_least_squares and self.model.design.matrix.size > _WARM_CELLS
-
     def _constrained_estimate(self, columns: Integers) -> Floats:
         """Return the minimum of the deviance's quadratic approximation when the other columns get no weight."""
         places, root = self.model.parameter_columns(self.model.design), self.model.covariance_root
@@ -92,6 +89,13 @@ class Submodels:
                 return self.model.parameters[kept]
             move = np.linalg.lstsq(root[~kept] / errors[:, None], self.model.parameters[~kept] / errors, rcond=None)[0]
         return self.model.parameters[kept] - root[kept] @ move
+
+
+def is_worth_warming(fit: Parametric) -> bool:
+    """Whether refits should start from a good guess, rather than from where R starts."""
+    if not isinstance(fit, Linear):
+        return True
+    return not fit.is_least_squares and fit.design.matrix.size > _WARM_CELLS
 
 
 def refit_from(fit: Parametric, design: Design, start: Floats | None) -> Any:

@@ -18,7 +18,9 @@ from npformula.rbase.containers import Table, Vector
 from npformula.rbase.show import labels_of
 from npformula.rbase.values import Categories
 
+MISSING_LEVEL = "<NA>"
 _MAX_CELLS = 100_000_000
+_BLOCK_ROWS = 50_000  # whose cells stay in cache
 
 
 class Counts(Vector):
@@ -114,9 +116,14 @@ class Grid:
             corner = reversed_corner[::-1]
             columns = cells[(..., *corner)].T.tolist()
             body = layout_matrix(columns, labels[0][: len(shown)], labels[1], titles=(names[0], names[1]))
-            where = ", ".join(f"{names[axis]} = {labels[axis][at]}" for axis, at in enumerate(corner, 2))
+            where = ", ".join(f"{names[axis]} = {bare_label(labels[axis][at])}" for axis, at in enumerate(corner, 2))
             slices.append(f", , {where}\n\n{body}\n" if corner else body)
         return "\n".join(slices) + omission_note(len(self.values) - len(shown), "rows")
+
+
+def bare_label(label: str) -> str:
+    """Return a level as R writes it in the heading of a slice, or in a flat table."""
+    return "NA" if label == MISSING_LEVEL else label
 
 
 def table_cells(values: np.ndarray, digits: int | None) -> np.ndarray:
@@ -131,15 +138,21 @@ def cross_tabulate(axes: Sequence[Categories], names: Sequence[str | None], weig
     shape = [len(axis.levels) for axis in axes]
     if math.prod(shape) > _MAX_CELLS:
         raise DataError(f"a table of {' by '.join(map(str, shape))} levels has more than {_MAX_CELLS:,} cells")
-    size, cells = math.prod(shape), axes[0].codes.astype(np.intp)
-    for axis in axes[1:]:
-        cells *= len(axis.levels)
-        cells += axis.codes
-    for axis in axes:
-        if axis.codes.min(initial=0) < 0:
-            cells[axis.codes < 0] = size  # a spare cell, for the rows with a missing value
-    counts = np.bincount(cells, weights, size + 1)[:size].reshape(shape)
-    return Grid(counts, [pd.Index(axis.levels, name=name) for axis, name in zip(axes, names, strict=True)])
+    size = math.prod(shape)
+    counts = np.zeros(size + 1, dtype=np.int64 if weights is None else float)
+    step = max(_BLOCK_ROWS, size)
+    for rows in (slice(start, start + step) for start in range(0, len(axes[0]), step)):
+        cells = axes[0].codes[rows].astype(np.intp)
+        for axis in axes[1:]:
+            cells *= len(axis.levels)
+            cells += axis.codes[rows]
+        for codes in (axis.codes[rows] for axis in axes):
+            if codes.min() < 0:
+                cells[codes < 0] = size  # a spare cell, for the rows with a missing value
+        counts += np.bincount(cells, None if weights is None else weights[rows], size + 1)
+    return Grid(
+        counts[:size].reshape(shape), [pd.Index(axis.levels, name=name) for axis, name in zip(axes, names, strict=True)]
+    )
 
 
 def _is_product(index: pd.MultiIndex) -> bool:

@@ -31,7 +31,10 @@ def random_table(random):
         r, py = f"xtabs({formula}, d)", f"xtabs('{formula}', d)"
     margin = random.integers(1, len(names) + 1)
     tool = pick(random, "{}", "prop.table({})", f"prop.table({{}}, {margin})", f"margin.table({{}}, {margin})")
-    tool = pick(random, tool, tool, "addmargins({})", f"ftable({{}}, row.vars = {margin})", "as.data.frame({})")
+    flat = (
+        f"ftable({{}}, row.vars = {margin})" if len(names) > 1 else "{}"
+    )  # R would count the counts of a one-way table
+    tool = pick(random, tool, tool, "addmargins({})", flat, "as.data.frame({})")
     return tool.format(r), tool.replace(".", "_").format(py)
 
 

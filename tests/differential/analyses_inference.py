@@ -3,15 +3,15 @@ from tests.differential.tools import pick, random_frame, random_terms
 TIGHT = "reltol = 1e-16, maxit = 5000"
 FAMILIES = [
     ("binary", "binomial", "binomial"),
-    ("binary", "binomial('probit')", "binomial('probit')"),
+    ("binary", "binomial(link = 'probit')", "binomial(link = 'probit')"),
     ("binary", "quasibinomial", "quasibinomial"),
     ("cbind(count, 3 + w)", "binomial", "binomial"),
     ("count", "poisson", "poisson"),
     ("count", "quasipoisson", "quasipoisson"),
     ("count", "negative.binomial(3)", "negative_binomial(3)"),
-    ("positive", "Gamma('log')", "Gamma('log')"),
-    ("positive", "inverse.gaussian('log')", "inverse_gaussian('log')"),
-    ("positive", "gaussian('log')", "gaussian('log')"),
+    ("positive", "Gamma(link = 'log')", "Gamma(link = 'log')"),
+    ("positive", "inverse.gaussian(link = 'log')", "inverse_gaussian(link = 'log')"),
+    ("positive", "gaussian(link = 'log')", "gaussian(link = 'log')"),
     ("y", "gaussian", "gaussian"),
 ]
 MEASURES = ["hatvalues", "rstandard", "rstudent", "cooks.distance", "dffits", "covratio", "dfbeta", "dfbetas"]

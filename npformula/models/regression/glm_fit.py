@@ -97,6 +97,10 @@ class GeneralisedFit(LinearModel):
         arguments = (design.matrix, design.y, self.family, design.weights, design.offset)
         return irls(*arguments, start=start, control=self.control)
 
+    def refit_from_mean(self, design: Design, mean: Floats) -> IrlsEstimate:
+        arguments = (design.matrix, design.y, self.family, design.weights, design.offset)
+        return irls(*arguments, starting_mean=mean, control=self.control)
+
     def separation(self, estimate: IrlsEstimate, design: Design) -> Separation | None:
         return glm_separation(design.matrix, design.y, design.weights, self.family, estimate)
 
