@@ -73,6 +73,8 @@ class Tuning(Printable):
             for value in (self.best, float(np.nanmin(self.scores)), self.values[0], self.values[-1])
         )
         tried = f"{len(self.values)} values tried from {low} to {high}"
+        if undefined := np.count_nonzero(np.isnan(self.scores)):
+            tried += f", undefined at {undefined}"
         return f"{self.criterion} is least, {least}, at {self.name} = {best}; {tried}"
 
 

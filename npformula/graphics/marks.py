@@ -190,14 +190,6 @@ def shades(ax: Axes, x: ArrayLike, y: ArrayLike, z: ArrayLike, title: Any) -> No
     key.ax.tick_params(labelsize=SMALL)
 
 
-def bubbles(ax: Axes, x: Floats, y: Floats, sizes: Floats) -> None:
-    """Draw circles with areas in proportion to `sizes`, blue if positive and red if not. A crowd is thinned."""
-    rows = np.flatnonzero(np.abs(sizes) > 1e-3 * np.abs(sizes).max())
-    rows = rows[thinned(x[rows], y[rows])[0]] if len(rows) > MANY else rows
-    areas = np.abs(sizes[rows]) / np.abs(sizes).max() * (150 if len(rows) < 300 else 25)
-    ax.scatter(x[rows], y[rows], areas, np.where(sizes[rows] > 0, BLUE, style.RED), alpha=0.5, linewidths=0, zorder=3)
-
-
 def captions(ax: Axes, x: ArrayLike, y: ArrayLike, texts: Sequence[Any]) -> None:
     """Write a text just above each point, as over the bars of a histogram."""
     for across, up, text in zip(np.asarray(x), np.asarray(y), texts, strict=True):
@@ -214,16 +206,18 @@ def regions(ax: Axes, x: ArrayLike, y: ArrayLike, codes: ArrayLike, count: int) 
     ax.imshow(np.asarray(codes, dtype=float), cmap=tints, vmin=-0.5, vmax=count - 0.5, alpha=0.18, **layout)
 
 
-def bubbles(ax: Axes, x: Floats, y: Floats, areas: Floats, largest: float, *, filled: bool = True) -> None:
+def bubbles(
+    ax: Axes, x: Floats, y: Floats, areas: Floats, largest: float, *, filled: bool = True, colour: str = BLUE
+) -> None:
     """Draw circles in proportion to `areas`, the widest `largest` points across."""
     x, y, areas = finite(x, y, areas)
     areas = areas * (largest**2 / (areas.max(initial=0.0) or 1.0))
     if len(x) > MANY:
-        points(ax, x, y, series=0)
+        points(ax, x, y, color=colour)
         kept = np.flatnonzero(areas > max(9.0, np.quantile(areas[:: len(x) // MANY], 1 - 300 / len(x))))
         x, y, areas = x[kept], y[kept], areas[kept]
-    inside = BLUE + "40" if filled else "none"
-    ax.scatter(x, y, np.maximum(areas, 1.0), facecolors=inside, edgecolors=BLUE, linewidths=0.7)
+    inside = colour + "40" if filled else "none"
+    ax.scatter(x, y, np.maximum(areas, 1.0), facecolors=inside, edgecolors=colour, linewidths=0.7)
 
 
 def straight(ax: Axes, intercept: float, slope: float, **look: Any) -> None:

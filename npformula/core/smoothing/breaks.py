@@ -45,6 +45,8 @@ def pretty_breaks(
         last += 1
     if (lacking := fewest - (last - first)) > 0:
         below = lacking // 2 + lacking % 2 * (first >= 0 and last >= 0)
+        if high > low and not (low and high):
+            below = lacking if low else 0  # a range that ends at zero still does
         first, last = first - below, last + lacking - below
     breaks = np.linspace(min(first * step, low) / 2, max(last * step, high) / 2, last - first + 1) * 2
     breaks[np.abs(breaks) < 1e-14 * step] = 0.0

@@ -71,7 +71,11 @@ def draw_weights(fit: LinearSmoother, at: Any, ax: Any) -> Any:
     title = f"Weights at {places[0]}" if len(points) == 1 else None
     if len(names) > 1:
         marks.points(ax, x[:, 0], x[:, 1], color=style.GREY, markersize=2)
-        marks.bubbles(ax, x[:, 0], x[:, 1], rows[0])
+        shares = rows[0] / np.abs(rows[0]).max()
+        for sizes, colour in ((shares, style.BLUE), (-shares, style.RED)):
+            if (shown := sizes > 1e-3).any():
+                width = (14 if len(x) < 1000 else 5) * sizes.max() ** 0.5
+                marks.bubbles(ax, x[shown, 0], x[shown, 1], sizes[shown], width, colour=colour)
         marks.points(ax, points[:, 0], points[:, 1], marker="+", markersize=11, markeredgewidth=1.5, zorder=4)
         canvas.set_titles(ax, names[0], names[1], title)
         return ax
