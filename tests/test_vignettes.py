@@ -1,9 +1,11 @@
+import doctest
 import re
 import warnings
 from pathlib import Path
 
 import pytest
 
+import npformula
 from npformula.conditions import NpformulaError
 
 FOLDER = Path(__file__).parents[1] / "vignettes"
@@ -27,3 +29,17 @@ def test_every_cell_runs_without_a_warning_from_another_library(page, tmp_path, 
                 exec(code, scope)
             plt.close("all")
     assert [str(warning.message) for warning in caught if issubclass(warning.category, RuntimeWarning)] == []
+
+
+def test_the_table_of_r_functions_names_only_functions_that_exist():
+    table = (FOLDER / "manual" / "coming-from-r.md").read_text("utf-8").partition("## From each R function")[2]
+    ours = re.findall(r"`(\w+)`(?! →| or `stargazer)", table)
+    assert len(ours) > 150
+    assert [name for name in ours if name not in npformula.__all__] == []
+
+
+def test_the_readme_shows_real_output():
+    session = re.search(r"```pycon\n(.*?)```", (FOLDER.parent / "README.md").read_text("utf-8"), re.DOTALL)[1]
+    example = doctest.DocTestParser().get_doctest(session.replace("\n\n", "\n<BLANKLINE>\n"), {}, "README", None, 0)
+    outcome = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(example)
+    assert (outcome.failed, outcome.attempted) == (0, 7)
