@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -98,10 +98,10 @@ class Smoother:
                     marks.line(ax, curve[0], limit, color=colour, linestyle="-.", linewidth=1.0)
 
     def _spread(self, x: Floats, y: Floats, grid: Floats, centre: Floats, extra: float) -> list[Floats]:
-        """Return the smooth less and plus the roots of smooths of the squared negative and positive residuals."""
+        """Return the smooth less and plus the roots of local means of the squared negative and positive residuals."""
         residuals, limits = y - np.asarray(self._at(x, y, x, self.iterations)), []
         for sign, side in ((-1, residuals <= 0), (1, residuals > 0)):
-            squares = self._at(x[side], residuals[side] ** 2, grid, 1)
+            squares = replace(self, degree=0)._at(x[side], residuals[side] ** 2, grid, 1)
             inside = (grid >= x[side].min(initial=np.inf)) & (grid <= x[side].max(initial=-np.inf))
             root = np.nan if squares is None else np.sqrt(squares.clip(0) + extra)
             limits.append(np.where(inside, centre + sign * root, np.nan))
