@@ -163,10 +163,10 @@ def predictor_effects(mod: Any, predictors: Any = "~ .", focal_levels: Any = 50,
 
     def compute(request: Request) -> EffectList:
         names, levels = predictors, request.levels_by_name("focal_levels", focal_levels)
-        if isinstance(names, str) and "~" in names:
+        if isinstance(names, str) and "~" in names and request.predictors.names:
             chosen = read_terms(parse(names), lambda: request.predictors.names)
             names = [name for variable in chosen.predictors for name in chosen.variables[variable].names]
-        names = np.atleast_1d(names).tolist()
+        names = np.atleast_1d(names).tolist() if request.predictors.names else []
         return _listed({name: _of_predictor(request, name, levels.get(name, 50)) for name in names})
 
     return _by_response(mod, "predictor_effects", options, compute)

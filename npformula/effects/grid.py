@@ -16,7 +16,7 @@ import numpy as np
 
 from npformula.conditions import ArgumentError, DataError, choose, listing, suggestion
 from npformula.core.arrays import Booleans, Floats
-from npformula.core.least_squares import column_basis, least_squares
+from npformula.core.least_squares import column_basis
 from npformula.effects.predictors import MAX_POINTS, Focus, Predictors
 from npformula.fits.parametric import Parametric
 from npformula.formulas.design import Design
@@ -101,22 +101,18 @@ class Grids:
     def estimable(self, design: Design) -> Booleans:
         """Mark the rows whose fitted value does not depend on which of the aliased columns were dropped."""
         marks = np.asarray(~np.isnan(design.x).any(axis=1))
-        for relation, size in self._aliasing:
-            marks &= ~(np.abs(design.x @ relation) > 1e-7 * (np.abs(design.x) @ np.abs(relation) + size))
+        if np.isnan(self.fit.parameters).any():
+            directions, sizes = self._aliasing
+            marks &= ~(np.abs(design.x @ directions) > 1e-9 * (np.abs(design.x) + sizes) @ np.abs(directions)).any(
+                axis=1
+            )
         return marks
 
     @cached_property
-    def _aliasing(self) -> list[tuple[Floats, float]]:
-        """For each aliased column, a combination of the columns that is zero in the data, and that column's size."""
-        if not np.isnan(self.fit.parameters).any():
-            return []
-        x, weights, relations = self.fit.design.x, self.fit.design.weights, []
-        kept = column_basis(x, weights).kept
-        for column in np.setdiff1d(np.arange(x.shape[1]), kept):
-            relation = -np.eye(1, x.shape[1], column)[0]
-            relation[kept] = np.nan_to_num(least_squares(x[:, kept], x[:, column], weights).coefficients)
-            relations.append((relation, float(x[:, column].std())))
-        return relations
+    def _aliasing(self) -> tuple[Floats, Floats]:
+        """The changes to the coefficients that change no fitted value, and the size of each column of the design."""
+        x, weights = self.fit.design.matrix, self.fit.design.weights
+        return column_basis(x, weights).null_directions(x, weights), np.abs(self.fit.design.x).mean(axis=0)
 
     def _averaged(self, part: Part, grid: Mapping[str, Floats], count: int) -> Floats:
         """Return one variable's columns on the grid, or as a single row if no focal predictor enters it."""

@@ -52,12 +52,17 @@ class LabelPlacer(Artist):
     def __init__(self) -> None:
         super().__init__()
         self.labels: list[Any] = []
+        self._settled: Any = None
         self.set_in_layout(False)
 
     def draw(self, renderer: Any) -> None:
         axes: Any = self.axes
         anchors = axes.transData.transform([label.xy for label in self.labels])
         unit = renderer.points_to_pixels(1.0)
+        state = (unit, axes.bbox.bounds, anchors.tolist(), len(axes.lines))
+        if state == self._settled:
+            return
+        self._settled = state
         taken = [Bbox([anchor - 2 * unit, anchor + 2 * unit]) for anchor in anchors]
         taken += [text.get_window_extent(renderer) for text in axes.texts if text not in self.labels]
         if axes.get_legend() is not None:
@@ -79,9 +84,10 @@ def _ink(axes: Any) -> Any:
     for line in axes.lines:
         path = line.get_transform().transform_path(line.get_path())
         if line.get_linestyle() == "None":
-            spots.append(path.vertices[:: 1 + len(path) // 2000])
-        elif 1 < len(path) < 1000 and line.get_linewidth() > 1:
-            spots.append(path.interpolated(1 + 150 // len(path)).vertices)
+            spots.append(path.vertices[:: 1 + len(path) // 1000])
+        elif len(path) > 1 and line.get_linewidth() > 1:
+            steps, corners = np.linspace(0, len(path) - 1, 150), np.arange(len(path))
+            spots.append(np.transpose([np.interp(steps, corners, side) for side in path.vertices.T]))
     return np.concatenate(spots)
 
 

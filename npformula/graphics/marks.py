@@ -17,7 +17,8 @@ from npformula.graphics.style import BLUE, GREY, INK, NORMAL, SMALL, labelled, p
 from npformula.printing.numbers import format_general
 
 MANY = 5000  # beyond this many points, those that would coincide on the page are drawn once
-_CELLS = (200, 150)
+_CELLS_AN_INCH = 45
+_BLOCK = 50_000
 # The outline of a box plot: steps across, and which of (whisker, hinge, hinge, whisker, gap) gives the height.
 _BOX = np.array(
     [
@@ -43,7 +44,7 @@ def points(ax: Axes, x: ArrayLike, y: ArrayLike, *, series: int | None = None, l
     if len(x) <= MANY:
         ax.plot(x, y, **{"alpha": 0.7 if len(x) < 500 else 0.45, **look}, **labelled(label))
         return
-    rows, counts = thinned(x, y)
+    rows, counts = thinned(ax, x, y)
     shades = np.searchsorted([least for least, _ in _SHADES], counts, side="right") - 1
     for shade, (_, alpha) in enumerate(_SHADES):
         kept = rows[shades == shade]
@@ -51,12 +52,16 @@ def points(ax: Axes, x: ArrayLike, y: ArrayLike, *, series: int | None = None, l
         ax.plot(x[kept], y[kept], **{"alpha": alpha, "rasterized": True, **look}, **named)
 
 
-def thinned(x: Floats, y: Floats) -> tuple[Integers, Integers]:
-    """Lay a fine grid over finite points; return one row from each occupied cell, and the cell's count."""
-    cells = _cells(x, _CELLS[0]) * (_CELLS[1] + 1) + _cells(y, _CELLS[1])
-    counts = np.bincount(cells)
-    rows = np.empty(len(counts), dtype=np.intp)
-    rows[cells] = np.arange(len(cells))
+def thinned(ax: Axes, x: Floats, y: Floats) -> tuple[Integers, Integers]:
+    """Lay a grid as fine as the symbols over finite points; return a row from each occupied cell, and its count."""
+    across, up = np.clip(_CELLS_AN_INCH * ax.bbox.size / ax.figure.dpi, 60, 400).astype(int)
+    counts, rows = np.zeros((2, (across + 1) * (up + 1)), dtype=np.intp)
+    x_range, y_range = (x.min(), x.max()), (y.min(), y.max())
+    for start in range(0, len(x), _BLOCK):
+        block = slice(start, start + _BLOCK)
+        cells = _cells(x[block], across, x_range) * (up + 1) + _cells(y[block], up, y_range)
+        counts += np.bincount(cells, minlength=len(counts))
+        rows[cells] = np.arange(start, start + len(cells))
     return rows[counts > 0], counts[counts > 0]
 
 
@@ -314,8 +319,8 @@ def finite(*arrays: ArrayLike) -> list[Floats]:
     return columns if kept.all() else [column[kept] for column in columns]
 
 
-def _cells(values: Floats, count: int) -> Integers:
-    low = values.min()
+def _cells(values: Floats, count: int, limits: tuple[float, float] | None = None) -> Integers:
+    low, high = limits or (values.min(), values.max())
     scaled = values - low
-    scaled *= count / ((values.max() - low) or 1.0)
+    scaled *= count / ((high - low) or 1.0)
     return scaled.astype(np.intp)

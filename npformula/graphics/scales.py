@@ -31,9 +31,10 @@ def label_dates(ax: Axes, axis: str, count: int = 6) -> None:
 
     dates: Any = matplotlib.dates
     limits = np.sort(getattr(ax, f"get_{axis}lim")())
-    epoch, locator = dates.date2num(np.datetime64(0, "s")), dates.AutoDateLocator(minticks=2, maxticks=count + 1)
+    epoch, locator = dates.date2num(np.datetime64(0, "s")), dates.AutoDateLocator(minticks=3)
     days = np.asarray(locator.tick_values(*dates.num2date(limits / _DAY + epoch)))
     days = days[((days - epoch) * _DAY >= limits[0]) & ((days - epoch) * _DAY <= limits[1])]
+    days = days[:: max(1, -(-len(days) // count))]
     whole_days = (days % 1 == 0).all()
     labels = [day.strftime("%Y-%m-%d" if whole_days else "%Y-%m-%d\n%H:%M:%S") for day in dates.num2date(days)]
     for ending in ("-01", "-01"):

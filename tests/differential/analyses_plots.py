@@ -83,7 +83,10 @@ def categorical_effects(random):
                 random,
                 (f"allEffects(fit{r})", f"all_effects(fit{py})"),
                 (f"invisible(summary(allEffects(fit{r})[[1]]))", f"all_effects(fit{py})[0].summary()"),
-                (f"values(as.data.frame(allEffects(fit{r})[[1]])[-1:-2])", f"values(as_data_frame(all_effects(fit{py})[0]).iloc[:, 2:])"),
+                (
+                    f"values(as.data.frame(allEffects(fit{r})[[1]])[-1:-2])",
+                    f"values(as_data_frame(all_effects(fit{py})[0]).iloc[:, 2:])",
+                ),
             ),
             "numbers",
             1e-4,
@@ -103,7 +106,12 @@ def drawn_numbers(random):
         random,
         *[(f"plot(fit, {which})", f"plot(fit, {which})", panel.get(which, [dots, curve, names]), {})] * 3,
         ('avPlot(fit, "a")', "av_plots(fit, 'a')", [dots, line, names], {"offsets": False}),
-        ('avPlot(fit, "a", type = "Weisberg")', "av_plots(fit, 'a', type='Weisberg')", [dots, line], {"offsets": False}),
+        (
+            'avPlot(fit, "a", type = "Weisberg")',
+            "av_plots(fit, 'a', type='Weisberg')",
+            [dots, line],
+            {"offsets": False},
+        ),
         (
             f'crPlot(fit, "a", smooth = list(span = {span}), id = TRUE)',
             f"cr_plots(fit, 'a', smooth={{'span': {span}}}, id=True)",
@@ -139,7 +147,11 @@ def drawn_numbers(random):
         (
             f'scatterplot(y ~ a, d, boxplots = "", id = list(n = 3), smooth = list(span = {span}, style = "lines"))',
             f"scatterplot('y ~ a', d, boxplots='', id={{'n': 3}}, smooth={{'span': {span}, 'style': 'lines'}})",
-            [dots, names, *((f'na.omit(xy("l", {k})$y)', f"curve(ax, {at})[:, 1]") for k, at in ((1, 1), (2, 3), (3, 2)))],
+            [
+                dots,
+                names,
+                *((f'na.omit(xy("l", {k})$y)', f"curve(ax, {at})[:, 1]") for k, at in ((1, 1), (2, 3), (3, 2))),
+            ],
             {},
         ),
     )

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from npformula.conditions import choose, listing, warn, whole_number
-from npformula.core.arrays import Floats
+from npformula.core.arrays import Floats, row_blocks
 from npformula.core.least_squares import column_basis
 from npformula.diagnostics.plots.smooths import Smoother, draw_ellipses, draw_polynomial, straight_line
 from npformula.diagnostics.plots.subject import Subject, draw_boxes, headed, with_columns
@@ -54,12 +54,14 @@ def av_plots(
         warn(f"the aliased {listing(aliased)} cannot be plotted")
     columns = [column for column in columns if column in kept]
     weights = subject.fit.working_weights if choose("type", type, ["Wang", "Weisberg"]) == "Wang" else design.weights
-    basis = subject.fit.basis if weights is subject.fit.working_weights else column_basis(design.x, weights)
+    basis = subject.fit.basis if weights is subject.fit.working_weights else column_basis(design.matrix, weights)
     identifier = subject.identifier(id, [np.abs(subject.fit.residual_values("pearson")), "x"])
     panels = subject.panels(len(columns), ax, layout)
     # A regressor's residual on the others is its row of the pseudoinverse, scaled; no regression need be run.
     roots = basis.root[columns] / np.square(basis.root[columns]).sum(axis=1, keepdims=True)
-    adjusted = roots @ basis.whiten(design.x).T
+    adjusted = np.empty((len(columns), design.rows))
+    for rows in row_blocks(*design.matrix.shape):
+        adjusted[:, rows] = roots @ basis.whiten(design.matrix[rows]).T
     for panel, column, own in zip(panels, columns, adjusted, strict=True):
         x, y = subject.shown(own), subject.shown(_adjusted_response(subject, column, own))
         marks.points(panel, x, y)

@@ -20,6 +20,7 @@ from npformula.graphics import canvas, marks
 from npformula.graphics.canvas import Axes
 from npformula.graphics.options import Drawn, plot_function, read_settings
 from npformula.inference.companion.checks import linear_fit, require_residual_df
+from npformula.inference.distributions import t_quantile
 from npformula.rbase import distributions
 from npformula.rbase.containers import Vector
 from npformula.rbase.random import rnorm
@@ -173,6 +174,11 @@ def qqline(y: Any, *, ax: Any = None, **look: Any) -> Axes:
 
 
 def _distribution(name: str, parameters: dict[str, Any]) -> tuple[Quantile, Quantile]:
+    if name == "t" and parameters.keys() == {"df"}:
+        # Every fit's plot needs this one, and the general route takes a second to load.
+        df = positive_number("df", parameters["df"])
+        height = 1 / (np.sqrt(df) * scipy.special.beta(df / 2, 0.5))
+        return partial(t_quantile, df=df), lambda x: height * np.exp(-(df + 1) / 2 * np.log1p(x * x / df))
     known = [own[1:] for own in distributions.__all__ if own[0] == "q" and f"d{own[1:]}" in distributions.__all__]
     name = choose("distribution", name, known)
     quantile, density = (partial(getattr(distributions, prefix + name), **parameters) for prefix in "qd")
@@ -211,7 +217,7 @@ def _draw_comparison(
 def _simulated_limits(subject: Subject, reps: int, level: float) -> Floats:
     """Return pointwise limits of the ordered studentized residuals under normal errors (Atkinson, 1985)."""
     fit, df = subject.fit, subject.fit.df_residual()
-    basis = (fit.basis.whiten(fit.design.x) * np.sqrt(fit.design.row_weights)[:, None])[fit.design.row_weights > 0]
+    basis = (fit.basis.whiten(fit.design.matrix) * np.sqrt(fit.design.row_weights)[:, None])[fit.design.row_weights > 0]
     leverages, defined = (
         subject.shown(subject.influence.leverages),
         np.isfinite(subject.shown(subject.influence.studentized)),

@@ -8,6 +8,7 @@ import numpy as np
 
 from npformula.conditions import choose
 from npformula.core.arrays import Floats
+from npformula.core.least_squares import least_squares, linear_predictor
 from npformula.diagnostics.plots.smooths import Smoother, draw_polynomial
 from npformula.diagnostics.plots.subject import Subject, draw_boxes, each_group, with_columns
 from npformula.graphics import canvas, legends, marks
@@ -116,16 +117,16 @@ def curvature_tests(subject: Subject, terms: list[int], *, fitted: bool) -> Curv
     if not variables:
         return None
     rows = dict.fromkeys(variables, (np.nan, np.nan))
-    whitened = None if subject.is_glm or not tested else subject.fit.basis.whiten(subject.fit.design.x)
-    for name in tested:
+    squares = np.empty((subject.fit.design.rows, len(tested)), order="F")
+    for name, square in zip(tested, squares.T, strict=True):
         x: Any = variables[name]
         # Centring changes nothing where the model holds x and a constant, and spares digits if x lies far from zero.
         is_spanned = subject.fit.design.intercept and (name != "Tukey test" or subject.fit.design.offset is None)
-        square = np.square(x - x.mean() if is_spanned else x)
-        if whitened is None:
-            rows[name] = _likelihood_ratio(subject, square)
-        else:
-            ratio, df = _t_value(subject, whitened, square), subject.fit.df_residual() - 1
+        np.square(x - x.mean() if is_spanned else x, out=square)
+    if subject.is_glm:
+        rows |= {name: _likelihood_ratio(subject, square) for name, square in zip(tested, squares.T, strict=True)}
+    elif tested and (df := subject.fit.df_residual() - 1) > 0:
+        for name, ratio in zip(tested, _t_values(subject, squares), strict=True):
             rows[name] = ratio, float(f_tail(ratio**2, 1, np.inf if name == "Tukey test" else df))
     return CurvatureTests(np.array(list(rows.values())), index=list(rows), columns=_HEADINGS)
 
@@ -136,16 +137,16 @@ def _residuals(subject: Subject, kind: str) -> Floats:
     return subject.fit.residual_values(kind)
 
 
-def _t_value(subject: Subject, whitened: Floats, extra: Floats) -> float:
-    """Return the t value that a column would have if it were added, or NaN if it adds nothing."""
-    fit, weights = subject.fit, subject.fit.design.weights
-    left = extra - whitened @ ((extra if weights is None else extra * weights) @ whitened)
-    weighted = left if weights is None else left * weights
-    length, size = weighted @ left, extra @ (extra if weights is None else extra * weights)
-    if not length > 1e-18 * size or fit.df_residual() < 2:
-        return np.nan
-    gain = weighted @ fit.residual_values("response") / np.sqrt(length)
-    return float(gain / np.sqrt((fit.deviance() - gain**2) / (fit.df_residual() - 1)))
+def _t_values(subject: Subject, extra: Floats) -> Floats:
+    """Return the t value that each column would have if it alone were added, or NaN if it adds nothing."""
+    fit, design = subject.fit, subject.fit.design
+    solution = least_squares(design.matrix, extra, design.weights)
+    left = extra - linear_predictor(design.matrix, solution.coefficients)
+    weighted = left if design.weights is None else left * design.weights[:, None]
+    lengths = np.einsum("ij,ij->j", weighted, left)
+    gains = fit.residual_values("response") @ weighted / np.sqrt(lengths)
+    ratios = gains / np.sqrt((fit.deviance() - gains**2) / (fit.df_residual() - 1))
+    return np.where(lengths > 1e-18 * np.square(solution.effects).sum(axis=0), ratios, np.nan)
 
 
 def _likelihood_ratio(subject: Subject, extra: Floats) -> tuple[float, float]:

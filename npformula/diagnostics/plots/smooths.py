@@ -25,9 +25,10 @@ def sample_rows(x: Floats) -> Integers | slice:
     """Return the rows that a smooth uses: all, or a sample that is the same each time and includes both ends."""
     if len(x) <= SAMPLE:
         return slice(None)
-    # One row from each of as many stretches; R's own stream is left alone.
-    rows = ((np.arange(SAMPLE) + np.random.default_rng(0).random(SAMPLE)) * (len(x) / SAMPLE)).astype(np.intp)
-    return np.union1d(rows.clip(max=len(x) - 1), [x.argmin(), x.argmax()])
+    # One row from each of as many stretches, at a place that follows no period in the data.
+    steps = np.arange(SAMPLE - 2)
+    rows = ((steps + steps * steps * 0.6180339887 % 1) * (len(x) / len(steps))).astype(np.intp)
+    return np.append(rows.clip(max=len(x) - 1), [x.argmin(), x.argmax()])
 
 
 def _usable(x: Floats, *others: Floats) -> list[Floats]:
@@ -40,7 +41,7 @@ def draw_lowess(ax: Axes, x: Floats, y: Floats, span: float = 2 / 3, iterations:
     x, y = _usable(x, y)
     if len(x):
         x, y = smooth_scatter(x, y, span, iterations)
-        kept = slice(None) if len(x) <= marks.MANY else marks.thinned(x, y)[0]
+        kept = marks.representatives(x)
         marks.line(ax, x[kept], y[kept], series=series)
 
 
@@ -131,7 +132,7 @@ def draw_polynomial(ax: Axes, x: Floats, y: Floats, degree: int, **look: Any) ->
         (intercept, slope), ends = straight_line(x, y), np.array([low, high])
         marks.line(ax, ends, intercept + slope * ends, **look)
         return
-    powers = np.polynomial.polynomial.polyvander((x - low) / (high - low), degree)
+    powers = np.polynomial.polynomial.polyvander((x - low) * (1 / (high - low)), degree)
     curve = np.polynomial.Polynomial(np.nan_to_num(least_squares(powers, y).coefficients))
     marks.line(ax, np.linspace(low, high, 200), curve(np.linspace(0, 1, 200)), **look)
 

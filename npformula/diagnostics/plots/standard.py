@@ -150,7 +150,7 @@ class _Panels:
         ax.set(xlim=(0, right), ylim=(0, top))
         largest_size = np.abs(marks.finite(self._scaled)[0]).max(initial=0.0)
         for size in scales.round_numbers(0, largest_size or 1.0, 5)[1:].tolist():
-            slope = size**2 / self.subject.fit.rank
+            slope = size**2 / max(self.subject.fit.rank, 1)
             end = min(right, top / slope)
             marks.line(ax, [0, end], [0, slope * end], color=GREY, linestyle=":", linewidth=1.0, zorder=1)
             marks.name_end(ax, end, slope * end, format_general(size, 6))

@@ -11,6 +11,7 @@ import numpy as np
 
 from npformula.conditions import ArgumentError, listing, suggestion
 from npformula.core.arrays import Floats, Integers
+from npformula.core.least_squares import linear_predictor
 from npformula.diagnostics.influence import Influence
 from npformula.diagnostics.plots.labels import Identifier
 from npformula.formulas.design import Design
@@ -88,9 +89,9 @@ class Subject:
         weights = fit.design.weights
         self.rows: Integers | None = None if weights is None or weights.all() else np.flatnonzero(weights)
 
-    @cached_property
+    @property
     def influence(self) -> Influence:
-        return Influence(self.fit)
+        return self.fit.deletion  # type: ignore[attr-defined]
 
     @cached_property
     def predictor(self) -> Floats:
@@ -152,11 +153,10 @@ class Subject:
 
     def component(self, term: int) -> Floats:
         """Return a term's share of the linear predictor."""
-        return self._components[:, term]
-
-    @cached_property
-    def _components(self) -> Floats:
-        return self.fit.term_contributions(self.fit.design)
+        columns = np.flatnonzero(self.fit.design.assign == term + 1)
+        coefficients = np.nan_to_num(self.fit.parameters[columns])
+        centre = self.fit.column_centres[columns] @ coefficients
+        return linear_predictor(self.fit.design.columns(columns).matrix, coefficients) - centre
 
     def horizontal_axes(
         self, terms: list[int], *, fitted: bool, linear_part: bool

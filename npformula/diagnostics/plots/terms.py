@@ -76,10 +76,7 @@ def termplot(
         values = TermValues(
             {name: _term_table(subject, term, x, se=se) for term, (name, x) in zip(chosen, carriers, strict=True)}
         )
-        design = subject.fit.design
-        values.constant = (
-            float(design.x.mean(axis=0) @ np.nan_to_num(subject.fit.parameters)) if design.intercept else 0.0
-        )
+        values.constant = subject.fit.term_constant
         return Drawn([], values)
     panels, residuals = subject.panels(len(chosen), ax, None), subject.fit.residual_values("working")
     for position, (panel, term, (name, x)) in enumerate(zip(panels, chosen, carriers, strict=True)):
@@ -116,7 +113,7 @@ def _carrier(subject: Subject, term: int, *, transform_x: bool) -> tuple[str, Ca
 
 def _term_at(subject: Subject, term: int, rows: Integers) -> tuple[Floats, Floats]:
     design = subject.fit.design.take(rows)
-    return subject.component(term)[rows], subject.fit.term_contributions(design, errors=True)[:, term]
+    return subject.fit.term_contributions(design)[:, term], subject.fit.term_contributions(design, errors=True)[:, term]
 
 
 def _term_table(subject: Subject, term: int, x: Categories | Floats, *, se: bool) -> Table:
