@@ -45,7 +45,7 @@ def smooth_scatter(
                 break
             sizes = np.abs(y - smooth)
             cutoff = 6 * median(sizes)
-            if cutoff <= 1e-7 * sizes.mean():
+            if cutoff <= 1e-7 * sizes.mean() or sizes.max() <= 1e-11 * np.abs(y).max():
                 break
             pairs[:, 0] = biweights(sizes, cutoff)
             pairs[:, 1] = pairs[:, 0] * y

@@ -74,9 +74,12 @@ class PooledResponses:
                 return quick
         return float((self.system.weights * np.square(self._rest - self.system.rows.times(bend))).sum())
 
+    def spare_share(self, factor: Factor, df_offset: float, penalty: float) -> float:
+        return 1 - (df_offset + penalty * factor.df) / self.count
+
     def gcv(self, factor: Factor, df_offset: float, penalty: float) -> float:
-        spare = 1 - (df_offset + penalty * factor.df) / self.count
-        return (self.within + self.residual_squares(factor)) / self.count / spare**2 if spare > 0 else math.nan
+        spare = self.spare_share(factor, df_offset, penalty)
+        return (self.within + self.residual_squares(factor)) / self.count / spare**2 if spare else math.nan
 
     def cv(self, factor: Factor) -> float:
         """Return R's criterion, which leaves out tied points together."""

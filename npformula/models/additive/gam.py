@@ -52,10 +52,12 @@ def gam(
     >>> round(fit.deviance()), round(fit.df_residual())
     (3693841, 2989)
     """
-    settings = gam_control(**control_settings(call, ("epsilon", "bf_epsilon", "maxit", "bf_maxit", "trace")))
-    scoring, backfitting = (Control(settings[f"{stage}epsilon"], settings[f"{stage}maxit"]) for stage in ("", "bf_"))
+    given = control_settings(call, ("epsilon", "bf_epsilon", "maxit", "bf_maxit", "trace"))
     frame = call.frame(smooths=True)
     terms = _smooth_terms(frame)
+    # Without curves the iteration is glm's, which can stop just where R's does.
+    settings = gam_control(**(given if terms else {"epsilon": 1e-7} | given))
+    scoring, backfitting = (Control(settings[f"{stage}epsilon"], settings[f"{stage}maxit"]) for stage in ("", "bf_"))
     return AdditiveFit(ParametricPart(call, frame, read_family(family), terms, scoring, backfitting, settings["trace"]))
 
 

@@ -93,8 +93,9 @@ def nonparametric_table(fit: AdditiveFit, dispersion: float | None = None) -> An
     df, rises = (np.array([values.get(row, np.nan) for row in rows]) for values in (fit.nl_df, fit.nl_chisq))
     with np.errstate(divide="ignore", invalid="ignore"):
         rises = rises / (dispersion or fit.dispersion)
+        sizes = np.maximum(rises, 0.0)  # a local term's smoother is no projection, so its rise can be negative
         if fit.has_dispersion and dispersion is None:
-            tests = {"Npar F": rises / df, "Pr(F)": f_tail(rises / df, df, fit.df_residual())}
+            tests = {"Npar F": rises / df, "Pr(F)": f_tail(sizes / df, df, fit.df_residual())}
         else:
-            tests = {"Npar Chisq": rises, "P(Chi)": chisq_tail(rises, df)}
+            tests = {"Npar Chisq": rises, "P(Chi)": chisq_tail(sizes, df)}
     return AnovaTable.of({"Npar Df": round_decimals(df, 1), **tests}, rows, ["Anova for Nonparametric Effects"])

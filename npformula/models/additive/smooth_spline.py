@@ -99,7 +99,7 @@ def smooth_spline(
         if abs(factor.df - max(df, 2)) > 0.01:
             warn(f"df = {df:g} cannot be reached with these knots and bounds; the fit has {factor.df:.4g}")
     else:
-        spar, scores = best_spar(system, lambda trial: criterion.score(pooled, trial), control)
+        spar, scores = best_spar(system, lambda trial: criterion.searched(pooled, trial), control)
         curve = {system.lambda_of(tried): score for tried, score in scores.items()}
         tuning = Tuning.from_scores("lambda_", curve, criterion="cv" if criterion.cv else "gcv")
         steps, factor = len(scores), system.factor(tuning.best)

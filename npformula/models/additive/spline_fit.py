@@ -41,6 +41,11 @@ class Criterion:
             return math.nan
         return pooled.cv(factor) if self.cv else pooled.gcv(factor, self.df_offset, self.penalty)
 
+    def searched(self, pooled: PooledResponses, factor: Factor) -> float:
+        """Return the score, or NaN beyond the pole of the GCV, where it falls to zero as the spline interpolates."""
+        is_beyond = not self.cv and pooled.spare_share(factor, self.df_offset, self.penalty) < 1e-4
+        return math.nan if is_beyond else self.score(pooled, factor)
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class SplineCurve(RList):

@@ -1,0 +1,126 @@
+import numpy as np
+
+import npformula as nf
+from tests.benchmarks.harness import Benchmark, survey
+
+GRID = np.linspace(1, 5, 4000)
+GAM = "suppressMessages(library(gam))"
+TERMS = "s(x1, 5) + s(x2, 4) + s(x3, 3) + f"
+
+
+def scikit_misc(columns):
+    def job(d):
+        from skmisc.loess import loess
+
+        # It misreads a row-major matrix.
+        model = loess(np.array(d[columns], order="F"), d["curve"].to_numpy(), trace_hat="approximate", normalize=False)
+        model.fit()
+        return model.outputs.fitted_values
+
+    return job
+
+
+def fastloess(columns):
+    def job(d):
+        from fastloess import Loess
+
+        model = Loess(0.75, iterations=0, degree="quadratic", dimensions=len(columns), boundary_policy="noboundary")
+        return model.fit(d[columns].to_numpy().ravel(), d["curve"].to_numpy()).y
+
+    return job
+
+
+def against_peers(rows, columns):
+    """All take the approximate trace, without which R and scikit-misc need quadratic time."""
+    formula = f"curve ~ {' + '.join(columns)}"
+
+    def ours(d):
+        fit = nf.loess(formula, d, normalize=False, trace_hat="approximate")
+        return fit.fitted() if fit.s else None
+
+    name, r = f"loess, {formula}, {rows:,} rows", f'fitted(loess({formula}, d, normalize = FALSE, trace.hat = "app"))'
+    return [
+        Benchmark(name, lambda: survey(rows), ours, r, {"scikit-misc": scikit_misc(columns)}),
+        # fastloess builds another tree, so its values are not R's.
+        Benchmark(
+            f"{name}, beside fastloess",
+            lambda: survey(rows),
+            ours,
+            peers={"fastloess": fastloess(columns)},
+            tolerance=9,
+        ),
+    ]
+
+
+def printed(fit):
+    str(fit)
+    return fit
+
+
+BENCHMARKS = [
+    *(job for columns in (["x1"], ["x1", "x2"]) for rows in (10_000, 300_000) for job in against_peers(rows, columns)),
+    *(
+        Benchmark(
+            f"loess and its summary, {formula}, {rows:,} rows",
+            lambda rows=rows: survey(rows),
+            lambda d, formula=formula: printed(nf.loess(formula, d).summary()).s,
+            f"s <- summary(loess({formula}, d)); print(s); s$s",
+            goal=goal,
+        )
+        for formula in ("curve ~ x1", "curve ~ x1 + x2")
+        for rows, goal in ((400, 1), (10_000, 2))
+    ),
+    Benchmark(
+        "loess standard errors at 4,000 points",
+        lambda: survey(4000),
+        lambda fit: fit.predict({"x1": GRID}, se=True).se_fit,
+        "predict(fit, data.frame(x1 = seq(1, 5, length.out = 4000)), se = TRUE)$se.fit",
+        goal=50,
+        r_setup="fit <- loess(curve ~ x1, d)",
+        setup=lambda d: nf.loess("curve ~ x1", d),
+    ),
+    Benchmark(
+        "loess, robust and direct, 3,000 rows",
+        lambda: survey(3000),
+        lambda d: nf.loess("curve ~ x1", d, family="symmetric", surface="direct").s,
+        'loess(curve ~ x1, d, family = "symmetric", surface = "direct")$s',
+    ),
+    *(
+        Benchmark(
+            f"lowess, {rows:,} rows",
+            lambda rows=rows: survey(rows),
+            lambda d: nf.lowess(d["x1"], d["curve"]).y,
+            "lowess(d$x1, d$curve)$y",
+            goal=goal,
+        )
+        for rows, goal in ((400, 1), (200_000, 2))
+    ),
+    *(
+        Benchmark(
+            f"smooth_spline by GCV, {rows:,} rows",
+            lambda rows=rows: survey(rows),
+            lambda d: printed(nf.smooth_spline("curve ~ x1", d)).y,
+            "fit <- smooth.spline(d$x1, d$curve); print(fit); fit$y",
+            goal=goal,
+            tolerance=2e-3,
+        )
+        for rows, goal in ((400, 1), (200_000, 2))
+    ),
+    *(
+        Benchmark(
+            f"gam and its summary, {name}, {rows:,} rows",
+            lambda rows=rows: survey(rows),
+            lambda d, formula=formula, family=family: printed(nf.gam(formula, d, family=family).summary()).deviance,
+            f"s <- summary(gam({formula}, {family}, d)); print(s); s$deviance",
+            goal=goal,
+            tolerance=1e-4,
+            r_setup=GAM,
+        )
+        for name, formula, family, sizes in (
+            ("three splines", f"curve ~ {TERMS}", "gaussian", ((400, 1), (50_000, 2))),
+            ("logistic", f"binary ~ {TERMS}", "binomial", ((400, 1), (50_000, 2))),
+            ("local terms", "curve ~ lo(x1) + lo(x2) + f", "gaussian", ((400, 1), (10_000, 2))),
+        )
+        for rows, goal in sizes
+    ),
+]
