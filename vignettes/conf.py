@@ -7,6 +7,7 @@ from collections import defaultdict
 
 from docutils import nodes
 from docutils.statemachine import StringList
+from jupyter_client import KernelManager
 from sphinx.util.docutils import SphinxDirective
 
 import npformula
@@ -24,6 +25,8 @@ nb_execution_raise_on_error = True
 nb_execution_in_temp = True
 nb_execution_timeout = 120
 nb_merge_streams = True
+if sys.platform != "win32":
+    KernelManager.transport.default_value = "ipc"  # the pages' kernels then open no TCP port
 myst_heading_anchors = 3
 myst_enable_extensions = ["dollarmath"]
 
