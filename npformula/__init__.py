@@ -2,42 +2,76 @@
 
 from __future__ import annotations
 
-import sys
+import importlib
+import threading
 from typing import TYPE_CHECKING
 
 from npformula.conditions import suggestion
-from npformula.descriptive import *
-from npformula.diagnostics import *
-from npformula.diagnostics.checks import *
-from npformula.diagnostics.plots import *
-from npformula.effects import *
-from npformula.generics.basic import *
-from npformula.generics.inference import *
-from npformula.generics.plots import *
-from npformula.generics.smoothing import *
-from npformula.inference import *
-from npformula.inference.companion import *
-from npformula.models.additive import *
-from npformula.models.classifiers import *
-from npformula.models.local import *
-from npformula.models.regression import *
-from npformula.models.selection import *
-from npformula.models.smoothers import *
-from npformula.rbase import *
-from npformula.rbase.distributions import *
-from npformula.reports import *
-from npformula.resampling import *
 
 __version__ = "0.1.0"
 
-if not TYPE_CHECKING:
-    # Each part imported above lists its own public names.
-    __all__ = sorted(
-        name
-        for module_name, module in list(sys.modules.items())
-        if module_name.startswith("npformula.")
-        for name in vars(module).get("__all__", ())
+if TYPE_CHECKING:
+    from npformula.descriptive import *
+    from npformula.diagnostics import *
+    from npformula.diagnostics.checks import *
+    from npformula.diagnostics.plots import *
+    from npformula.effects import *
+    from npformula.generics.basic import *
+    from npformula.generics.inference import *
+    from npformula.generics.plots import *
+    from npformula.generics.smoothing import *
+    from npformula.inference import *
+    from npformula.inference.companion import *
+    from npformula.models.additive import *
+    from npformula.models.classifiers import *
+    from npformula.models.local import *
+    from npformula.models.regression import *
+    from npformula.models.selection import *
+    from npformula.models.smoothers import *
+    from npformula.rbase import *
+    from npformula.rbase.distributions import *
+    from npformula.reports import *
+    from npformula.resampling import *
+else:
+    # Each part lists its own public names, and is imported when a name is not in those before it.
+    _PARTS = (
+        "rbase",
+        "generics.basic",
+        "models.regression",
+        "generics.inference",
+        "generics.plots",
+        "generics.smoothing",
+        "models.local",
+        "resampling",
+        "descriptive",
+        "diagnostics",
+        "diagnostics.checks",
+        "diagnostics.plots",
+        "effects",
+        "inference",
+        "inference.companion",
+        "models.additive",
+        "models.classifiers",
+        "models.selection",
+        "models.smoothers",
+        "rbase.distributions",
+        "reports",
     )
+    _IMPORTING = threading.RLock()
 
     def __getattr__(name: str) -> object:
-        raise AttributeError(f"npformula has no '{name}'{suggestion(name, __all__)}")
+        if name.startswith("_") and name != "__all__":
+            raise AttributeError(f"npformula has no '{name}'")
+        public = []
+        with _IMPORTING:
+            for part in _PARTS:
+                module = importlib.import_module(f"npformula.{part}")
+                if name in module.__all__:
+                    return globals().setdefault(name, getattr(module, name))
+                public += module.__all__
+        if name == "__all__":
+            return sorted(public)
+        raise AttributeError(f"npformula has no '{name}'{suggestion(name, public)}")
+
+    def __dir__() -> list[str]:
+        return __getattr__("__all__")

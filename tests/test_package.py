@@ -1,5 +1,6 @@
 import builtins
 import inspect
+import re
 import shutil
 import subprocess
 import sys
@@ -46,3 +47,19 @@ def test_the_wheel_carries_the_data_and_the_notice(tmp_path):
     printed = python("import npformula as nf; print(nf.__file__, nf.data('Auto').shape)", tmp_path / "site")
     assert str(tmp_path / "site") in printed
     assert "(392, 9)" in printed
+
+
+def test_type_checkers_are_shown_every_part():
+    shown = re.findall(r"from npformula\.([\w.]+) import \*", Path(npformula.__file__).read_text("utf-8"))
+    assert sorted(shown) == sorted(npformula._PARTS)
+
+
+def test_each_part_can_be_the_first_imported():
+    """Unpickling a fit imports its module before any other."""
+    code = f"""import importlib, sys
+for part in {npformula._PARTS}:
+    importlib.import_module("npformula." + part)
+    for name in [name for name in sys.modules if name.startswith("npformula")]:
+        del sys.modules[name]
+print("done")"""
+    assert python(code, ROOT) == "done\n"
