@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import concurrent.futures
 import contextlib
 import functools
+import operator
 import threading
-from collections.abc import Iterator
-from typing import Any, Protocol
+from collections.abc import Callable, Iterator
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,14 +17,18 @@ Floats = NDArray[np.float64]
 Integers = NDArray[np.intp]
 Booleans = NDArray[np.bool_]
 
+Result = TypeVar("Result")
+
+_CHUNK_CELLS = 500_000  # enough work to be worth handing to another thread
+_MOST_THREADS = 4  # more would only queue for the interpreter
 _BLOCK_CELLS = 60_000  # with its scratch copy, a block stays in a core's cache
 _THREADED_CELLS = 10_000  # below this size BLAS starts no threads
 
 
-def row_blocks(rows: int, columns: int) -> list[slice]:
-    """Cut `rows` rows into blocks small enough to stay in cache, yet much taller than wide."""
+def row_blocks(rows: int, columns: int, first: int = 0) -> list[slice]:
+    """Cut the rows from `first` up to `rows` into blocks small enough to stay in cache, yet much taller than wide."""
     size = max(_BLOCK_CELLS // max(columns, 1), 4 * columns)
-    return [slice(start, min(start + size, rows)) for start in range(0, rows, size)]
+    return [slice(start, min(start + size, rows)) for start in range(first, rows, size)]
 
 
 def take_rows(matrix: Floats, rows: Integers | Booleans) -> Floats:
@@ -42,11 +48,13 @@ class _SingleThread:
         self._lock = threading.Lock()
         self._users = 0
         self._limit: Any = None
+        self.allowed = 1  # how many threads BLAS had before
 
     def __enter__(self) -> None:
         with self._lock:
             if not self._users:
                 self._limit = _blas_controller().limit(limits=1)
+                self.allowed = self._limit.get_original_num_threads().get("blas") or 1
             self._users += 1
 
     def __exit__(self, *exception: object) -> None:
@@ -67,6 +75,54 @@ def _blas_controller() -> Any:
 _single_thread = _SingleThread()
 
 
+def map_chunks(work: Callable[[slice], Result], rows: int, columns: int) -> list[Result]:
+    """Do `work` on each of some long runs of rows, on as many threads as BLAS was allowed, and list the results.
+
+    A thread takes the next run whenever it is free, so a busy core holds nothing up. The runs depend only on the shape,
+    so the results do not depend on the number of threads.
+    """
+    size = max(_CHUNK_CELLS // max(columns, 1), 8 * columns)
+    if rows < 2 * size:
+        return [work(slice(0, rows))]
+    waiting = list(enumerate(slice(start, min(start + size, rows)) for start in range(0, rows, size)))[::-1]
+    results: list[Any] = [None] * len(waiting)
+    handling: Any = np.geterr()
+
+    def drain() -> None:
+        with np.errstate(**handling):
+            while True:
+                try:
+                    position, chunk = waiting.pop()
+                except IndexError:
+                    return
+                results[position] = work(chunk)
+
+    with _single_thread:
+        helpers = min(_single_thread.allowed, _MOST_THREADS, len(waiting)) - 1
+        with concurrent.futures.ThreadPoolExecutor(max(helpers, 1)) as pool:
+            started = [pool.submit(drain) for _ in range(helpers)]
+            try:
+                drain()
+            finally:
+                waiting.clear()
+    for helper in started:
+        helper.result()
+    return results
+
+
+def cross_products(x: Floats, shift: Floats, root_weights: Floats | None, y: Floats) -> Floats:
+    """Return Z'WZ for ``Z = [x, y] - shift``."""
+
+    def of_chunk(rows: slice) -> Floats:
+        roots = None if root_weights is None else root_weights[rows]
+        # BLAS's kernels are fastest on multiples of four columns.
+        blocks = weighted_blocks(x[rows], shift, roots, y[rows], spare=-len(shift) % 4)
+        return functools.reduce(operator.iadd, (block.T @ block for block in blocks))
+
+    with np.errstate(all="ignore"):
+        return functools.reduce(operator.iadd, map_chunks(of_chunk, *x.shape))[: len(shift), : len(shift)]
+
+
 class RowSliced(Protocol):
     """A matrix that gives a slice of its rows as an array."""
 
@@ -76,15 +132,22 @@ class RowSliced(Protocol):
     def __getitem__(self, rows: slice, /) -> Floats: ...
 
 
-def weighted_blocks(x: RowSliced, shift: Floats, root_weights: Floats | None, y: Floats) -> Iterator[Floats]:
-    """Yield the row blocks of ``[x, y] - shift``, each row times its root weight, in one reused buffer."""
-    rows, columns = x.shape
-    blocks = row_blocks(rows, len(shift))
-    buffer = np.empty(blocks[0].stop * len(shift))
+def weighted_blocks(
+    x: RowSliced, shift: Floats, root_weights: Floats | None, y: Floats, spare: int = 0
+) -> Iterator[Floats]:
+    """Yield the row blocks of ``[x, y] - shift``, each row times its root weight, in one reused buffer.
+
+    `spare` columns of zeros follow.
+    """
+    (rows, columns), width = x.shape, len(shift) + spare
+    blocks = row_blocks(rows, width)
+    buffer, block = np.empty(blocks[0].stop * width), np.empty((0, width))
     for part in blocks:
-        block = buffer[: (part.stop - part.start) * len(shift)].reshape(len(shift), -1).T
+        if len(block) != part.stop - part.start:
+            block = buffer[: (part.stop - part.start) * width].reshape(width, -1).T
+            block[:, len(shift) :] = 0.0
         np.subtract(x[part], shift[:columns], out=block[:, :columns])
-        np.subtract(y[part], shift[columns:], out=block[:, columns:])
+        np.subtract(y[part], shift[columns:], out=block[:, columns : len(shift)])
         if root_weights is not None:
-            block *= root_weights[part, None]
+            block[:, : len(shift)] *= root_weights[part, None]
         yield block

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from npformula.core.arrays import Booleans, Floats, Integers, row_blocks, take_rows, weighted_blocks
+from npformula.core.arrays import Booleans, Floats, Integers, cross_products, row_blocks, take_rows
 
 
 @dataclass(frozen=True)
@@ -122,8 +122,7 @@ class GroupedMatrix:
         """Return Z'WZ for ``Z = [x, y] - shift``. The shift of a group's columns must be zero."""
         outside = np.concatenate([self.positions, self.shape[1] + np.arange(y.shape[1])])
         products, roots = np.empty((len(shift), len(shift))), None if weights is None else np.sqrt(weights)
-        blocks = weighted_blocks(self.dense, shift[outside], roots, y)
-        products[np.ix_(outside, outside)] = sum(block.T @ block for block in blocks)
+        products[np.ix_(outside, outside)] = cross_products(self.dense, shift[outside], roots, y)
         for position, column in zip(outside, [*self.dense.T, *y.T], strict=True):
             weighted = column - shift[position]
             if weights is not None:

@@ -9,14 +9,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from npformula.conditions import FitError
-from npformula.core.arrays import Floats, one_blas_thread, row_blocks
+from npformula.core.arrays import Floats, map_chunks, one_blas_thread
 from npformula.core.families import Family
 from npformula.core.grouped import DesignMatrix
 from npformula.core.least_squares import LeastSquares, least_squares, linear_predictor
 
 _OVERSHOOT = 1e-5  # of the deviance; far more than the wobble of a converged iteration
 _MOST_HALVINGS = 60
-_TEMPORARIES = 6  # about how many vectors a family's arithmetic has in use at once
+_TEMPORARIES = 20  # about how many vectors a family's arithmetic makes
 
 
 @dataclass(frozen=True)
@@ -140,7 +140,6 @@ class WorkingProblem:
         self, x: DesignMatrix, y: Floats, family: Family, weights: Floats | None, offset: Floats | None
     ) -> None:
         self.x, self.y, self.family, self.weights, self.offset = x, y, family, weights, offset
-        self.blocks = row_blocks(len(y), _TEMPORARIES)
 
     def first(self, start: Floats | None, starting_mean: Floats | None) -> Point:
         """Return the point to set out from."""
@@ -166,13 +165,15 @@ class WorkingProblem:
         return self.at(least_squares(self.x, target, self.weights).coefficients)
 
     def evaluate(self, coefficients: Floats | None, predictor: Floats) -> Point:
-        family, mean, deviance = self.family, np.empty(len(predictor)), 0.0
-        for rows in self.blocks:
+        family, mean = self.family, np.empty(len(predictor))
+
+        def deviance(rows: slice) -> float:
             mean[rows] = means = family.link.mean(predictor[rows])
             if not (family.link.admits(predictor[rows]) and family.admits(means)):
-                return Point(coefficients, predictor, mean, math.nan)
-            deviance += family.deviance(self.y[rows], means, None if self.weights is None else self.weights[rows])
-        return Point(coefficients, predictor, mean, deviance)
+                return math.nan
+            return family.deviance(self.y[rows], means, None if self.weights is None else self.weights[rows])
+
+        return Point(coefficients, predictor, mean, sum(map_chunks(deviance, len(mean), _TEMPORARIES)))
 
     def linearised(self, here: Point) -> tuple[Floats, Floats | None]:
         """Return the response and weights of the least-squares problem that approximates the model here."""
@@ -180,12 +181,15 @@ class WorkingProblem:
             return self.y if self.offset is None else self.y - self.offset, self.weights
         predictor, mean = here.predictor, here.mean
         response, weights = np.empty(len(mean)), np.empty(len(mean))
-        for rows in self.blocks:
+
+        def fill(rows: slice) -> None:
             slope = self.family.link.slope(predictor[rows])
             np.divide(slope * slope, self.family.variance(mean[rows]), out=weights[rows])
             np.add(predictor[rows], (self.y[rows] - mean[rows]) / slope, out=response[rows])
-        if self.offset is not None:
-            response -= self.offset
-        if self.weights is not None:
-            weights *= self.weights
+            if self.offset is not None:
+                response[rows] -= self.offset[rows]
+            if self.weights is not None:
+                weights[rows] *= self.weights[rows]
+
+        map_chunks(fill, len(mean), _TEMPORARIES)
         return response, weights

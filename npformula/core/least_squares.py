@@ -5,12 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import scipy
 
-from npformula.core.arrays import Floats, Integers, one_blas_thread, row_blocks, weighted_blocks
+from npformula.core.arrays import (
+    Floats,
+    Integers,
+    cross_products,
+    map_chunks,
+    one_blas_thread,
+    row_blocks,
+    weighted_blocks,
+)
 from npformula.core.grouped import DesignMatrix, GroupedMatrix
 
 # A column is aliased when what the earlier ones leave of it is no more than the rounding in the data.
@@ -58,9 +65,13 @@ class Basis:
         """Return the rows of `x` in the basis, ``x @ root``, column-major and without cancellation."""
         white = np.empty((len(x), self.rank), order="F")
         kept = slice(None) if self.rank == len(self.shift) else self.kept
+
+        def fill(chunk: slice) -> None:
+            for rows in row_blocks(chunk.stop, x.shape[1], chunk.start):
+                np.matmul(self.inverse.T, (x[rows] - self.shift)[:, kept].T, out=white[rows].T)
+
         with one_blas_thread(x.size):
-            for rows in row_blocks(*x.shape):
-                white[rows] = (self.inverse.T @ (x[rows] - self.shift)[:, kept].T).T
+            map_chunks(fill, *x.shape)
         return white
 
     def coordinates(self, coefficients: Floats) -> Floats:
@@ -73,14 +84,18 @@ class Basis:
     def squared_lengths(self, x: DesignMatrix) -> Floats:
         """Return x (X'WX)^-1 x' for each row x. Times the row's weight, that is its leverage."""
         lengths = np.empty(len(x))
+
+        def fill(chunk: slice) -> None:
+            for rows in row_blocks(chunk.stop, x.shape[1], chunk.start):
+                white = self.whiten(x[rows])
+                lengths[rows] = np.einsum("ij,ij->i", white, white)
+
         with one_blas_thread(x.size):
             if isinstance(x, GroupedMatrix) and self._suits_groups(x):
                 form = np.zeros((len(self.shift), len(self.shift)))
                 form[np.ix_(self.kept, self.kept)] = self.inverse @ self.inverse.T
                 return np.maximum(x.quadratic_forms(self.shift, form), 0.0)
-            for rows in row_blocks(*x.shape):
-                white = self.whiten(x[rows])
-                lengths[rows] = np.einsum("ij,ij->i", white, white)
+            map_chunks(fill, *x.shape)
         return lengths
 
     def null_directions(self, x: DesignMatrix, weights: Floats | None) -> Floats:
@@ -138,8 +153,13 @@ def column_basis(x: DesignMatrix, weights: Floats | None = None) -> Basis:
 
 def linear_predictor(x: DesignMatrix, coefficients: Floats, offset: Floats | None = None) -> Floats:
     """Return ``x @ coefficients + offset``, aliased coefficients counting as zero."""
+    coefficients = np.where(np.isnan(coefficients), 0.0, coefficients)
     with one_blas_thread(x.size):
-        predictor = x @ np.where(np.isnan(coefficients), 0.0, coefficients)
+        if isinstance(x, GroupedMatrix):
+            predictor = x @ coefficients
+        else:
+            predictor = np.empty((len(x), *coefficients.shape[1:]), order="F")
+            map_chunks(lambda rows: np.matmul(coefficients.T, x[rows].T, out=predictor[rows].T), *x.shape)
     if offset is not None:
         predictor += offset if predictor.ndim == 1 else offset[:, None]
     return predictor
@@ -165,9 +185,7 @@ def _by_blocks(x: DesignMatrix, shift: Floats, weights: Floats | None, y: Floats
     """Return the basis and the effects, by cross-products if they are accurate and otherwise by reflections."""
     columns, roots, triangle = x.shape[1], None if weights is None else np.sqrt(weights), None
     if isinstance(x, np.ndarray) and x.size > _CROSS_PRODUCT_CELLS:
-        with np.errstate(all="ignore"):
-            products: Any = sum(block.T @ block for block in weighted_blocks(x, shift, roots, y))
-        triangle = _by_cross_products(products, columns, _CROSS_PRODUCT_CONDITION)
+        triangle = _by_cross_products(cross_products(x, shift, roots, y), columns, _CROSS_PRODUCT_CONDITION)
     if triangle is None:
         triangle = _by_reflections(weighted_blocks(x, shift, roots, y), columns)
     return _drop_aliased(triangle, shift[:columns])

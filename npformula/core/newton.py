@@ -21,6 +21,9 @@ class Evaluation:
     gradient: Floats
     hessian: Floats  # empty unless asked for
 
+    def __add__(self, other: Evaluation) -> Evaluation:
+        return Evaluation(self.value + other.value, self.gradient + other.gradient, self.hessian + other.hessian)
+
 
 Objective = Callable[[Floats, bool], Evaluation]  # takes a point, and whether the Hessian is wanted
 

@@ -36,7 +36,12 @@ def newton_separation(minimum: Minimum, effect: Callable[[Floats], tuple[Floats,
     from each wrong answer, as an (n, k) array.
     """
     # In an orthonormal basis, a step's length is how far it moves all the rows.
-    candidates = [(minimum.next_step, _MOVING)] if np.linalg.norm(minimum.next_step) > _MOVING else []
+    # Once the likelihood has stopped rising, whatever a row would lose by it does not count.
+    candidates = (
+        [(minimum.next_step, np.inf if minimum.converged else _MOVING)]
+        if np.linalg.norm(minimum.next_step) > _MOVING
+        else []
+    )
     if np.linalg.norm(minimum.inverse_root) > _FLAT:
         # A long step can land where the likelihood is flat to rounding, so that the next step says nothing.
         axes, errors, _ = np.linalg.svd(minimum.inverse_root)

@@ -9,7 +9,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import scipy
@@ -17,7 +17,7 @@ from formulaic import ModelSpec
 from formulaic.materializers.base import EncodedTermStructure, FormulaMaterializer
 
 from npformula.conditions import DataError
-from npformula.core.arrays import Booleans, Floats, Integers
+from npformula.core.arrays import Booleans, Floats, Integers, map_chunks
 from npformula.core.grouped import DesignMatrix, Group, GroupedMatrix
 from npformula.formulas.contrasts import Contrast
 from npformula.formulas.registry import Memory
@@ -113,9 +113,14 @@ class Materializer(FormulaMaterializer):
                 positions += range(start, start + len(names))
             start += len(names)
         transposed = np.empty((len(positions), rows))
-        transposed[: int(self.params["intercept"])] = 1.0
-        for parts, place in spread:
-            self._write_term(parts, transposed[place])
+
+        def fill(chunk: slice) -> None:
+            transposed[: int(self.params["intercept"]), chunk] = 1.0
+            for parts, place in spread:
+                self._write_term(parts, chunk, transposed[place, chunk])
+
+        # Chunks are long, since each is written a column at a time.
+        map_chunks(fill, rows, 4)
         if missing is not None:
             transposed[:, missing] = np.nan
         return (
@@ -133,7 +138,7 @@ class Materializer(FormulaMaterializer):
         values: Any = [None]
         if numeric:
             values = np.empty((math.prod(len(part.suffixes) for part in numeric), len(codes)))
-            self._write_term(numeric, values)
+            self._write_term(numeric, slice(None), values)
         if (missing := self.params["missing"]) is not None:
             codes = np.where(missing, 0, codes)
             values = [np.where(missing, np.nan, 1.0 if column is None else column) for column in values]
@@ -143,22 +148,22 @@ class Materializer(FormulaMaterializer):
         places = start + places.transpose(order).reshape(-1, len(values), order="F")
         return [Group(codes, column, coding, own) for column, own in zip(values, places.T, strict=True)]
 
-    def _write_term(self, parts: list[Part], block: Floats) -> None:
+    def _write_term(self, parts: list[Part], rows: slice, block: Floats) -> None:
         width = len(parts[0].suffixes)
-        self._write(parts[0], block[:width])
+        self._write(parts[0], rows, block[:width])
         for part in parts[1:]:
-            factors = self._write(part, np.empty((len(part.suffixes), block.shape[1])))
+            factors = self._write(part, rows, np.empty((len(part.suffixes), block.shape[1])))
             # The first variable varies fastest. Going backwards leaves the source rows until last.
             for position in reversed(range(len(factors))):
                 np.multiply(block[:width], factors[position], out=block[position * width : (position + 1) * width])
             width *= len(factors)
 
-    def _write(self, part: Part, out: Floats) -> Floats:
+    def _write(self, part: Part, rows: slice, out: Floats) -> Floats:
         value = self.data[part.variable]
         if isinstance(value, Categories):
             assert part.contrast is not None
-            return part.contrast.encode(value.codes, out)
-        out[:] = value.values.T if isinstance(value, Matrix) else value
+            return part.contrast.encode(value.codes[rows], out)
+        out[:] = value.values[rows].T if isinstance(value, Matrix) else cast(Floats, value)[rows]
         return out
 
 

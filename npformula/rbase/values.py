@@ -102,6 +102,9 @@ class Categories:
         return np.bincount(self.codes + 1, weights, len(self.levels) + 1)[1:].astype(float)
 
     def used_levels(self) -> list[str]:
+        opening = 30 * len(self.levels)
+        if len(self) > 4 * opening and np.bincount(self.codes[:opening] + 1, None, len(self.levels) + 1)[1:].all():
+            return list(self.levels)
         return list(itertools.compress(self.levels, self.counts().tolist()))
 
     def labels(self) -> np.ndarray:

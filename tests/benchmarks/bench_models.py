@@ -1,0 +1,300 @@
+"""lm, glm, glm_nb, multinom and polr. ``python -m tests.benchmarks.limits`` gives the large fits' distance to the limit."""
+
+import numpy as np
+import pandas as pd
+
+import npformula as nf
+from tests.benchmarks.harness import PREDICTORS, Benchmark, survey
+
+NUMBERS = [f"x{i}" for i in range(1, 9)]
+WIDE = [f"v{i}" for i in range(200)]
+
+
+def with_errors(fit):
+    return fit.parameters, fit.standard_errors
+
+
+def dummies(d, columns=(*NUMBERS, "f", "g")):
+    """Return the design without its intercept, by the quickest route that pandas offers."""
+    return pd.get_dummies(d[list(columns)], drop_first=True, dtype=float)
+
+
+def wald_errors(x, weights, dispersion=1.0):
+    """Give scikit-learn the standard errors that it lacks."""
+    x = np.column_stack([np.ones(len(x)), x])
+    return np.sqrt(dispersion * np.diag(np.linalg.inv((x if weights is None else x * weights[:, None]).T @ x)))
+
+
+def statsmodels_glm(response, family, columns=(*NUMBERS, "f", "g"), weights=None):
+    def job(d):
+        import statsmodels.api as sm
+
+        d = d.dropna(subset=list(columns))
+        x, prior = sm.add_constant(dummies(d, columns)), weights and d[weights]
+        if family == "gaussian":
+            fit = (sm.WLS(d[response], x, prior) if weights else sm.OLS(d[response], x)).fit(method="qr")
+        else:
+            fit = (sm.Logit if family == "binomial" else sm.Poisson)(d[response], x).fit(disp=False)
+        return fit.params, fit.bse
+
+    return job
+
+
+def sklearn_glm(response, family, columns=(*NUMBERS, "f", "g"), weights=None):
+    def job(d):
+        from sklearn import linear_model
+
+        d = d.dropna(subset=list(columns))
+        x, y, prior = dummies(d, columns).to_numpy(), d[response].to_numpy(), weights and d[weights].to_numpy()
+        if family == "gaussian":
+            # Ridge with no penalty is its Cholesky solver, and several times faster than LinearRegression.
+            fit = linear_model.Ridge(alpha=0, solver="cholesky").fit(x, y, prior)
+            squares = np.square(y - fit.predict(x)) @ (prior if weights else np.ones(len(y)))
+            errors = wald_errors(x, prior, squares / (len(y) - x.shape[1] - 1))
+        elif family == "binomial":
+            fit = linear_model.LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-8).fit(x, y)
+            errors = wald_errors(x, fit.predict_proba(x).prod(axis=1))
+        else:
+            fit = linear_model.PoissonRegressor(alpha=0, solver="newton-cholesky", tol=1e-8).fit(x, y)
+            errors = wald_errors(x, fit.predict(x))
+        return np.r_[fit.intercept_, fit.coef_.ravel()], errors
+
+    return job
+
+
+def glum_glm(response, family, columns=(*NUMBERS, "f", "g"), weights=None):
+    def job(d):
+        from glum import GeneralizedLinearRegressor
+
+        d = d.dropna(subset=list(columns))
+        x, prior = d[list(columns)], weights and d[weights].to_numpy()
+        x = x.astype({name: "category" for name in columns if not pd.api.types.is_numeric_dtype(x[name])})
+        fit = GeneralizedLinearRegressor(family=family, drop_first=True, gradient_tol=1e-7).fit(x, d[response], prior)
+        dispersion = None if family == "gaussian" else 1.0
+        errors = fit.std_errors(x, d[response], sample_weight=prior, dispersion=dispersion, robust=False)
+        return np.r_[fit.intercept_, fit.coef_], errors
+
+    return job
+
+
+def regression(name, frame, family="gaussian", columns=(*NUMBERS, "f", "g"), *, weights=None, peers=None, **options):
+    """Return the benchmark of a fit with its standard errors."""
+    response = {"gaussian": "y", "binomial": "binary", "poisson": "count"}[family]
+    formula = f"{response} ~ {' + '.join(columns)}"
+    model, given = ("lm", {}) if family == "gaussian" else ("glm", {"family": family})
+    arguments = "".join(f", {key} = {value}" for key, value in (given | {"weights": weights}).items() if value)
+    makers = {"statsmodels": statsmodels_glm, "glum": glum_glm, "scikit-learn": sklearn_glm}
+    options.setdefault("r", f"coef(summary({model}({formula}, data = d{arguments})))[, 1:2]")
+    return Benchmark(
+        name,
+        frame,
+        lambda d: with_errors(getattr(nf, model)(formula, d, weights=weights, **given)),
+        peers={
+            peer: makers[peer](response, family, columns, weights) for peer in makers if peers is None or peer in peers
+        },
+        tolerance=1e-3,  # glum's standard errors have a small-sample correction
+        **options,
+    )
+
+
+def sklearn_multinomial(d):
+    from sklearn.linear_model import LogisticRegression
+
+    fit = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-8).fit(
+        dummies(d).to_numpy(), d["grade"].cat.codes
+    )
+    rows = np.column_stack([fit.intercept_, fit.coef_])
+    return (rows[1:] - rows[0]).ravel()
+
+
+def statsmodels_multinomial(d):
+    import statsmodels.api as sm
+
+    return sm.MNLogit(d["grade"].cat.codes, sm.add_constant(dummies(d))).fit(disp=False).params
+
+
+def statsmodels_ordinal(d):
+    from statsmodels.miscmodels.ordinal_model import OrderedModel
+
+    return OrderedModel(d["grade"], dummies(d), distr="logit").fit(method="lbfgs", maxiter=200, disp=False).params[:17]
+
+
+def statsmodels_negative_binomial(d):
+    import statsmodels.api as sm
+
+    return sm.NegativeBinomial(d["count"], sm.add_constant(dummies(d))).fit(method="newton", disp=False).params[:-1]
+
+
+def many_levels(rows=200_000):
+    codes = np.random.default_rng(2).integers(500, size=rows)
+    return survey(rows).assign(shop=pd.Categorical.from_codes(codes, [f"s{code:03}" for code in range(500)]))
+
+
+def many_columns(rows=20_000):
+    return survey(rows).join(pd.DataFrame(np.random.default_rng(2).normal(size=(rows, 200)), columns=WIDE))
+
+
+def with_text(rows):
+    return survey(rows).astype({"f": str, "g": str})
+
+
+def with_gaps(rows):
+    frame, random = survey(rows), np.random.default_rng(2)
+    return frame.assign(**{name: frame[name].where(random.random(rows) > 0.025) for name in ("x3", "g")})
+
+
+def overdispersed(rows):
+    frame = survey(rows)
+    return frame.assign(count=np.random.default_rng(2).negative_binomial(2, 2 / (2 + np.exp(frame["x1"] / 3))) * 1.0)
+
+
+def to_polars(d):
+    import polars
+
+    return polars.from_pandas(d)
+
+
+def by_formula(name, frame, model, formula, r_options="", part="coef(fit)", goal=2, peers=None, **options):
+    """Return the benchmark of a fit with its summary, judged by its coefficients."""
+    return Benchmark(
+        name,
+        frame,
+        lambda d: getattr(nf, model)(formula, d, **options).summary().fit.coef().T,
+        r=f"fit <- {model.replace('_', '.')}({formula}, data = d{r_options}); s <- summary(fit); {part}",
+        peers=peers or {},
+        goal=goal,
+        tolerance=2e-3,  # R's optimisers stop short
+    )
+
+
+def prediction(name, rows, new_rows, model, formula, r_options="", r_predict="", fit_options=None, goal=2, **options):
+    return Benchmark(
+        name,
+        lambda: survey(max(rows, new_rows)),
+        lambda given: given[0].predict(given[1], **options),
+        setup=lambda d: (getattr(nf, model)(formula, d.head(rows), **fit_options or {}), d.head(new_rows)),
+        r=f"predict(fit, new{r_predict})",
+        r_setup=f"fit <- {model}({formula}, data = head(d, {rows}){r_options}); new <- head(d, {new_rows})",
+        goal=goal,
+        tolerance=2e-3,
+    )
+
+
+LINEAR, LOGIT, GRADE = (f"{response} ~ {PREDICTORS}" for response in ("y", "binary", "grade"))
+MULTINOM = {"r_options": ", trace = FALSE, Hess = TRUE", "part": "t(coef(fit))"}
+MULTINOM_PEERS = {"scikit-learn": sklearn_multinomial, "statsmodels": statsmodels_multinomial}
+BINOMIAL = {"r_options": ", family = binomial", "family": "binomial"}
+SHOPS, CROSSED = ("x1", "x2", "shop"), "f * g + x1 * f + x2 * x3 + x4 * g"
+
+BENCHMARKS = [
+    regression("large: lm, 1,000,000 rows", lambda: survey(1_000_000), goal=3),
+    regression("large: logistic glm, 500,000 rows", lambda: survey(500_000), "binomial", goal=3),
+    by_formula(
+        "large: multinom, 100,000 rows",
+        lambda: survey(100_000),
+        "multinom",
+        GRADE,
+        goal=2.5,
+        peers=MULTINOM_PEERS,
+        **MULTINOM,
+    ),
+    by_formula(
+        "large: polr, 50,000 rows",
+        lambda: survey(50_000),
+        "polr",
+        GRADE,
+        ", Hess = TRUE",
+        goal=20,
+        peers={"statsmodels": statsmodels_ordinal},
+    ),
+    regression("large: Poisson glm, 500,000 rows", lambda: survey(500_000), "poisson"),
+    by_formula(
+        "large: glm_nb, 100,000 rows",
+        lambda: overdispersed(100_000),
+        "glm_nb",
+        f"count ~ {PREDICTORS}",
+        peers={"statsmodels": statsmodels_negative_binomial},
+    ),
+    regression("levels: lm, 500 levels, 200,000 rows", many_levels, columns=SHOPS, peers=["glum"], r=None),
+    regression(
+        "levels: logistic glm, 500 levels, 200,000 rows", many_levels, "binomial", SHOPS, peers=["glum"], r=None
+    ),
+    regression("levels beside R: lm, 500 levels, 200,000 rows", many_levels, columns=SHOPS, peers=[], goal=5),
+    # R would take minutes on 200,000 rows.
+    regression(
+        "levels beside R: logistic glm, 500 levels, 20,000 rows",
+        lambda: many_levels(20_000),
+        "binomial",
+        SHOPS,
+        peers=[],
+        goal=5,
+    ),
+    regression("shape: lm, 200 columns, 20,000 rows", many_columns, columns=WIDE),
+    regression("shape: logistic glm, 200 columns, 20,000 rows", many_columns, "binomial", WIDE),
+    regression("shape: lm, text columns, 500,000 rows", lambda: with_text(500_000)),
+    regression(
+        "shape: lm, weights, 500,000 rows",
+        lambda: survey(500_000).assign(w=lambda d: np.exp(d["x1"] / 4)),
+        weights="w",
+        peers=["statsmodels", "scikit-learn"],
+    ),
+    regression("shape: lm, 5% missing, 500,000 rows", lambda: with_gaps(500_000)),
+    regression("shape: lm from Polars, 500,000 rows", lambda: survey(500_000), setup=to_polars),
+    by_formula("shape: lm, interactions, 200,000 rows", lambda: survey(200_000), "lm", f"y ~ {CROSSED}"),
+    by_formula(
+        "shape: logistic glm, interactions, 200,000 rows",
+        lambda: survey(200_000),
+        "glm",
+        f"binary ~ {CROSSED}",
+        **BINOMIAL,
+    ),
+    by_formula(
+        "shape: lm, splines, 200,000 rows", lambda: survey(200_000), "lm", "curve ~ ns(x1, 6) + bs(x2, 8) + poly(x3, 3)"
+    ),
+    *(
+        benchmark
+        for size, rows in (("small", 400), ("medium", 20_000))
+        for frame in [lambda rows=rows: survey(rows)]
+        for benchmark in (
+            by_formula(f"{size}: lm and summary, {rows:,} rows", frame, "lm", LINEAR, goal=1),
+            by_formula(f"{size}: lm of one predictor and summary, {rows:,} rows", frame, "lm", "y ~ x1", goal=1),
+            by_formula(f"{size}: logistic glm and summary, {rows:,} rows", frame, "glm", LOGIT, goal=1, **BINOMIAL),
+            by_formula(
+                f"{size}: logistic glm of one predictor and summary, {rows:,} rows",
+                frame,
+                "glm",
+                "binary ~ x1",
+                goal=1,
+                **BINOMIAL,
+            ),
+            by_formula(
+                f"{size}: glm_nb and summary, {rows:,} rows",
+                lambda rows=rows: overdispersed(rows),
+                "glm_nb",
+                f"count ~ {PREDICTORS}",
+                goal=1,
+            ),
+            by_formula(f"{size}: multinom and summary, {rows:,} rows", frame, "multinom", GRADE, goal=1, **MULTINOM),
+            by_formula(
+                f"{size}: multinom of one predictor and summary, {rows:,} rows",
+                frame,
+                "multinom",
+                "grade ~ x1",
+                goal=1,
+                **MULTINOM,
+            ),
+            by_formula(f"{size}: polr and summary, {rows:,} rows", frame, "polr", GRADE, ", Hess = TRUE", goal=1),
+        )
+    ),
+    prediction("predict: lm, one row", 400, 1, "lm", LINEAR, goal=1),
+    prediction(
+        "predict: glm, one row", 400, 1, "glm", LOGIT, ", family = binomial", "", {"family": "binomial"}, goal=1
+    ),
+    prediction("predict: lm, 1,000,000 rows", 400, 1_000_000, "lm", LINEAR),
+    prediction(
+        "predict: lm with intervals, 1,000,000 rows", 400, 1_000_000, "lm", LINEAR, "", ', interval = "p"', interval="p"
+    ),
+    prediction("predict: lm by term, 200,000 rows", 400, 200_000, "lm", LINEAR, "", ', type = "terms"', type="terms"),
+    prediction("predict: multinom, 500,000 rows", 2000, 500_000, "multinom", GRADE, "", ', "probs"', type="probs"),
+    prediction("predict: polr, 500,000 rows", 2000, 500_000, "polr", GRADE, "", ', "probs"', type="probs"),
+]
