@@ -22,6 +22,7 @@ Result = TypeVar("Result")
 _CHUNK_CELLS = 500_000  # enough work to be worth handing to another thread
 _MOST_THREADS = 4  # more would only queue for the interpreter
 _BLOCK_CELLS = 60_000  # with its scratch copy, a block stays in a core's cache
+_FEW_CELLS = 1000
 _THREADED_CELLS = 10_000  # below this size BLAS starts no threads
 
 
@@ -34,6 +35,21 @@ def row_blocks(rows: int, columns: int, first: int = 0) -> list[slice]:
 def take_rows(matrix: Floats, rows: Integers | Booleans) -> Floats:
     """Return ``matrix[rows]``, keeping a column-major matrix column-major."""
     return matrix.T.compress(rows, axis=-1).T if rows.dtype == bool else matrix.T.take(rows, axis=-1).T
+
+
+def row_lengths(matrix: Floats) -> Floats:
+    """Return the Euclidean length of each row, even where its square would overflow or vanish."""
+    if matrix.size > _FEW_CELLS:
+        squares = np.einsum("ij,ij->i", matrix, matrix)
+        safe = (squares > 1e-280) & (squares < np.inf)
+        lengths = np.sqrt(squares)
+        lengths[~safe] = np.hypot.reduce(matrix[~safe], axis=1, initial=0.0)
+        return lengths
+    return np.hypot.reduce(matrix, axis=1, initial=0.0)
+
+
+def weighted_mean(values: Floats, weights: Floats | None) -> float:
+    return float(values.sum() / len(values) if weights is None else (values * weights).sum() / weights.sum())
 
 
 def one_blas_thread(cells: int) -> contextlib.AbstractContextManager[Any]:

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from npformula.conditions import FitError
-from npformula.core.arrays import Floats, map_chunks, one_blas_thread
+from npformula.core.arrays import Floats, map_chunks, one_blas_thread, weighted_mean
 from npformula.core.families import Family
 from npformula.core.grouped import DesignMatrix
-from npformula.core.least_squares import LeastSquares, least_squares, linear_predictor
+from npformula.core.least_squares import LeastSquares, least_squares, linear_predictor, zero_aliased
 
 _OVERSHOOT = 1e-5  # of the deviance; far more than the wobble of a converged iteration
 _MOST_HALVINGS = 60
@@ -111,7 +111,7 @@ def _iterate(
         if converged := abs(here.deviance - before.deviance) < control.epsilon * (abs(here.deviance) + 0.1):
             break
     assert here.coefficients is not None
-    step = None if before.coefficients is None else here.coefficients - np.nan_to_num(before.coefficients)
+    step = None if before.coefficients is None else here.coefficients - zero_aliased(before.coefficients)
     ending = (weights, step, iteration, converged, left_range)
     return IrlsEstimate(here.coefficients, here.predictor, here.mean, here.deviance, solution, *ending), lowest
 
@@ -121,7 +121,7 @@ def _halved(problem: WorkingProblem, trial: Point, origin: Point, ceiling: float
     assert trial.coefficients is not None and origin.coefficients is not None
     coefficients = trial.coefficients
     for _ in range(_MOST_HALVINGS if origin.is_valid else 0):
-        coefficients = (coefficients + np.nan_to_num(origin.coefficients)) / 2
+        coefficients = (coefficients + zero_aliased(origin.coefficients)) / 2
         trial = problem.at(coefficients)
         if math.isfinite(trial.deviance) and trial.deviance <= ceiling:
             return trial
@@ -160,7 +160,7 @@ class WorkingProblem:
 
     def constant(self) -> Point:
         """Return the point whose means are as near as can be to the response's mean, to fall back on."""
-        level = self.family.link.predictor(np.full(len(self.y), np.average(self.y, weights=self.weights)))
+        level = self.family.link.predictor(np.full(len(self.y), weighted_mean(self.y, self.weights)))
         target = np.nan_to_num(level, posinf=0.0, neginf=0.0) - (0.0 if self.offset is None else self.offset)
         return self.at(least_squares(self.x, target, self.weights).coefficients)
 

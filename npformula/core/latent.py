@@ -42,7 +42,7 @@ class Logistic(Latent):
         return np.log(p / (1 - p))
 
     def density(self, z: Floats) -> Floats:
-        odds = np.exp(-np.abs(z))
+        odds = np.exp(np.maximum(-np.abs(z), -700))
         return odds / (1 + odds) ** 2
 
     def score(self, z: Floats) -> Floats:

@@ -16,6 +16,7 @@ from npformula.core.arrays import (
     map_chunks,
     one_blas_thread,
     row_blocks,
+    row_lengths,
     weighted_blocks,
 )
 from npformula.core.grouped import DesignMatrix, GroupedMatrix
@@ -76,7 +77,7 @@ class Basis:
 
     def coordinates(self, coefficients: Floats) -> Floats:
         """Undo `root`: return the coordinates in the basis of given coefficients, aliased ones counting as zero."""
-        kept = np.nan_to_num(coefficients[self.kept])
+        kept = zero_aliased(coefficients[self.kept])
         if self.rank:
             kept[0] += self.shift[self.kept] @ kept
         return self.triangle @ kept
@@ -104,10 +105,14 @@ class Basis:
         directions = np.eye(len(self.shift))[:, aliased]
         return directions - np.nan_to_num(least_squares(x, linear_predictor(x, directions), weights).coefficients)
 
+    @cached_property
+    def inflation(self) -> float:
+        """The largest variance inflation factor, which is within a factor p of the cross-products' condition number."""
+        with np.errstate(all="ignore"):
+            return float(np.square(row_lengths(self.inverse) * row_lengths(self.triangle.T)).max(initial=1.0))
+
     def _suits_groups(self, x: GroupedMatrix) -> bool:
-        if not self.rank or any(self.shift[group.positions].any() for group in x.groups):
-            return False
-        return _largest_inflation(self.triangle / np.linalg.norm(self.triangle, axis=0)) < _GROUPED_CONDITION
+        return self.inflation < _GROUPED_CONDITION and not any(self.shift[group.positions].any() for group in x.groups)
 
     def mark_aliased(self, coefficients: Floats) -> Floats:
         """Return `coefficients`, a row for each column of the design, with NaN in the aliased rows."""
@@ -153,9 +158,9 @@ def column_basis(x: DesignMatrix, weights: Floats | None = None) -> Basis:
 
 def linear_predictor(x: DesignMatrix, coefficients: Floats, offset: Floats | None = None) -> Floats:
     """Return ``x @ coefficients + offset``, aliased coefficients counting as zero."""
-    coefficients = np.where(np.isnan(coefficients), 0.0, coefficients)
+    coefficients = zero_aliased(coefficients)
     with one_blas_thread(x.size):
-        if isinstance(x, GroupedMatrix):
+        if isinstance(x, GroupedMatrix) or x.size < _CROSS_PRODUCT_CELLS:
             predictor = x @ coefficients
         else:
             predictor = np.empty((len(x), *coefficients.shape[1:]), order="F")
@@ -163,6 +168,11 @@ def linear_predictor(x: DesignMatrix, coefficients: Floats, offset: Floats | Non
     if offset is not None:
         predictor += offset if predictor.ndim == 1 else offset[:, None]
     return predictor
+
+
+def zero_aliased(coefficients: Floats) -> Floats:
+    """Return the coefficients with zero for each aliased one."""
+    return np.where(np.isnan(coefficients), 0.0, coefficients)
 
 
 def _pilot_centre(x: DesignMatrix, y: Floats, weights: Floats | None) -> Floats:
@@ -183,12 +193,12 @@ def _pilot_centre(x: DesignMatrix, y: Floats, weights: Floats | None) -> Floats:
 
 def _by_blocks(x: DesignMatrix, shift: Floats, weights: Floats | None, y: Floats) -> tuple[Basis, Floats]:
     """Return the basis and the effects, by cross-products if they are accurate and otherwise by reflections."""
-    columns, roots, triangle = x.shape[1], None if weights is None else np.sqrt(weights), None
+    columns, roots = x.shape[1], None if weights is None else np.sqrt(weights)
     if isinstance(x, np.ndarray) and x.size > _CROSS_PRODUCT_CELLS:
-        triangle = _by_cross_products(cross_products(x, shift, roots, y), columns, _CROSS_PRODUCT_CONDITION)
-    if triangle is None:
-        triangle = _by_reflections(weighted_blocks(x, shift, roots, y), columns)
-    return _drop_aliased(triangle, shift[:columns])
+        found = _by_cholesky(cross_products(x, shift, roots, y), np.arange(columns), shift[:columns])
+        if found and found[0].inflation < _CROSS_PRODUCT_CONDITION:
+            return _drop_aliased(np.hstack([found[0].triangle, found[1]]), shift[:columns], found[0])
+    return _drop_aliased(_by_reflections(weighted_blocks(x, shift, roots, y), columns), shift[:columns])
 
 
 def _by_groups(x: GroupedMatrix, shift: Floats, weights: Floats | None, y: Floats) -> tuple[Basis, Floats] | None:
@@ -196,14 +206,15 @@ def _by_groups(x: GroupedMatrix, shift: Floats, weights: Floats | None, y: Float
     columns = x.shape[1]
     with np.errstate(all="ignore"):
         products = x.cross_products(shift, weights, y)
-    kept, triangle = np.arange(columns), _by_cross_products(products, columns, _GROUPED_CONDITION)
-    if triangle is None and np.isfinite(products).all():
-        kept = _plainly_independent(products[:columns, :columns])
-        used = np.r_[kept, columns : len(products)]
-        triangle = _by_cross_products(products[np.ix_(used, used)], len(kept), _GROUPED_CONDITION)
-    if triangle is None:
+    found = _by_cholesky(products, np.arange(columns), shift[:columns])
+    if not (found and found[0].inflation < _GROUPED_CONDITION) and np.isfinite(products).all():
+        found = _by_cholesky(products, _plainly_independent(products[:columns, :columns]), shift[:columns])
+    if not (found and found[0].inflation < _GROUPED_CONDITION):
         return None
-    basis, effects = Basis(kept, triangle[:, : len(kept)], shift[:columns]), triangle[:, len(kept) :]
+    (basis, effects), kept = found, found[0].kept
+    # A column that is constant but for rounding looks independent once it has been shifted.
+    if not _is_clear_of_rounding(basis, _unshifted_sizes(basis.triangle, shift[kept])):
+        return None
 
     def explain(targets: Floats, coordinates: Floats) -> tuple[Floats, Floats]:
         """Correct the coordinates of `targets` in the basis by those of their residuals; return those residuals too."""
@@ -221,7 +232,7 @@ def _by_groups(x: GroupedMatrix, shift: Floats, weights: Floats | None, y: Float
         size = (np.abs(basis.root @ coordinates).ravel() + blend) @ lengths
         if np.linalg.norm(rest.ravel() * (1.0 if weights is None else np.sqrt(weights))) > _ROUNDING * size:
             return None
-    if _largest_inflation(basis.triangle / np.sqrt(products.diagonal()[kept])) > _CROSS_PRODUCT_CONDITION:
+    if basis.inflation > _CROSS_PRODUCT_CONDITION:
         effects = explain(y - shift[columns:], effects)[0]
     return basis, effects
 
@@ -239,22 +250,16 @@ def _plainly_independent(products: Floats) -> Integers:
     return np.array(kept, dtype=np.intp)
 
 
-def _by_cross_products(products: Floats, columns: int, condition: float) -> Floats | None:
-    """Return the top rows of R in [x, y] = QR by Cholesky, or None if the columns' condition is worse than given."""
-    lengths = np.sqrt(products.diagonal()[:columns])
-    if not (columns and np.isfinite(products).all() and lengths.min() > 1e-140):
+def _by_cholesky(products: Floats, kept: Integers, shift: Floats) -> tuple[Basis, Floats] | None:
+    """Return the basis of the `kept` columns and the effects, from the cross-products of [x, y], if they allow it."""
+    lengths, columns = np.sqrt(products.diagonal()[kept]), len(shift)
+    if not (len(kept) and np.isfinite(products).all() and lengths.min() > 1e-140):
         return None
-    factor, failed = scipy.linalg.lapack.dpotrf(products[:columns, :columns] / lengths / lengths[:, None])
-    if failed or _largest_inflation(factor) > condition:
+    square = products[:columns, :columns] if len(kept) == columns else products[np.ix_(kept, kept)]
+    triangle, failed = scipy.linalg.lapack.dpotrf(square)
+    if failed:
         return None
-    effects = scipy.linalg.lapack.dtrtrs(factor, products[:columns, columns:] / lengths[:, None], trans=1)[0]
-    return np.hstack([factor * lengths, effects])
-
-
-def _largest_inflation(factor: Floats) -> float:
-    """Return the largest variance inflation factor, which is within a factor p of the condition number."""
-    inverse = scipy.linalg.lapack.dtrtri(factor)[0]
-    return float(np.einsum("ij,ij->i", inverse, inverse).max())
+    return Basis(kept, triangle, shift), scipy.linalg.lapack.dtrtrs(triangle, products[kept, columns:], trans=1)[0]
 
 
 def _by_reflections(blocks: Iterable[Floats], columns: int) -> Floats:
@@ -270,20 +275,30 @@ def _by_reflections(blocks: Iterable[Floats], columns: int) -> Floats:
     return np.asarray(triangle[:columns])
 
 
-def _drop_aliased(triangle: Floats, shift: Floats) -> tuple[Basis, Floats]:
-    """Remove each column that depends on those before it; return the basis and the effects."""
-    columns = len(shift)
-    if not columns:
-        return Basis(np.arange(0), triangle[:, :0], shift), triangle
-    # Rounding in the data is relative to the columns as they came, before any shift.
-    unshifted = triangle[:, :columns].copy()
+def _unshifted_sizes(triangle: Floats, shift: Floats) -> Floats:
+    """Return the lengths of the columns as they came, since the rounding in the data is relative to those."""
+    unshifted = triangle.copy()
     unshifted[0] += triangle[0, 0] * shift
-    sizes = np.hypot.reduce(unshifted, axis=0)
-    if (np.abs(triangle.diagonal()) > _ROUNDING * sizes).all():
-        basis = Basis(np.arange(columns), triangle[:, :columns], shift)
-        # Column j of the inverse holds the multipliers that best cancel column j, over what they leave.
-        if (sizes @ np.abs(basis.inverse) < 1 / _ROUNDING).all():
-            return basis, triangle[:, columns:]
+    return row_lengths(unshifted.T)
+
+
+def _is_clear_of_rounding(basis: Basis, sizes: Floats) -> bool:
+    """Whether the earlier columns leave more than rounding of every column."""
+    if not (np.abs(basis.triangle.diagonal()) > _ROUNDING * sizes).all():
+        return False
+    # Column j of the inverse holds the multipliers that best cancel column j, over what they leave.
+    return bool((sizes @ np.abs(basis.inverse)).max() < 1 / _ROUNDING)
+
+
+def _drop_aliased(triangle: Floats, shift: Floats, whole: Basis | None = None) -> tuple[Basis, Floats]:
+    """Remove each column that depends on those before it; return the basis and the effects.
+
+    `whole` is the basis of all the columns, if that is at hand.
+    """
+    columns = len(shift)
+    whole = whole or Basis(np.arange(columns), triangle[:, :columns], shift)
+    if not columns or _is_clear_of_rounding(whole, sizes := _unshifted_sizes(whole.triangle, shift)):
+        return whole, triangle[:, columns:]
     kept = _independent_columns(triangle[:, :columns], sizes)
     reduced = scipy.linalg.qr(triangle[:, [*kept, *range(columns, triangle.shape[1])]], mode="r")[0][: len(kept)]
     return Basis(np.array(kept, dtype=np.intp), reduced[:, : len(kept)], shift), reduced[:, len(kept) :]

@@ -10,7 +10,7 @@ import numpy as np
 import scipy
 
 from npformula.conditions import ArgumentError, DataError
-from npformula.core.arrays import Floats, Integers
+from npformula.core.arrays import Floats, Integers, row_lengths
 from npformula.fits.comparable import check_same_rows
 from npformula.fits.refittable import Refittable
 from npformula.formulas.design import Design
@@ -84,7 +84,7 @@ class Parametric(Refittable):
 
     @cached_property
     def standard_errors(self) -> Floats:
-        errors = mark_undefined(np.hypot.reduce(self.covariance_root, axis=1, initial=0.0))
+        errors = mark_undefined(row_lengths(self.covariance_root))
         return np.where(np.isnan(self.parameters), np.nan, errors)
 
     def wald_table(self, errors: Floats | None = None, df: float | None = None) -> Floats:
@@ -140,7 +140,7 @@ class Parametric(Refittable):
 def correlations_from_root(root: Floats) -> Floats:
     """Return the correlations that go with the covariance ``root @ root.T``; NaN for a row of zeros."""
     with np.errstate(all="ignore"):
-        unit = root / np.hypot.reduce(root, axis=1, initial=0.0, keepdims=True)
+        unit = root / row_lengths(root)[:, None]
     return unit @ unit.T
 
 

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from npformula.conditions import DataError, listing, suggestion
-from npformula.rbase.columns import label_of, read_value, text_from_codes
+from npformula.rbase.columns import index_items, label_of, read_value, text_from_codes
 from npformula.rbase.datasets import row_names
 from npformula.rbase.labels import match_labels
 from npformula.rbase.values import Categories, Value
@@ -39,7 +39,7 @@ class Dataset:
         if isinstance(data, Dataset):
             return data
         if isinstance(data, pd.DataFrame):
-            return cls(snapshot(data), data.columns.tolist(), len(data), data.index)
+            return cls(snapshot(data), index_items(data.columns), len(data), data.index)
         if isinstance(data, pd.Series) and argument == "newdata":  # one row, as from frame.iloc[0]
             return cls.read(pd.DataFrame({key: [item] for key, item in data.items()}, index=[data.name]))
         if isinstance(data, Mapping):
@@ -94,8 +94,15 @@ class Dataset:
 
     def value(self, name: str) -> Value:
         if name not in self._values:
-            self._values[name] = read_value(self._source[self._keys[name]], name)
+            self._values[name] = read_value(self._column(self._keys[name]), name)
         return self._values[name]
+
+    def _column(self, key: Any) -> Any:
+        # Making a Series of each column takes a third of a small fit's time, so use pandas' shortcut if it is there.
+        bare = getattr(type(self._source), "_get_column_array", None)
+        if bare is None or not isinstance(position := self._source.columns.get_loc(key), int):
+            return self._source[key]
+        return bare(self._source, position)
 
     @cached_property
     def index(self) -> pd.Index:
@@ -128,15 +135,17 @@ class _OtherFrame:
         if column.dtype not in (narwhals.String, narwhals.Categorical, narwhals.Enum):
             return column.to_numpy()
         # Coding the text where it is saves making a Python string for each row.
-        text, is_enum = column.cast(narwhals.String), isinstance(column.dtype, narwhals.Enum)
-        levels = list(column.dtype.categories) if is_enum else text.drop_nulls().unique().to_list()  # type: ignore[attr-defined]
-        numbered = (
-            text.replace_strict(levels, range(len(levels)), return_dtype=narwhals.Int64)
-            if levels
-            else text.cast(narwhals.Int64)
-        )
-        codes = numbered.fill_null(-1).to_numpy().astype(np.intp)
-        return pd.Categorical.from_codes(codes, levels) if is_enum else text_from_codes(codes, levels)
+        native = column.to_native()
+        if column.dtype == narwhals.String:
+            native = column.cast(narwhals.Enum(column.drop_nulls().unique().to_list())).to_native()
+        codes = native.to_physical().cast(int).fill_null(-1).to_numpy().astype(np.intp, copy=False)
+        if isinstance(column.dtype, narwhals.Enum):
+            return pd.Categorical.from_codes(codes, list(column.dtype.categories))
+        # A Polars categorical numbers its values among those of every other such column.
+        present = native.drop_nulls().unique()
+        recoding = np.full(codes.max(initial=0) + 2, -1)
+        recoding[present.to_physical().to_numpy()] = np.arange(len(present))
+        return text_from_codes(recoding[codes], present.to_list())
 
 
 def _column_name(key: Any) -> str:

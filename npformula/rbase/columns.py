@@ -36,7 +36,7 @@ def read_value(column: Any, name: str) -> Value:
     if isinstance(dtype, pd.PeriodDtype):
         return _seconds(pd.PeriodIndex(column).to_timestamp())
     if isinstance(dtype, pd.CategoricalDtype):
-        return _read_factor(pd.Categorical(column))
+        return _read_factor(column if isinstance(column, pd.Categorical) else pd.Categorical(column))
     if dtype.kind in "fiub":
         if isinstance(dtype, np.dtype):
             values = np.asarray(column.values if isinstance(column, pd.Series) else column, dtype=float)
@@ -67,6 +67,15 @@ def label_of(item: Any) -> str:
     if isinstance(item, tuple):
         return ".".join(map(label_of, item))
     return as_character(float(item)) if isinstance(item, (float, np.floating)) else str(item)
+
+
+def index_items(index: pd.Index) -> list[Any]:
+    """Return ``index.tolist()``, by a much shorter way for text that Arrow holds."""
+    if isinstance(index.dtype, pd.StringDtype) and index.dtype.storage == "pyarrow":
+        items = index.array.__arrow_array__().to_pylist()
+        if None not in items:
+            return items
+    return index.tolist()
 
 
 def _as_array(column: Any, name: str) -> np.ndarray:
@@ -104,7 +113,7 @@ def text_from_codes(codes: Integers, distinct: list[str]) -> Categories:
 def _read_factor(column: pd.Categorical) -> Categories:
     codes, levels, ordered = column.codes.astype(np.intp), column.categories, bool(column.ordered)
     if levels.inferred_type in ("string", "integer"):
-        return Categories(codes, tuple(map(str, levels.tolist())), ordered)
+        return Categories(codes, tuple(map(str, index_items(levels))), ordered)
     labels = tuple(levels.astype(str) if isinstance(levels, pd.DatetimeIndex) else map(label_of, levels.tolist()))
     return Categories(codes, labels, ordered).with_levels(dict.fromkeys(labels))
 

@@ -17,7 +17,7 @@ from npformula.conditions import (
     positive_number,
     warn,
 )
-from npformula.core.arrays import Floats
+from npformula.core.arrays import Floats, weighted_mean
 from npformula.core.families import Family
 from npformula.core.irls import Control, IrlsEstimate, irls
 from npformula.core.least_squares import Basis, linear_predictor
@@ -161,7 +161,7 @@ class GeneralisedFit(LinearModel):
             if not design.intercept:
                 mean = self.family.link.mean(np.zeros(len(design.y)) if design.offset is None else design.offset)
             elif design.offset is None:
-                mean = np.full(len(design.y), np.average(design.y, weights=design.weights))
+                mean = np.full(design.rows, weighted_mean(design.y, design.weights))
             else:
                 arguments = (np.ones((design.rows, 1)), design.y, self.family, design.weights, design.offset)
                 mean = irls(*arguments, starting_mean=self.estimate.mean, control=self.control).mean

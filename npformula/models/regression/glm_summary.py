@@ -4,10 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from npformula.conditions import choose, positive_number
-from npformula.models.regression.linear import LinearSummary
+from npformula.models.regression.linear import LinearSummary, quartiles_text
 from npformula.printing.layout import layout_named_vector
 from npformula.printing.numbers import format_number, format_numbers, zap_small
 from npformula.printing.settings import model_digits
@@ -67,8 +65,8 @@ class GeneralisedSummary(LinearSummary):
         ]
 
     def residuals_text(self, digits: int) -> str:
-        residuals, names = self.fit.residual_values("deviance"), []
+        residuals = self.fit.residual_values("deviance")
         if self.df_residual > 5:
-            residuals, names = np.quantile(residuals, [0, 0.25, 0.5, 0.75, 1]), ["Min", "1Q", "Median", "3Q", "Max"]
+            return quartiles_text(residuals, digits, gap=2)
         cells = format_numbers(zap_small(residuals, digits + 1), digits)
-        return layout_named_vector(names or labels_of(self.fit.frame.rows.index), cells, gap=2)
+        return layout_named_vector(labels_of(self.fit.frame.rows.index), cells, gap=2)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from npformula.conditions import DataError, choose, listing
-from npformula.core.arrays import Floats, Integers
+from npformula.core.arrays import Floats, Integers, row_lengths
 from npformula.core.downdating import Downdater
 from npformula.core.least_squares import Basis
 from npformula.fits.linear import Linear
@@ -77,7 +77,7 @@ class LinearSummary(Printable):
         if dispersion is None:
             self._table = fit.wald_table()
         else:
-            self._table = fit.wald_table(np.hypot.reduce(fit.basis.root, axis=1, initial=0.0) * dispersion**0.5, np.inf)
+            self._table = fit.wald_table(row_lengths(fit.basis.root) * dispersion**0.5, np.inf)
         letter = "t" if fit.has_dispersion and dispersion is None else "z"
         self._headings = ["Estimate", "Std. Error", f"{letter} value", f"Pr(>|{letter}|)"]
         self.df = (fit.rank, fit.df_residual(), len(fit.parameters))
@@ -129,10 +129,13 @@ class LinearSummary(Printable):
         return [frame.format(format_correlations(table.to_numpy(), self._kept_names, 2, digits))]
 
 
-def quartiles_text(residuals: Floats, digits: int) -> str:
+def quartiles_text(residuals: Floats, digits: int, gap: int = 1) -> str:
     """Return the residuals' extremes and quartiles, as a summary shows them."""
-    quartiles = zap_small(np.quantile(residuals, [0, 0.25, 0.5, 0.75, 1]), digits + 1)
-    return layout_named_vector(["Min", "1Q", "Median", "3Q", "Max"], format_numbers(quartiles, digits))
+    # Sorting is several times faster than np.quantile, at any size.
+    ordered, (shares, places) = np.sort(residuals), np.modf((len(residuals) - 1) * np.arange(5) / 4)
+    below, above = ordered[places.astype(np.intp)], ordered[(places + (shares > 0)).astype(np.intp)]
+    cells = format_numbers(zap_small((1 - shares) * below + shares * above, digits + 1), digits)
+    return layout_named_vector(["Min", "1Q", "Median", "3Q", "Max"], cells, gap=gap)
 
 
 def check_singular(design: Design, basis: Basis, singular_ok: bool) -> None:
