@@ -104,13 +104,14 @@ def multinomial(random):
         random_terms(random),
         pick(random, "grade", "grade", "factor(w)", "binary", "cbind(count, w, binary)"),
     )
-    r, py = options(random, *frame_options(random, terms))
     if random.random() < 0.5:
+        r, py = options(random, *frame_options(random, terms))
         r, py = (
             f"multinom({response} ~ {terms}, d{r})",
             f'multinom("{response} ~ {terms}", d, method="BFGS", trace=True{py})',
         )
         return f"fit <- {r}; fit", f"fit = {py}\nfit"
+    r, py = options(random, *frame_options(random, terms)[:2])  # R's standard errors ignore contrasts=
     shown = pick(
         random,
         method("summary", ("Wald.ratios = TRUE", "Wald_ratios=True"), given("correlation", pick(random, True, False))),
@@ -128,7 +129,7 @@ def ordinal(random):
     terms, response = random_terms(random), pick(random, "grade", "grade", "factor(w)", "cut(y, 5)")
     terms += pick(random, "", "", "", " + offset(u / 9)")
     link = given("method", pick(random, "logistic", "probit", "loglog", "cloglog"))
-    r, py = options(random, *frame_options(random, terms), [link])
+    r, py = options(random, *frame_options(random, terms)[:2], [link])  # R's polr fails on contrasts=
     if random.random() < 0.5:
         return f"polr({response} ~ {terms}, d{r})", f'polr("{response} ~ {terms}", d, optimizer="BFGS"{py})'
     r += ", Hess = TRUE, control = list(reltol = 1e-16, maxit = 5000, ndeps = rep(1e-6, k))"

@@ -231,8 +231,8 @@ class GeneralisedFit(LinearModel):
         return self.frame.rows.vector(np.ones(self.design.rows) if weights is None else weights)
 
     def sigma(self) -> float:
-        """Return the root of the deviance over its degrees of freedom."""
-        return math.sqrt(max(self.deviance(), 0.0) / self.df_residual()) if self.df_residual() else UNDEFINED
+        """Return the square root of the dispersion."""
+        return math.sqrt(self.dispersion)
 
     def summary(
         self,
