@@ -42,7 +42,7 @@ def variable_metric(
 ) -> Stop:
     """Minimise `objective` until not even steepest descent lowers it by `reltol` of itself, or it is below `abstol`.
 
-    `report` is told the iteration's number and the value, first with number 0 and then before each line search.
+    `report` is told the iteration's number and the value, first with number 0 and then after each line search.
     """
     with np.errstate(all="ignore"):
         point, here = start, objective(start, False)
@@ -53,7 +53,6 @@ def variable_metric(
         report(0, value)
         updates = 0  # since the metric was last the identity
         while True:
-            report(iterations, value)
             if not updates:
                 inverse = np.eye(len(point))
             direction = -inverse @ gradient
@@ -68,6 +67,7 @@ def variable_metric(
                 progress = bool(step @ change > 0)
                 inverse = updated_inverse(inverse, step, change)
             updates = updates + 1 if progress and updates < 2 * len(point) else 0
+            report(iterations, value)
             if finished or iterations >= maxit:
                 return Stop(point, value, iterations, iterations < maxit)
 
