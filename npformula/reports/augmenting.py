@@ -13,6 +13,7 @@ from npformula.fits.fit import Fit
 from npformula.fits.linear import Linear
 from npformula.formulas.dataset import Dataset
 from npformula.formulas.frame import ModelFrame
+from npformula.rbase.columns import as_numbers
 from npformula.rbase.containers import Table
 
 
@@ -64,13 +65,13 @@ def augment(
         columns |= _diagnostics(fit, choose("type_residuals", type_residuals or "deviance", ["deviance", "pearson"]))
         return _beside(_own_rows(fit, data), columns)
     rows = Dataset.read(newdata, "newdata")
-    if (
-        not has_link
-        and fit.classes is None
-        and (response := fit.frame.terms.response)
-        and set(response.names) <= set(rows.names)
-    ):
-        columns[".resid"] = fit.frame.at(rows, response=True).numeric_response() - columns[".fitted"]
+    response = fit.frame.terms.response
+    if not has_link and fit.classes is None and response and set(response.names) <= set(rows.names):
+        frame = fit.frame.at(rows, response=True)
+        assert frame.response is not None
+        expected = fit.response_at(frame)
+        observed = as_numbers(frame.response, response.text).reshape(expected.shape)
+        columns |= _spread(".resid", fit, observed - expected)
     return _beside(rows.to_pandas(), columns)
 
 
