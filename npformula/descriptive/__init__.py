@@ -13,6 +13,7 @@ from npformula.descriptive.correlation import cor, cov, cov2cor, sd, var
 from npformula.descriptive.flat_tables import ftable
 from npformula.descriptive.margins import addmargins, margin_table, prop_table, proportions
 from npformula.descriptive.quantiles import quantile
+from npformula.descriptive.recoding import recode
 from npformula.descriptive.tabulation import table, xtabs
 
 __all__ = [
@@ -34,6 +35,7 @@ __all__ = [
     "prop_table",
     "proportions",
     "quantile",
+    "recode",
     "scale",
     "sd",
     "table",

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from npformula.conditions import ArgumentError, DataError, FormulaError, suggestion, warn
-from npformula.formulas import bases, categorical, functions, powers, smooths  # noqa: F401 - they fill the table
+from npformula.formulas import bases, categorical, functions, powers, recoding, smooths  # noqa: F401 - fill the table
 from npformula.formulas.environment import Environment
 from npformula.formulas.operators import apply_binary, apply_unary
 from npformula.formulas.registry import FUNCTIONS, Memory, Reliance, RFunction

@@ -118,7 +118,7 @@ def levene_test(
     if isinstance(y, str):
         frame = grouped_frame(y, data if group is None else group)
     elif group is None:
-        frame = linear_fit(y, "levene_test without groups", glm=False).frame
+        frame = linear_fit(y, "levene_test", glm=False).frame
     else:
         frame = grouped_frame("y ~ factor(group)", {"y": y, "group": group})
     name, centre_of = _centre(center, trim)
@@ -145,7 +145,7 @@ def grouped_frame(call: Call) -> ModelFrame:
 def _cells(frame: ModelFrame) -> np.ndarray:
     """Number the combinations of the frame's factors that occur."""
     if numeric := [name for name in frame.terms.predictors if not isinstance(frame.variables[name], Categories)]:
-        raise DataError(f"levene_test needs factors, but {listing(numeric)} is numeric; write factor(...)")
+        raise DataError(f"levene_test needs factors, not the numeric {listing(numeric)}; write factor(...)")
     if frame.weights is not None:
         raise DataError("levene_test does not apply to a weighted fit")
     codes = np.zeros(frame.rows.count, dtype=np.intp)

@@ -5,6 +5,7 @@ from npformula.inference.companion.coefficient_tests import Confint, coefci, coe
 from npformula.inference.companion.comparison import compare_coefs
 from npformula.inference.companion.delta import delta_method
 from npformula.inference.companion.hypotheses import linear_hypothesis, match_coefs
+from npformula.inference.companion.prediction import Predict
 from npformula.inference.companion.sandwich import hccm, vcov_hc
 from npformula.inference.companion.summaries import S
 from npformula.inference.companion.term_tests import Anova
@@ -12,6 +13,7 @@ from npformula.inference.companion.term_tests import Anova
 __all__ = [
     "Anova",
     "Confint",
+    "Predict",
     "S",
     "brief",
     "coefci",

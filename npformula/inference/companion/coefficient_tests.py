@@ -147,7 +147,8 @@ def Confint(
     """
     if not isinstance(fit, Fit):
         refuse_options(fit, vcov_=vcov_, exponentiate=exponentiate, dispersion=dispersion, thresholds=thresholds)
-        return call_method("Confint", fit, (), {"parm": parm, "level": level, **({"type": type} if type else {})})
+        method = "Confint" if flag("estimate", estimate) else "confint"
+        return call_method(method, fit, (), {"parm": parm, "level": level, **({"type": type} if type else {})})
     fit = parametric_fit(fit, "Confint")
     exponentiate, is_own = wants_exponentials(fit, exponentiate), vcov_ is None and dispersion is None
     estimates, can_profile = Estimates.of(fit, vcov_, dispersion), fit.profiles_intervals and is_own

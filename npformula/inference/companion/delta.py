@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -34,7 +35,13 @@ _BARE_INTERCEPT = re.compile(r"(?<![\w.`:])\(Intercept\)")
 class DeltaTable(Table):
     """Has the columns ``Estimate``, ``SE``, the two limits and, if a value was tested, the test."""
 
+    def tidy_columns(self) -> dict[str, Any]:
+        names = ("estimate", "std.error", "conf.low", "conf.high", "null.value", "statistic", "p.value")
+        return {"term": list(self.index), **dict(zip(names, self.to_numpy().T, strict=False))}
+
     def r_text(self, digits: int | None = None) -> str:
+        if list(self.columns[:2]) != ["Estimate", "SE"] or self.shape[1] not in (4, 7):
+            return super().r_text(digits)
         is_tested = self.columns[-1] == "Pr(>|z|)"
         last = self.shape[1] - 1 - is_tested
         arguments = (self.to_numpy(), labels_of(self.index), labels_of(self.columns), model_digits(digits, fewer=2))
@@ -82,7 +89,8 @@ def delta_method(
         parts = {"": Estimates.given(fit, vcov_)}
     else:
         parts = _parts(parametric_fit(fit, "delta_method"), vcov_, tree, parameter_names)
-    numbers = Scope().capture([tree], ())[0] | dict(constants or {})
+    variables = Scope().capture([tree], ())[0]
+    numbers = {name: value for name, value in variables.items() if isinstance(value, Real)} | dict(constants or {})
     rows = []
     for part in parts.values():
         if not flag("singular_ok", singular_ok) and np.isnan(part.values).any():
@@ -131,6 +139,8 @@ def _estimate(tree: Node, estimates: Estimates, numbers: Mapping[str, Any]) -> t
     if "(Intercept)" in positions:
         positions.setdefault("Intercept", positions["(Intercept)"])
 
+    used: list[str] = []
+
     def known(node: Node) -> Dual | None:
         name = node.name if isinstance(node, Name) else node.text.replace("`", "")
         # log(x) is the logarithm of a coefficient x if there is one, as in R, and otherwise a coefficient itself.
@@ -138,6 +148,7 @@ def _estimate(tree: Node, estimates: Estimates, numbers: Mapping[str, Any]) -> t
         if name in positions and not is_calculation:
             if np.isnan(estimates.values[positions[name]]):
                 raise DataError(f"the coefficient '{name}' is aliased")
+            used.append(name)
             return Dual(estimates.values[positions[name]], np.eye(1, len(estimates.values), positions[name])[0])
         if isinstance(node, Name) and (name in numbers or name == "pi"):
             return Dual(_number(numbers.get(name, math.pi), name))
@@ -150,6 +161,8 @@ def _estimate(tree: Node, estimates: Estimates, numbers: Mapping[str, Any]) -> t
 
     with np.errstate(all="ignore"):
         result = differentiate(tree, known)
+        if not used:
+            raise ArgumentError(f"'{tree.text}' uses none of the coefficients, {listing(estimates.names, 30)}")
         gradient: Floats = np.broadcast_to(result.gradient, estimates.values.shape)
         return float(result.value), float(np.hypot.reduce(gradient @ estimates.root, initial=0.0))
 
@@ -157,5 +170,5 @@ def _estimate(tree: Node, estimates: Estimates, numbers: Mapping[str, Any]) -> t
 def _number(value: Any, name: str) -> np.float64:
     numbers = read_numbers(value, name)
     if numbers.size != 1:
-        raise ArgumentError(f"'{name}' must be a coefficient or a single number, but has {numbers.size} values")
+        raise ArgumentError(f"'{name}' must be a single number, but has {numbers.size} values")
     return numbers.ravel()[0]

@@ -44,9 +44,19 @@ from npformula.rbase.show import r_text
 
 
 class HypothesisTest(AnovaTable):
-    """The test's table, with `value`, the estimate of each left-hand side less its right, and their `vcov`."""
+    """The test's table, with `value`, the estimate of each left-hand side less its `rhs`, and their `vcov`."""
 
-    _metadata: ClassVar[list[str]] = [*AnovaTable._metadata, "value", "vcov"]
+    _metadata: ClassVar[list[str]] = [*AnovaTable._metadata, "value", "vcov", "rhs"]
+
+    def tidy_columns(self) -> dict[str, Any]:
+        test = {
+            name: column[-1:].repeat(len(self.value))
+            for name, column in super().tidy_columns().items()
+            if name != "term"
+        }
+        estimates = {"null.value": self.rhs, "estimate": self.value.to_numpy(), "std.error": np.diag(self.vcov) ** 0.5}
+        terms = [label.partition(" = ")[0] for label in self.value.index]
+        return {"term": terms, **estimates, "statistic": test["statistic"], "p.value": test["p.value"], **test}
 
 
 def linear_hypothesis(
@@ -129,8 +139,9 @@ def linear_hypothesis(
     note = [] if vcov_ is None else ["Note: Coefficient covariance matrix supplied.", ""]
     table = HypothesisTest.of(columns, heading=[*heading, "\nLinear hypothesis test:", *written, "", models, "", *note])
     vars(table).update(
-        value=Vector(value, index=labels or written),
-        vcov=Table(root @ root.T, index=labels or written, columns=labels or written),
+        rhs=sides,
+        value=Vector(value, index=written),
+        vcov=Table(root @ root.T, index=written, columns=written),
     )
     return table
 

@@ -117,6 +117,9 @@ class Manova(Printable):
         heading = [f"\nType {self.type}{' Repeated Measures' * self.repeated} MANOVA Tests: {self.test} test statistic"]
         return _test_table([test.statistics(self.test) for test in self.tests.values()], list(self.tests), heading)
 
+    def tidy_columns(self) -> dict[str, Any]:
+        return self.as_data_frame().tidy_columns()
+
     def r_text(self, digits: int | None = None) -> str:
         return self.as_data_frame().r_text(digits)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from npformula.conditions import choose, warn
+from npformula.conditions import DataError, choose, warn
 from npformula.core.arrays import Floats
 from npformula.formulas.terms import Terms
 from npformula.inference.companion.estimates import Estimates, independent_ratios
@@ -39,6 +39,8 @@ def read_type(kind: Any, terms: Terms) -> str:
 
 def term_tests(terms: Terms, kind: str, *, intercept: bool) -> list[TermTest]:
     """List the tests of a table. With `intercept`, a type III table opens with that."""
+    if not (terms.labels or (intercept and terms.intercept)):
+        raise DataError("the model has no terms to test")
     if kind == "III":
         tests = [TermTest(label, position + 1) for position, label in enumerate(terms.labels)]
         return [TermTest("(Intercept)", 0), *tests] if intercept and terms.intercept else tests

@@ -40,9 +40,7 @@ def hccm(fit: Any, /, type: str = "hc3", singular_ok: bool = True) -> Covariance
     if not flag("singular_ok", singular_ok):
         refuse_aliased(fit)
     if rows := _rows_of_full_leverage(fit):
-        raise DataError(
-            f"hccm is undefined or singular, since {rows}; drop those rows or the terms that single them out"
-        )
+        raise DataError(f"hccm is undefined or singular, since {rows}; drop those rows, or use vcov_hc(type='HC1')")
     root = fit.basis.root @ _meat_root(fit, _score_variances(fit, kind.upper()))
     return _labelled(fit, root, "hccm", "" if kind == "hc3" else kind)
 

@@ -16,6 +16,7 @@ from npformula.core.least_squares import Basis, LeastSquares, least_squares, lin
 from npformula.fits.call import Call
 from npformula.formulas.design import Design
 from npformula.formulas.frame import ModelFrame
+from npformula.inference.companion.covariance import covariance_root
 from npformula.models.methods.smoothing import LeastSquaresSmoother
 from npformula.models.regression import handover
 from npformula.models.regression.linear import LinearModel, LinearSummary, quartiles_text
@@ -138,6 +139,7 @@ class LinearFit(LinearModel, LeastSquaresSmoother):
         weights: Any = None,
         rankdeficient: str = "warnif",
         tol: float = 1e-6,
+        vcov_: Any = None,
     ) -> Any:
         """Return the fitted mean at each row of `newdata`, or of the fit's own data, as R's ``predict.lm`` does.
 
@@ -151,6 +153,7 @@ class LinearFit(LinearModel, LeastSquaresSmoother):
         pred_var, weights : a new response's variance, or else its weight: numbers, or a string holding an expression.
         rankdeficient, tol : for a row that aliased terms leave undetermined, to within `tol`, ``"warnif"`` warns,
             ``"NA"`` gives NA and ``"NAwarn"`` does both; ``"simple"`` warns without looking.
+        vcov_ : a covariance matrix, or a function of the fit such as `hccm`, for the errors of the whole mean.
         """
         frame, se_fit = self.frame.at(newdata), choose("se_fit", se_fit, [True, False])
         interval = choose("interval", interval, ["none", "confidence", "prediction", "simultaneous"])
@@ -159,6 +162,8 @@ class LinearFit(LinearModel, LeastSquaresSmoother):
             refuse_unused('type="terms"', terms=terms)
         if interval != "prediction":
             refuse_unused('interval="prediction"', pred_var=pred_var, weights=weights)
+        if by_term or scale is not None or interval == "simultaneous":
+            refuse_unused("pointwise errors of the whole mean, without 'scale'", vcov_=vcov_)
         if scale is None:
             refuse_unused("a given 'scale'", df=df)
             scale, df = self.sigma(), self.df_residual()
@@ -172,7 +177,10 @@ class LinearFit(LinearModel, LeastSquaresSmoother):
             return by_term.table(values) if by_term else frame.rows.vector(values)
 
         factors = by_term.variance_factors() if by_term else self.basis.squared_lengths(frame.design.matrix)
-        errors, limits = np.where(np.isnan(values), np.nan, scale * np.sqrt(factors)), []
+        errors = scale * np.sqrt(factors)
+        if vcov_ is not None:
+            errors = np.linalg.norm(linear_predictor(frame.design.matrix, covariance_root(self, vcov_)), axis=1)
+        errors, limits = np.where(np.isnan(values), np.nan, errors), []
         if interval != "none":
             level, spread = positive_number("level", level, below=1), errors
             if interval == "prediction":
