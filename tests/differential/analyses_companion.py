@@ -194,5 +194,21 @@ def transformations(random):
     return counts.then(f"summary({r})", f"summary({py})", "numbers", 1e-3)
 
 
+def multivariate(random):
+    """Without weights, which R's tests leave out of the errors' sums of squares."""
+    statistic = pick(random, "Pillai", "Wilks", "Hotelling-Lawley", "Roy")
+    within = {"idata": Code("data.frame(t = factor(1:3))", "{'t': factor([1, 2, 3])}"), "idesign": formula("~ t")}
+    anova = call("Anova", "Anova", FIT, type=pick(random, 2, 3), test_statistic=statistic, **pick(random, {}, within))
+    row = Code("rev(diag(nrow(coef(fit)))[1, ])", "np.eye(len(fit.coef()))[-1]")
+    calls = [
+        anova,
+        tuple(f"summary({code})" for code in anova),
+        call("linearHypothesis", "linear_hypothesis", FIT, row),
+    ]
+    return fitted(random, "lm", response="cbind(y, positive, count)", weighted=False).then(*pick(random, *calls))
+
+
 def generate(random):
-    return pick(random, linear, linear, generalised, generalised, categorical, assumptions, transformations)(random)
+    return pick(
+        random, linear, linear, generalised, generalised, categorical, assumptions, transformations, multivariate
+    )(random)

@@ -45,7 +45,7 @@ class PowerProfile(RList):
         limits = x[at] + (x[at + 1] - x[at]) * excess[at] / (excess[at] - excess[at + 1])
         for power in [*limits, *x[top : top + (0 < top < len(x) - 1)]]:
             marks.reference_line(ax, v=power)
-        canvas.set_titles(ax, "λ", "log-likelihood (dashes: maximum and 95% interval)", None)
+        canvas.set_titles(ax, "λ", "Profile log-likelihood", "The best power and its 95% interval")
         return ax
 
 
