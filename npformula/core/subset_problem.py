@@ -78,7 +78,7 @@ def _by_reflections(
     both[np.abs(both).max(axis=1) <= 1e-15 * np.abs(means)] = 0.0
     if weights is not None:
         both *= np.sqrt(weights)
-    return (triangle_of(both).T if len(x) > len(both) else both), means
+    return (triangle_of(both).T if len(x) >= len(both) else both), means
 
 
 def _unit_rows(vectors: Floats) -> Floats:
@@ -88,6 +88,10 @@ def _unit_rows(vectors: Floats) -> Floats:
 
 def _independent(vectors: Floats, room: int) -> tuple[Integers, Floats]:
     """Return the columns that add to those before them, `room` at most, and what they leave of the response."""
+    count = len(vectors) - 1
+    is_triangle = vectors.shape[1] == len(vectors) and not np.triu(vectors, 1).any()
+    if is_triangle and count < room and (vectors.diagonal()[:count] ** 2 > DEPENDENT).all():
+        return np.arange(count), vectors[-1, -1:]
     kept: list[int] = []
     basis = np.empty((vectors.shape[1], vectors.shape[1]))
 

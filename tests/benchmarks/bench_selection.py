@@ -127,7 +127,7 @@ def components(model, rows, columns, validation="CV", goal=2):
         f"{model} with {validation}, {rows:,} rows by {columns:,}",
         lambda: correlated(rows, columns),
         ours,
-        r=f'set.seed(1); RMSEP({model}(y ~ ., {count}, data = d, scale = TRUE, validation = "{validation}"))$val',
+        r=f'set.seed(1); fit <- {model}(y ~ ., {count}, data = d, scale = TRUE, validation = "{validation}"); RMSEP(fit)$val',
         r_setup=PLS,
         goal=goal,
     )

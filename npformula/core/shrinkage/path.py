@@ -16,8 +16,9 @@ from npformula.conditions import DataError
 from npformula.core.arrays import Booleans, Floats, Integers, one_blas_thread, take_rows
 from npformula.core.moments import Moments, column_means
 from npformula.core.shrinkage.losses import LOSSES, Loss
-from npformula.core.shrinkage.quadratic import Penalty
-from npformula.core.shrinkage.tracing import Stalled, Stretch, trace_gram, trace_rows, trace_wide
+from npformula.core.shrinkage.newton import Stalled
+from npformula.core.shrinkage.quadratic import Penalty, Stretch
+from npformula.core.shrinkage.tracing import trace_gram, trace_rows, trace_wide
 
 _ENDLESS = 9.9e35  # the penalty at which a default path starts
 _LEAST_ALPHA = 1e-3  # for the top of a ridge's path, where no penalty gives zeros

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import scipy
@@ -110,6 +110,14 @@ class Minimum:
     free: Integers
     solve: Solver  # on the free coefficients
     solves: int
+
+
+class Stretch(NamedTuple):
+    """The minima at some consecutive penalties."""
+
+    coefficients: Floats  # (penalties, p)
+    losses: Floats
+    solves: int  # linear systems solved on the way
 
 
 def minimise(

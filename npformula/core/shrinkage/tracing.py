@@ -6,29 +6,24 @@ Each tracer yields stretches of the path, and does no work beyond the last that 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
-from npformula.core.arrays import Floats, row_blocks
+from npformula.core.arrays import Floats
 from npformula.core.shrinkage.losses import Loss
-from npformula.core.shrinkage.quadratic import SLACK, Curvature, Factored, Gram, Penalty, minimise, starting_signs
+from npformula.core.shrinkage.newton import trace_newton
+from npformula.core.shrinkage.quadratic import (
+    SLACK,
+    Curvature,
+    Factored,
+    Gram,
+    Penalty,
+    Stretch,
+    minimise,
+    starting_signs,
+)
 
-_CHEAP_HESSIAN = 2_000_000  # multiplications
-_SLOW_CONTRACTION = 3e-3  # of squared steps: beyond it, a fresh Hessian pays
-_MOST_NEWTON_STEPS = 200
 _SCREENED_STRETCH = 10
-
-
-class Stretch(NamedTuple):
-    coefficients: Floats  # (penalties, p)
-    losses: Floats
-    solves: int  # linear systems solved on the way
-
-
-class Stalled(Exception):
-    """Newton's method did not converge."""
 
 
 def trace_quadratic(
@@ -68,57 +63,6 @@ def trace_ridge(gram: Floats, linear: Floats, at_zero: float, ridge: Floats, lam
     effects = linear @ vectors
     rotated = effects / (values + lambdas[:, None])
     yield Stretch(rotated @ vectors.T, at_zero - rotated @ effects + rotated**2 @ values / 2, 1)
-
-
-@dataclass(frozen=True)
-class _Point:
-    b: Floats
-    loss: float
-    slope: Floats
-    mean: Floats
-
-
-def trace_newton(
-    z: Floats, loss: Loss, penalty: Penalty, lambdas: Floats, start: Floats, tolerance: float
-) -> Iterator[Stretch]:
-    """Trace any loss of ``b @ z`` by proximal Newton steps, until the error left in the loss is below `tolerance`.
-
-    A costly Hessian is kept up by BFGS updates for as long as the steps shrink fast.
-    """
-
-    def evaluate(b: Floats) -> _Point:
-        value, mean = loss.evaluate(b @ z)
-        return _Point(b, value, z @ (loss.weights * (loss.y - mean)), mean)
-
-    always_fresh = len(z) > z.shape[1] or len(z) * z.size < _CHEAP_HESSIAN
-    here, signs = evaluate(start), starting_signs(start, penalty)
-    curvature, b = _hessian(z, loss.curvatures(here.mean)), start
-    linear = here.slope + curvature.times(start)
-    for lambda_ in lambdas:
-        solves, previous = 0, 0.0
-        for _ in range(_MOST_NEWTON_STEPS):
-            found = minimise(curvature, linear, penalty, lambda_, b, signs)
-            b, signs, solves = found.coefficients, found.signs, solves + found.solves
-            step = b - here.b
-            size = float(step @ (here.slope - found.slope))
-            contraction = size / previous if previous else 1.0
-            # What a step leaves undone is about its size times the rate at which the steps are shrinking.
-            if size * min(1.0, max(contraction, 1e-6)) <= tolerance:
-                break
-            ceiling = here.loss + lambda_ * penalty.value(here.b) + 1e-12 * (1 + abs(here.loss))
-            there = evaluate(b)
-            while not there.loss + lambda_ * penalty.value(b) <= ceiling:
-                step = step / 2
-                b = here.b + step
-                there, signs, size = evaluate(b), starting_signs(b, penalty), 0.0
-            if always_fresh or not size or (previous and contraction > _SLOW_CONTRACTION):
-                curvature = _hessian(z, loss.curvatures(there.mean))
-            else:
-                curvature = _secant_update(curvature, step, here.slope - there.slope)
-            here, previous, linear = there, size, there.slope + curvature.times(b)
-        else:
-            raise Stalled
-        yield Stretch(b[None], np.array([here.loss - step @ (here.slope + found.slope) / 2]), solves)
 
 
 def trace_rows(
@@ -166,9 +110,13 @@ def trace_wide(
         points = np.zeros((len(ahead), len(z)))
         points[:, columns] = solved
         slopes = loss.residuals(solved @ narrow) @ z.T
-        missed = penalty.gains(points, slopes, ahead[:, None]) > slack
-        missed[:, columns] = False
-        count = int(missed.argmax()) // len(z) if missed.any() else len(ahead)
+        # Few columns come near the last penalty's threshold, and only those need a closer look.
+        near = np.maximum(slopes.max(axis=0), -slopes.min(axis=0)) > ahead[-1] * penalty.lasso
+        near[columns] = False
+        missed = (penalty.take(near.nonzero()[0]).gains(points[:, near], slopes[:, near], ahead[:, None]) > slack).any(
+            axis=1
+        )
+        count = int(missed.argmax()) if missed.any() else len(ahead)
         solves += sum(part.solves for part in found)
         if count:
             yield Stretch(points[:count], np.concatenate([part.losses for part in found])[:count], solves)
@@ -202,20 +150,3 @@ def _trace_row_space(
     points[:, bare] = solved[:, : len(bare)]
     points[:, shrunk] = solved[:, len(bare) :] / lengths @ vectors.T @ scaled.T * spread.T
     yield Stretch(points, np.concatenate([part.losses for part in found]), sum(part.solves for part in found))
-
-
-def _hessian(z: Floats, curvatures: Floats) -> Curvature:
-    roots = np.sqrt(curvatures)
-    if len(z) > z.shape[1]:
-        return Factored(z * roots)
-    blocks = (z[:, rows] * roots[rows] for rows in row_blocks(z.shape[1], len(z)))
-    return Gram(sum(block @ block.T for block in blocks))  # type: ignore[arg-type]
-
-
-def _secant_update(curvature: Curvature, step: Floats, change: Floats) -> Curvature:
-    assert isinstance(curvature, Gram)
-    expected = curvature.times(step)
-    if min(step @ change, step @ expected) < 1e-20:
-        return curvature
-    gained, lost = change / np.sqrt(step @ change), expected / np.sqrt(step @ expected)
-    return Gram(curvature.matrix + np.outer(gained, gained) - np.outer(lost, lost))

@@ -116,7 +116,7 @@ def read_matrix(x: Any, name: str) -> tuple[Matrix, pd.Index | None]:
         return Matrix(np.array(columns).reshape(-1, table.size).T, tuple(table.names)), getattr(x, "index", None)
     value = read_value(x, name)
     values = value.values if isinstance(value, Matrix) else read_numbers(value, name)[:, None]
-    return Matrix(np.array(values, dtype=float)), None
+    return Matrix(np.array(values, dtype=float, order="F")), None
 
 
 class MatrixModel(Model):

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from npformula.conditions import ArgumentError, DataError, choose, warn, whole_number
 from npformula.core.arrays import Floats, Integers, one_blas_thread, take_rows
@@ -182,8 +181,8 @@ class CrossValidatedNet(MatrixModel):
         return {"lambda.min": self.lambda_min, "lambda.1se": self.lambda_1se, "nobs": self.nobs()}
 
     def r_text(self, digits: int | None = None) -> str:
-        table = self.summary().iloc[self._chosen].set_axis(pd.Index(["min", "1se"]))
-        return f"\nCall:  {one_line(self.call)} \n\nMeasure: {self.name} \n\n{zapped_text(table, model_digits(digits))}"
+        table = zapped_text(dict(self.summary().iloc[self._chosen]), ["min", "1se"], model_digits(digits))
+        return f"\nCall:  {one_line(self.call)} \n\nMeasure: {self.name} \n\n{table}"
 
     def _penalties(self, s: Any) -> Any:
         if not isinstance(s, str):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -79,7 +81,7 @@ def spaced_text(table: pd.DataFrame, digits: int) -> str:
     return layout.layout_matrix(columns, labels_of(table.index), labels_of(table.columns), gap=2)
 
 
-def zapped_text(table: pd.DataFrame, digits: int) -> str:
+def zapped_text(table: dict[str, Any], rows: list[str], digits: int) -> str:
     """Lay out a table, each column rounded to the digits of its largest number, as glmnet does."""
-    columns = [format_numbers(zap_small(column, digits), digits) for _, column in table.items()]
-    return layout.layout_matrix(columns, labels_of(table.index), labels_of(table.columns))
+    columns = [format_numbers(zap_small(column, digits), digits) for column in table.values()]
+    return layout.layout_matrix(columns, rows, list(table))

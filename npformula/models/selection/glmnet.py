@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from npformula.conditions import ArgumentError, ConvergenceWarning, DataError, FitError, SeparationWarning, choose, warn
 from npformula.core.arrays import Floats, Integers
@@ -242,8 +241,8 @@ class ElasticNetFit(MatrixModel):
             "%Dev": round_decimals(100 * self.path.explained, 2),
             "Lambda": signif(self.path.lambdas, model_digits(digits)),
         }
-        table = pd.DataFrame(shown, index=range(1, len(self.path.lambdas) + 1))
-        return f"\nCall:  {one_line(self.call)} \n\n{zapped_text(table, model_digits(None, 2))}"
+        table = zapped_text(shown, [str(step + 1) for step in range(len(self.path.lambdas))], model_digits(None, 2))
+        return f"\nCall:  {one_line(self.call)} \n\n{table}"
 
     def _with_lambdas(self, lambdas: Floats) -> Problem:
         return replace(self.problem, settings=replace(self.problem.settings, lambdas=lambdas))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import string
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -101,7 +102,8 @@ class SubsetsFit(MatrixModel):
             raise ArgumentError(f"'nvmax' must be more than the {forced} columns forced in")
         if not problem.null_rss:
             raise DataError(f"the response '{self.frame.response_label}' is constant, so every model fits it alike")
-        dependent = np.setdiff1d(np.arange(count), problem.independent)
+        dependent = np.delete(np.arange(len(self.order)), problem.independent)
+        dependent = dependent[dependent < count]
         if len(dependent) and dependent[0] < forced:
             name = self.xnames[self.order[dependent[0]]]
             raise DataError(f"'{name}' is forced in, but is constant or depends on the other columns forced in")
@@ -118,7 +120,7 @@ class SubsetsFit(MatrixModel):
         with one_blas_thread(problem.root.size):
             vectors, free = (
                 problem.candidates(forced, count),
-                np.setdiff1d(np.arange(forced, count), dependent) - forced,
+                np.delete(np.arange(count), dependent)[forced:] - forced,
             )
             if self.method == "exhaustive":
                 subsets.exhaustive(vectors, leaders, free.tolist(), really_big=really_big)
@@ -229,12 +231,8 @@ class SubsetsSummary(Printable):
         sizes = np.array([len(model) for model in fit.models])
         ranks = 1 + np.arange(len(sizes)) - np.searchsorted(sizes, sizes)
         shown = np.flatnonzero((ranks == 1) | choose("all_best", all_best, [True, False]))
-        sizes, ranks, names = sizes[shown], ranks[shown], fit.names_of(fit.order)
-        marks = np.zeros((len(shown), fit.intercept + len(names)), dtype=bool)
-        marks[:, : fit.intercept] = True
-        for row, place in enumerate(shown):
-            marks[row, fit.intercept + fit.models[place]] = True
-        self.which = Table(marks, index=list(map(str, sizes)), columns=["(Intercept)"] * fit.intercept + names)
+        sizes, ranks = sizes[shown], ranks[shown]
+        self._models = [fit.models[place] for place in shown]
         self._labels = [f"{size}  ( {rank} )" for size, rank in zip(sizes, ranks, strict=True)]
         self._style = choose("matrix", matrix, [True, False]), choose("matrix_logical", matrix_logical, [True, False])
 
@@ -247,6 +245,16 @@ class SubsetsSummary(Printable):
             self.adjr2 = Array(mark_undefined(1 - unexplained * df / np.where(df > sizes, df - sizes, np.nan)))
             self.cp = Array(mark_undefined(self.rss / variance - rows + 2 * parameters))
             self.bic = Array(rows * np.log(unexplained) + parameters * np.log(rows))
+
+    @cached_property
+    def which(self) -> Table:
+        fit = self.obj
+        names = ["(Intercept)"] * fit.intercept + fit.names_of(fit.order)
+        marks = np.zeros((len(self._models), len(names)), dtype=bool)
+        marks[:, : fit.intercept] = True
+        for row, model in enumerate(self._models):
+            marks[row, fit.intercept + model] = True
+        return Table(marks, index=[str(len(model)) for model in self._models], columns=names)
 
     @property
     def outmat(self) -> Table | None:

@@ -1,0 +1,109 @@
+"""The path of a loss that is not quadratic, by proximal Newton steps."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from npformula.core.arrays import Floats, row_blocks
+from npformula.core.shrinkage.losses import Loss
+from npformula.core.shrinkage.quadratic import Curvature, Factored, Gram, Penalty, Stretch, minimise, starting_signs
+
+_CHEAP_HESSIAN = 2_000_000  # multiplications
+_SLOW_CONTRACTION = 3e-3  # of squared steps: beyond it, a fresh Hessian pays
+_MOST_STEPS = 200
+_REMEMBERED = 5  # solutions from which the next is extrapolated
+
+
+class Stalled(Exception):
+    """Newton's method did not converge."""
+
+
+def trace_newton(
+    z: Floats, loss: Loss, penalty: Penalty, lambdas: Floats, start: Floats, tolerance: float
+) -> Iterator[Stretch]:
+    """Trace a loss of ``b @ z``, leaving an error below `tolerance` in each objective.
+
+    While the face stays the same the path is smooth, and extrapolating it leaves a single step to take.
+    """
+    model = _LocalModel(z, loss, penalty, start)
+    b, signs = start, starting_signs(start, penalty)
+    knots: list[float] = []
+    solutions: list[Floats] = []
+    for lambda_ in lambdas.tolist():
+        if len(knots) > 2:
+            guess = _extrapolate(knots, solutions, lambda_)
+            if penalty.limits is not None:
+                guess = np.where(signs, guess.clip(*penalty.limits), b)
+            if not (guess * signs * penalty.lasso < 0).any() and model.move_to(guess, lambda_):
+                b = guess
+        face, solves, previous = signs.tobytes(), 0, 0.0
+        for _ in range(_MOST_STEPS):
+            found = minimise(model.curvature, model.linear, penalty, lambda_, b, signs)
+            b, signs, solves = found.coefficients, found.signs, solves + found.solves
+            step = b - model.b
+            size = float(step @ (model.slope - found.slope))
+            # What a step leaves undone is about its size times the rate at which the steps are shrinking.
+            rate = size / previous if previous else _SLOW_CONTRACTION
+            if size * min(1.0, float(step @ step) if model.is_fresh else max(rate, 1e-6)) <= tolerance:
+                break
+            while not model.move_to(b, lambda_, refresh=rate > _SLOW_CONTRACTION):
+                step = step / 2
+                b, rate = model.b + step, 1.0
+                signs = starting_signs(b, penalty)
+            previous = size
+        else:
+            raise Stalled
+        if face != signs.tobytes() or lambda_ in knots:
+            knots, solutions = [], []
+        knots, solutions = [*knots[1 - _REMEMBERED :], lambda_], [*solutions[1 - _REMEMBERED :], b]
+        yield Stretch(b[None], np.array([model.value - step @ (model.slope + found.slope) / 2]), solves)
+
+
+class _LocalModel:
+    """The quadratic that matches the loss at `b`. A costly Hessian is kept up by BFGS updates between refreshes."""
+
+    def __init__(self, z: Floats, loss: Loss, penalty: Penalty, b: Floats) -> None:
+        self.z, self.loss, self.penalty, self.b, self.charge = z, loss, penalty, b, penalty.value(b)
+        self.is_cheap = len(z) > z.shape[1] or len(z) * z.size < _CHEAP_HESSIAN
+        self.value, mean = loss.evaluate(b @ z)
+        self.slope = z @ (loss.weights * (loss.y - mean))
+        self.curvature, self.is_fresh = self._hessian(mean), True
+        self.linear = self.slope + self.curvature.times(b)
+
+    def move_to(self, b: Floats, lambda_: float, *, refresh: bool = False) -> bool:
+        """Move to `b`, unless the objective is higher there."""
+        value, mean = self.loss.evaluate(b @ self.z)
+        charge = self.penalty.value(b)
+        if not value - self.value + lambda_ * (charge - self.charge) <= 1e-12 * (1 + abs(self.value)):
+            return False
+        slope = self.z @ (self.loss.weights * (self.loss.y - mean))
+        self.is_fresh = refresh or self.is_cheap
+        self.curvature = self._hessian(mean) if self.is_fresh else self._updated(b - self.b, self.slope - slope)
+        self.b, self.value, self.charge, self.slope = b, value, charge, slope
+        self.linear = slope + self.curvature.times(b)
+        return True
+
+    def _hessian(self, mean: Floats) -> Curvature:
+        z, roots = self.z, np.sqrt(self.loss.curvatures(mean))
+        if self.is_cheap:
+            root = z * roots
+            return Factored(root) if len(z) > z.shape[1] else Gram(root @ root.T)
+        blocks = (z[:, rows] * roots[rows] for rows in row_blocks(z.shape[1], len(z)))
+        return Gram(sum(block @ block.T for block in blocks))  # type: ignore[arg-type]
+
+    def _updated(self, step: Floats, change: Floats) -> Curvature:
+        assert isinstance(self.curvature, Gram)
+        expected = self.curvature.times(step)
+        if min(step @ change, step @ expected) < 1e-20:
+            return self.curvature
+        gained, lost = change / np.sqrt(step @ change), expected / np.sqrt(step @ expected)
+        return Gram(self.curvature.matrix + np.outer(gained, gained) - np.outer(lost, lost))
+
+
+def _extrapolate(knots: list[float], solutions: list[Floats], at: float) -> Floats:
+    """Return the value of the polynomial through the solutions."""
+    shares = [math.prod([(at - other) / (knot - other) for other in knots if other != knot]) for knot in knots]
+    return np.dot(shares, solutions)
