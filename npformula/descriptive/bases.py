@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from npformula.conditions import DataError
+from npformula.conditions import DataError, whole_number
 from npformula.descriptive.inputs import as_frame, frame_numbers, switch
 from npformula.descriptive.matrices import with_attributes
 from npformula.formulas import bases
@@ -33,7 +33,7 @@ def poly(x: Any, degree: int = 1, *, raw: bool = False) -> Any:
     2 -0.3079956 0.4162548
     3 -0.2269442 0.1658301
     """
-    return _basis(bases.poly, Memory(), {"degree": degree, "raw": switch("raw", raw)}, _polynomial_attributes, x)
+    return _basis(bases.poly, Memory(), {"degree": whole_number("degree", degree, 1), "raw": switch("raw", raw)}, _polynomial_attributes, x)
 
 
 def bs(
@@ -59,7 +59,7 @@ def bs(
     >>> bs(data("Wage")["age"], df=6).knots
     [1] 33.75 42.00 51.00
     """
-    options = _spline_options(df, knots, intercept, boundary_knots) | {"degree": degree}
+    options = _spline_options(df, knots, intercept, boundary_knots) | {"degree": whole_number("degree", degree, 1)}
     return _basis(bases.bs, Memory(), options, _spline_attributes, x)
 
 
@@ -103,8 +103,8 @@ def scale(x: Any, center: Any = True, scale: Any = True) -> Any:
     frame = as_frame(x)
     source = x if frame is None else frame
     values = read_numbers(x, "x") if frame is None else frame_numbers(frame)
-    if not len(values):
-        raise DataError("there are no rows to scale")
+    if not values.size:
+        raise DataError("there are no values to scale")
     options = [_by_column(option, frame, name) for name, option in (("center", center), ("scale", scale))]
     with np.errstate(all="ignore"):
         learnt = bases.centre_and_spread(values.reshape(len(values), -1), *options)
@@ -148,7 +148,9 @@ def _basis(
     with np.errstate(all="ignore"):
         basis = function(memory, read_value(source, "x"), **options)
     remake = functools.partial(_basis, function, memory, options, describe)
-    return with_attributes(basis.values, source, basis.names, describe(memory.lesson, options, basis), remake)
+    classes = ["poly", "matrix"] if function is bases.poly else [function.__name__, "basis", "matrix"]
+    attributes = describe(memory.lesson, options, basis) | {"class": classes}
+    return with_attributes(basis.values, source, basis.names, attributes, remake)
 
 
 def _spline_options(df: Any, knots: Any, intercept: Any, boundary_knots: Any) -> dict[str, Any]:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from npformula.conditions import NotApplicableError
 from npformula.core.arrays import Floats
-from npformula.printing.layout import layout_matrix
+from npformula.printing.layout import MAX_PRINT, layout_matrix, omission_note
 from npformula.rbase.containers import Array, Table, Vector
 from npformula.rbase.show import cells_of, labels_of, list_text, r_text
 
@@ -26,7 +26,9 @@ class PartlyNamed(Table):
         rows, columns = (
             None if isinstance(axis, pd.RangeIndex) and not axis.start else labels_of(axis) for axis in self.axes
         )
-        return layout_matrix([cells_of(column.array, digits) for _, column in self.items()], rows, columns)
+        shown = self.iloc[: MAX_PRINT // max(1, self.shape[1])]
+        cells = [cells_of(column.array, digits) for _, column in shown.items()]
+        return layout_matrix(cells, rows and rows[: len(shown)], columns) + omission_note(len(self) - len(shown), "rows")
 
 
 class WithAttributes:
@@ -48,15 +50,23 @@ class WithAttributes:
         return getattr(super(), "__getattr__", super().__getattribute__)(name)
 
     def r_text(self, digits: int | None = None) -> str:
-        lines = [super().r_text(digits)]  # type: ignore[misc]
+        lines = [self._body_text(digits)]
         for key, value in self.attributes.items():
             tag = f'attr(,"{key}")'
             lines += [tag, list_text(value, digits, tag) if isinstance(value, dict) else r_text(value, digits)]
         return "\n".join(lines)
 
+    def _body_text(self, digits: int | None) -> str:
+        return super().r_text(digits)  # type: ignore[misc]
+
 
 class AttributedArray(WithAttributes, Array):
-    pass
+    _columns: Sequence[Any] | None = None
+
+    def _body_text(self, digits: int | None) -> str:
+        if self._columns is None:
+            return super()._body_text(digits)
+        return PartlyNamed(np.asarray(self), columns=list(self._columns)).r_text(digits)
 
 
 class AttributedVector(WithAttributes, Vector):
@@ -75,9 +85,10 @@ def with_attributes(
     remake: Callable[[Any], Any],
 ) -> Any:
     """Return `values` under the index of `source`, or as an array if it has none, so that it fills any column."""
-    result: WithAttributes
+    result: Any
     if not isinstance(source, (pd.Series, pd.DataFrame)):
         result = np.asarray(values).view(AttributedArray)
+        result._columns = columns
     elif values.ndim == 1:
         result = AttributedVector(values, index=source.index, name=source.name, copy=False)
     else:

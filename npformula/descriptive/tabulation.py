@@ -154,7 +154,7 @@ def _read_factor(column: Any, name: str) -> Categories:
         if int(numbers.max()) - low < len(numbers):
             shifted = numbers - low if low else numbers
             occurs = np.bincount(shifted) > 0
-            codes = shifted if occurs.all() else (np.cumsum(occurs, dtype=np.int32) - 1).take(shifted)
+            codes = shifted if occurs.all() else (np.cumsum(occurs) - 1).take(shifted)
             return Categories(codes, tuple(map(str, (np.flatnonzero(occurs) + low).tolist())))
     value = read_value(column, name)
     return _as_factor(value, drop_unused=False) if isinstance(value, Logical) else as_categories(value)

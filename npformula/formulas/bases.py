@@ -158,7 +158,7 @@ def centre_and_spread(columns: Floats, center: Value | bool, scale: Value | bool
     squares = np.zeros(width)
     for rows in row_blocks(*columns.shape):
         deviations = columns[rows] - centre
-        if known.min() < len(columns):
+        if (known < len(columns)).any():
             deviations[np.isnan(deviations)] = 0.0
         squares += np.einsum("ij,ij->j", deviations, deviations)
     return centre, settle(scale, "scale", np.sqrt(squares / np.maximum(known - 1, 1)), 1.0)

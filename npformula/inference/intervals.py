@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import numbers
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,27 +15,32 @@ from npformula.core.arrays import Floats
 from npformula.fits.linear import Linear
 from npformula.fits.parametric import Parametric
 from npformula.inference.distributions import t_quantile
-from npformula.inference.profiles import profile
+from npformula.inference.profiles import profile_limits
+from npformula.printing.layout import layout_matrix
 from npformula.printing.numbers import as_character, format_numbers, mark_undefined, round_decimals
 from npformula.rbase.containers import Table, Vector
-from npformula.rbase.show import frame_text
+from npformula.rbase.show import cells_of, labels_of
 
 
 class StackedIntervals(Table):
     """Intervals indexed by class and coefficient, which print as R's array does: a matrix for each class."""
 
+    @property
+    def _constructor(self) -> Callable[..., StackedIntervals]:
+        return StackedIntervals
+
     def r_text(self, digits: int | None = None) -> str:
-        if self.index.nlevels != 2:
+        if self.index.nlevels != 2 or self.empty:
             return super().r_text(digits)
         # The slices of an array share each column's format.
-        heading, *lines = frame_text(
-            Table(self.to_numpy(), index=self.index.droplevel(0), columns=self.columns), digits
-        ).split("\n")
-        classes = self.index.get_level_values(0)
-        return "\n".join(
-            "\n".join([f", , {name}\n", heading, *(lines[row] for row in np.flatnonzero(classes == name)), ""])
-            for name in classes.unique()
-        )
+        cells = np.array([cells_of(column.array, digits) for _, column in self.items()])
+        classes, names = (self.index.get_level_values(level) for level in range(2))
+        slices = []
+        for name in classes.unique():
+            rows = classes == name
+            body = layout_matrix(cells[:, rows].tolist(), labels_of(names[rows]), labels_of(self.columns))
+            slices.append(f", , {name}\n\n{body}\n")
+        return "\n".join(slices)
 
 
 def confint(fit: Parametric, parm: Any = None, level: float = 0.95, test: str = "LRT") -> Table | Vector:
@@ -47,16 +52,14 @@ def confint(fit: Parametric, parm: Any = None, level: float = 0.95, test: str = 
     if not fit.profiles_intervals:
         return standard_intervals(fit, parm, level, fit.wald_df)
     labels, chosen = _rounded_labels(level), chosen_coefficients(_coefficient_names(fit), parm)
-    cutoffs = t_quantile(_tails(level), math.inf)
     if isinstance(fit, Linear) and fit.is_least_squares:
         # The profile is a straight line, so it needs no fits.
         limits = np.asarray(standard_intervals(fit, chosen, level, math.inf))
     else:
-        profiles = [profile(fit, parameter, (1 - level) / 4, by_score=by_score) for parameter in chosen]
-        limits = np.array([each.limits(cutoffs) for each in profiles]).reshape(-1, 2)
+        limits = np.reshape([profile_limits(fit, each, level, by_score=by_score) for each in chosen], (-1, 2))
     names = [fit.parameter_names[parameter] for parameter in chosen]
     if (open_ended := np.isnan(limits).any(axis=1) & ~np.isnan(fit.parameters[chosen])).any():
-        warn(f"the profile of {listing(np.array(names)[open_ended])} does not reach a limit, which may be infinite")
+        warn(f"the profile of {listing(np.array(names)[open_ended])} could not be followed as far as a limit")
     return Vector(limits[0], index=labels) if len(chosen) == 1 else Table(limits, index=names, columns=labels)
 
 

@@ -20,7 +20,7 @@ from npformula.inference.anova import read_test
 from npformula.inference.anova_table import AnovaTable
 from npformula.inference.distributions import chisq_tail, f_tail
 from npformula.inference.scopes import Term, addable, droppable, outside, read_scope, terms_of
-from npformula.inference.submodels import Submodel, Submodels, score_statistic
+from npformula.inference.submodels import Submodel, Submodels, refit_from, score_statistic
 from npformula.printing.numbers import format_number
 
 
@@ -146,7 +146,7 @@ def additions(fit: Parametric, frame: ModelFrame, terms: list[Term], criterion: 
         designs = (design.columns(np.union1d(own, group)) for group in groups)
     else:
         # One term's coding then hangs on which others are in, so each model needs a design of its own.
-        estimates = (fit.refit(design_with([term])[0]) for term in terms)
+        estimates = (refit_from(fit, design_with([term])[0], None) for term in terms)
         found = [Submodel(estimate.deviance, estimate.rank) for estimate in estimates]
         designs = (design_with([term])[0] for term in terms)
     if criterion.test != "Rao" or not isinstance(fit, Linear):

@@ -13,12 +13,14 @@ import pandas as pd
 
 from npformula.conditions import ArgumentError, DataError, FitError, choose, listing
 from npformula.fits.comparable import SAME_ROWS_ADVICE
+from npformula.fits.linear import Linear
 from npformula.fits.parametric import Parametric
 from npformula.formulas.frame import ModelFrame
 from npformula.inference.anova_table import AnovaTable
 from npformula.inference.deviance import falls
 from npformula.inference.scopes import Term, addable, droppable, outside, read_scope, terms_of
 from npformula.inference.single_terms import Criterion, additions, change_columns, deletions, widened_frame
+from npformula.inference.submodels import level_start
 from npformula.printing.numbers import format_number, round_decimals
 from npformula.rbase.containers import Table
 
@@ -114,7 +116,7 @@ def step(
     for _ in range(steps):
         if (move := search.best_move(fit, criterion, trace=trace)) is None:
             break
-        moved = fit.update(f"~ . {move[0]} {move[1].code}")
+        moved = _moved(fit, *move)
         _check_rows(moved.frame, fit.frame, f"'{move[1].label}' has")
         # The tables hold a dispersion or a shape fixed, so the move that they favour may yet turn out worse.
         if (moved_value := criterion.value(moved)) >= value + _LEAST_RISE:
@@ -130,6 +132,14 @@ def step(
     chosen.anova = _path_table(path, criterion.name(fit), fit)
     chosen.keep = None if keep is None else kept
     return chosen
+
+
+def _moved(fit: Parametric, sign: str, term: Term) -> Any:
+    call = fit.call.updated(f"~ . {sign} {term.code}")
+    if "start" in call.arguments:  # the given values suit only the model that they were given for
+        start = level_start(fit, call.frame().design) if isinstance(fit, Linear) else None
+        call = call.updated(start=None if start is None else start.tolist())
+    return call.run()
 
 
 def _check_rows(narrow: ModelFrame, wide: ModelFrame, subject: str) -> None:

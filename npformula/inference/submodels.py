@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from npformula.conditions import FitError
-from npformula.core.arrays import Floats, Integers, one_blas_thread
+from npformula.core.arrays import Booleans, Floats, Integers, one_blas_thread
 from npformula.core.least_squares import least_squares
 from npformula.fits.linear import Linear
 from npformula.fits.parametric import Parametric
@@ -19,6 +20,7 @@ from npformula.formulas.design import Design
 _WARM_CELLS = 20_000
 # A closed form is trusted while it cancels no more than this share of a sum of squares; beyond that, refit.
 _CANCELLATION = 1e-6
+_ROUNDING = 1e-13
 
 
 class Submodel(NamedTuple):
@@ -40,13 +42,13 @@ class Submodels:
         """Return the deviance and rank of the model on `columns`, which are in increasing order."""
         if len(columns) == self._width:
             return self.whole
-        if not (self._is_least_squares and self._is_full_rank):
+        dropped = np.delete(np.arange(self._width), columns)
+        if not self._is_least_squares or self._is_dependent[dropped].any():
             return _brief(self.estimate(columns))
         # The rows of the root for the dropped columns span just the directions that only they could reach.
         solution = self.model.estimate.solution  # type: ignore[attr-defined]
-        lost = np.linalg.qr(np.delete(solution.basis.root, columns, axis=0).T)[0]
-        along = lost.T @ solution.effects
-        return Submodel(self.whole.deviance + float(along @ along), len(columns))
+        along = np.linalg.qr(solution.basis.root[dropped].T)[0].T @ solution.effects
+        return Submodel(self.whole.deviance + float(along @ along), self.whole.rank - len(dropped))
 
     def estimate(self, columns: Integers) -> Any:
         """Return the numerical core's whole result for the model on `columns`."""
@@ -79,6 +81,17 @@ class Submodels:
             found.append(model)
         return found
 
+    @cached_property
+    def _is_dependent(self) -> Booleans:
+        """Mark the columns that are aliased, or that some aliased column is made from."""
+        fit, marks = self.model, np.isnan(self.model.parameters)
+        if marks.any() and isinstance(fit, Linear):
+            sizes = fit.column_sizes[marks] * np.sqrt(fit.design.row_weights.sum())
+            # A column has a part that no other has, whose length is one over that of its row of the root.
+            noise = _ROUNDING * np.outer(np.linalg.norm(fit.basis.root, axis=1), sizes)
+            marks |= (np.abs(fit.null_directions) > noise).any(axis=1)
+        return marks
+
     def _constrained_estimate(self, columns: Integers) -> Floats:
         """Return the minimum of the deviance's quadratic approximation when the other columns get no weight."""
         places, root = self.model.parameter_columns(self.model.design), self.model.covariance_root
@@ -105,7 +118,22 @@ def refit_from(fit: Parametric, design: Design, start: Floats | None) -> Any:
             estimate: Any = fit.refit(design, start)
             if _is_sound(fit, estimate):
                 return estimate
-    return fit.refit(design)
+    try:
+        return fit.refit(design)
+    except FitError:
+        if (start := level_start(fit, design)) is None:
+            raise
+        return fit.refit(design, start)
+
+
+def level_start(fit: Parametric, design: Design) -> Floats | None:
+    """Return coefficients that give every row the overall mean, for links under which the usual start is invalid."""
+    if not (isinstance(fit, Linear) and fit.family and design.intercept):
+        return None
+    start, mean = np.zeros(len(design.names)), np.average(fit.design.y, weights=fit.design.weights)
+    with np.errstate(all="ignore"):
+        start[:1] = fit.family.link.predictor(np.array([mean]))
+    return start
 
 
 def _is_sound(fit: Parametric, estimate: Any) -> bool:

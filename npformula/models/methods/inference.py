@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from npformula.conditions import ArgumentError, choose, whole_number
@@ -20,6 +21,7 @@ from npformula.inference import anova, intervals, single_terms, stepwise
 from npformula.inference.anova_table import AnovaTable
 from npformula.inference.multivariate import multivariate_anova
 from npformula.inference.single_terms import Criterion
+from npformula.printing.numbers import UNDEFINED
 from npformula.rbase.containers import Array, Table, Vector
 
 
@@ -74,6 +76,11 @@ class InferenceMethods(Parametric):
     def confint_default(self, parm: Any = None, level: float = 0.95) -> Table:
         """Return Wald's intervals, from the normal distribution."""
         return intervals.standard_intervals(self, parm, level, math.inf)
+
+    def sigma(self) -> float:
+        """Return the root of the deviance over the observations that the coefficients leave."""
+        spare = self.nobs() - int(np.isfinite(np.asarray(self.coef())).sum())
+        return math.sqrt(self.deviance() / spare) if spare > 0 else UNDEFINED
 
     def contrasts(self) -> Any:
         """Return the matrix that codes each factor."""
