@@ -33,7 +33,13 @@ def poly(x: Any, degree: int = 1, *, raw: bool = False) -> Any:
     2 -0.3079956 0.4162548
     3 -0.2269442 0.1658301
     """
-    return _basis(bases.poly, Memory(), {"degree": whole_number("degree", degree, 1), "raw": switch("raw", raw)}, _polynomial_attributes, x)
+    return _basis(
+        bases.poly,
+        Memory(),
+        {"degree": whole_number("degree", degree, 1), "raw": switch("raw", raw)},
+        _polynomial_attributes,
+        x,
+    )
 
 
 def bs(

@@ -28,7 +28,9 @@ class PartlyNamed(Table):
         )
         shown = self.iloc[: MAX_PRINT // max(1, self.shape[1])]
         cells = [cells_of(column.array, digits) for _, column in shown.items()]
-        return layout_matrix(cells, rows and rows[: len(shown)], columns) + omission_note(len(self) - len(shown), "rows")
+        return layout_matrix(cells, rows and rows[: len(shown)], columns) + omission_note(
+            len(self) - len(shown), "rows"
+        )
 
 
 class WithAttributes:

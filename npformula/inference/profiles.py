@@ -80,7 +80,7 @@ class _Profile:
         return roots
 
     def search(self, cutoff: float) -> Floats:
-        """Solve for the limits, setting out from zero: fits are unsafe near an estimate that has run off to infinity."""
+        """Solve for the limits, setting out from zero: fits are unsafe near an estimate that has run away."""
         unit = min(self.error, 1 / (float(np.ptp(self.column)) or abs(self.column[0])))
         distances = unit * 2.0 ** np.arange(_DOUBLINGS)
 

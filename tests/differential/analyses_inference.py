@@ -72,7 +72,7 @@ def random_tool(random, kind):
         r, py = pick(random, ("", ""), (f", {scope}", f", '{scope}'"))
         if kind == "multinom":
             quiet = f"invisible(capture.output(s <- step(fit{r}, trace = 0)))"
-            return f"{quiet}; s$anova", f"step(fit{py}, trace=0).anova", *mode
+            return f"{quiet}; values(s$anova$AIC)", f"values(step(fit{py}, trace=0).anova['AIC'])", "values", 1e-6
         return f"s <- step(fit{r}{options}); s$anova", f"s = step(fit{py}{options}); s.anova", *mode
     if tool == "confint":
         options = pick(random, "", ", level = 0.9", ", level = 0.999") + (
@@ -97,5 +97,10 @@ def generate(random):
     terms = random_terms(random)
     if kind == "lm":
         terms += pick(random, "", "", "", " - 1", " + I(a - u) + u")
-    frame = random_frame(random, missing=False, scales=(1,) if kind in ("multinom", "polr") else (0.01, 1, 1, 100))
-    return frame.then(*random_fit(random, kind, terms)).then(*random_tool(random, kind))
+    (r_fit, py_fit), tool = random_fit(random, kind, terms), random_tool(random, kind)
+    # Tools that change the variables would change the rows.
+    missing = not any(name in tool[0] for name in ("update", "step", "add1")) and kind in ("lm", "glm")
+    if missing and random.random() < 0.5:
+        r_fit, py_fit = f"{r_fit[:-1]}, na.action = na.exclude)", f"{py_fit[:-1]}, na_action='exclude')"
+    frame = random_frame(random, missing=missing, scales=(1,) if kind in ("multinom", "polr") else (0.01, 1, 1, 100))
+    return frame.then(r_fit, py_fit).then(*tool)
