@@ -77,16 +77,24 @@ class LinearSmoother(Fit):
         points = self.points_of(self.frame)
         if len(low) > 2:
             raise self.not_applicable('interval="simultaneous"', "the tube formula is for one or two predictors")
-        steps = int(max(100, 8 * self.edf()) if len(low) == 1 else np.clip(3 * self.edf() ** 0.5, 12, 40))
+        steps = int(
+            max(100, 8 * self.edf())
+            if len(low) == 1
+            else np.clip(3 * self.edf() ** 0.5, 12, 40) * (1 + self.is_stepped)
+        )
         shares = np.linspace(0, 1, steps)
         axes = [
             np.union1d(np.linspace(start, stop, steps), np.quantile(column, shares))
             for start, stop, column in zip(low, high, points.T, strict=True)
         ]
         if len(axes) == 1:
-            return curve_tube(self._standardized_blocks(axes[0][:, None]))
+            return curve_tube(self.tube_blocks(axes[0][:, None]))
         lines = (np.column_stack([axes[0], np.full(len(axes[0]), second)]) for second in axes[1])
-        return surface_tube(np.vstack(list(self._standardized_blocks(line))) for line in lines)
+        return surface_tube(np.vstack(list(self.tube_blocks(line))) for line in lines)
+
+    def tube_blocks(self, points: Floats) -> Iterator[Floats]:
+        """Yield blocks of rows, one for each point, with the same angles between them as the weights have."""
+        return self._standardized_blocks(points)
 
     def smoother_weights(self, newdata: Any = None) -> Table:
         """Return the weights l(x): a row for each row of `newdata`, and a column for each row of the fit."""

@@ -61,7 +61,9 @@ class Tuning(Printable):
         shown = values[np.isfinite(scores)]
         if shown[-1] > 30 * shown[0] > 0:
             ax.set_xscale("log")
-        least, ceiling = np.nanmin(scores), max(np.nanquantile(scores, 0.6), scores[np.isfinite(scores)][-1])
+        elif values.dtype.kind == "i":
+            ax.locator_params(axis="x", integer=True)
+        least, ceiling = np.nanmin(scores), max(np.nanquantile(scores, 0.75), scores[np.isfinite(scores)][-1])
         if np.nanmax(scores) - least > 3 * (ceiling - least) > 0:
             ax.set_ylim(least - 0.1 * (ceiling - least), least + 2 * (ceiling - least))
         canvas.set_titles(ax, self.name, self.criterion, f"Least at {format_number(self.best, model_digits(None))}")

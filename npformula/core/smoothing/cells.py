@@ -72,15 +72,22 @@ class Cells:
         return self.centres[:, None] + self.radii[:, None] * _chebyshev(terms)[0]
 
     def resolves(self) -> Booleans:
-        """Return which cells are wide enough, beside their distance from zero, for nodes to be placed accurately."""
-        return self.radii > 1e-4 * np.abs(self.centres)
+        """Return which cells are wide enough, beside their distance from zero, for nodes to be placed in them."""
+        return self.radii > 2e-9 * np.abs(self.centres)
 
     def spread_to_nodes(self, values: Floats, terms: int) -> Floats:
         """Move (k, n) masses from the points to the nodes, (k, cells, terms), keeping the sum of any polynomial."""
         moments = np.zeros((len(self.starts), terms, len(values)))
         for cells, positions, inside, basis in self._pieces(terms):
             np.add.at(moments, cells, basis @ (values[:, positions] * inside).transpose(1, 2, 0))
-        return moments.transpose(2, 0, 1) @ _chebyshev(terms)[1].T
+        _, transform, slopes = _chebyshev(terms)
+        masses = moments.transpose(2, 0, 1) @ transform.T
+        return masses - (masses * self._misplacements(terms)) @ slopes.T
+
+    def series_through(self, values: Floats) -> Floats:
+        """Return the Chebyshev coefficients of the polynomials that take (k, cells, terms) `values` at the nodes."""
+        _, transform, slopes = _chebyshev(values.shape[2])
+        return (values - (values @ slopes) * self._misplacements(values.shape[2])) @ transform
 
     def sum_series(self, coefficients: Floats, out: Floats) -> None:
         """Evaluate (k, cells, terms) Chebyshev series at the cells' points, into the (k, n) array `out`."""
@@ -88,6 +95,10 @@ class Cells:
             values = coefficients[:, cells].transpose(1, 0, 2) @ basis
             for row, part in zip(out, values.transpose(1, 0, 2), strict=True):
                 row[positions] = part
+
+    def _misplacements(self, terms: int) -> Floats:
+        """Return how far rounding has moved each node, in radii. Far from zero that must be allowed for."""
+        return (self.nodes(terms) - self.centres[:, None]) / self.radii[:, None] - _chebyshev(terms)[0]
 
     def _pieces(self, terms: int) -> Iterator[tuple[Integers, Integers, Booleans, Floats]]:
         """Yield equal pieces of the cells, padded with their last points, and their (pieces, terms, length) bases."""
@@ -111,15 +122,14 @@ class Cells:
             yield cells, positions, wanted == positions, basis.transpose(1, 0, 2)
 
 
-def series_through(values: Floats) -> Floats:
-    """Return the Chebyshev coefficients of the polynomials that take `values` (..., terms) at a cell's nodes."""
-    return values @ _chebyshev(values.shape[-1])[1]
-
-
 @functools.cache
-def _chebyshev(terms: int) -> tuple[Floats, Floats]:
-    """Return the increasing nodes on (-1, 1), and the matrix that takes values at them to coefficients."""
-    angles = np.pi * (np.arange(terms)[::-1] + 0.5) / terms
-    transform = np.cos(np.outer(angles, np.arange(terms))) * (2 / terms)
+def _chebyshev(terms: int) -> tuple[Floats, Floats, Floats]:
+    """Return the increasing nodes on (-1, 1), and the matrices that take values there to coefficients and to slopes."""
+    angles, degrees = np.pi * (np.arange(terms)[::-1] + 0.5) / terms, np.arange(terms)
+    transform = np.cos(np.outer(angles, degrees)) * (2 / terms)
     transform[:, 0] /= 2
-    return np.cos(angles), transform
+    return (
+        np.cos(angles),
+        transform,
+        transform @ (degrees[:, None] * np.sin(np.outer(degrees, angles)) / np.sin(angles)),
+    )

@@ -15,6 +15,7 @@ from npformula.core.smoothing.problem import Problem, Query, Sample, parent_of
 
 _BLOCK_CELLS = 40_000
 _STIFFEST = 36.0  # a point e^36 times as heavy as those that complete a fit is already interpolated
+_SHORTFALL = 60.0  # with several predictors, points this much deeper may still be what completes a fit
 _DEPENDENT = 1e-26  # a polynomial that keeps less of its squared length depends on the earlier ones
 
 
@@ -65,6 +66,7 @@ def equivalent_kernels(problem: Problem, points: Floats, order: tuple[int, ...])
 
 def window_bounds(problem: Problem, sample: Sample, points: Floats, depths: Floats) -> tuple[Integers, Integers]:
     """Return the stretch of the sample that can matter at each point, with one more on either side for rounding."""
+    depths = depths + _SHORTFALL if len(points) > 1 else depths
     reach = problem.bandwidths[0] * (problem.gaussian_reach(depths) if problem.kernel == "gaussian" else 1.0)
     first = sample.x[0]
     lows, highs = np.searchsorted(first, points[0] - reach), np.searchsorted(first, points[0] + reach, "right")
@@ -101,12 +103,14 @@ def _kernel_weights(problem: Problem, x: list[Floats], points: Floats, depths: F
     if problem.kernel != "gaussian":
         factors = [problem.compact_weights(column, points[axis, :, None], axis) for axis, column in enumerate(x)]
         return math.prod(factors[1:], start=factors[0])
-    exponents = depths[:, None] / 2
-    for column, centres, bandwidth in zip(x, points, problem.bandwidths, strict=True):
-        distances = column - centres[:, None]
-        distances *= math.sqrt(0.5) / bandwidth
+    squares = [column - centres[:, None] for column, centres in zip(x, points, strict=True)]
+    for distances, bandwidth in zip(squares, problem.bandwidths, strict=True):
+        # These are the very steps that gave `depths`, so the two cancel exactly however far out the point is.
+        distances *= 1 / bandwidth
         distances *= distances
-        exponents = np.subtract(exponents, distances, out=distances)
+    exponents = sum(squares[1:], squares[0])
+    exponents -= depths[:, None]
+    exponents *= -0.5
     # The lower limit keeps subnormal numbers, which are slow, out of the products.
     return np.exp(np.clip(exponents, -300.0, _STIFFEST, out=exponents), out=exponents)
 

@@ -11,48 +11,28 @@ from __future__ import annotations
 import numpy as np
 
 from npformula.core.arrays import Floats
-from npformula.core.smoothing.cells import Cells, series_through
+from npformula.core.smoothing.cells import Cells
+from npformula.core.smoothing.condensing import CELL_BANDWIDTHS, TERMS
 from npformula.core.smoothing.direct import direct_estimates
 from npformula.core.smoothing.problem import Problem, Query, Sample
 
-_CELL_BANDWIDTHS = 3.0
-_TERMS = 30
 _CROWDED = 45
 _TOLERANCE = 3e-12
 _SHALLOW = 16.0  # further out in the kernel's tail, squared, the nodes keep absolute but not relative accuracy
-_HEAVY = 1e3  # the rounding in such a weight would swamp its neighbours' moments
-
-
-def condensed(problem: Problem) -> Sample:
-    """Return a sample with a bounded number of points to the bandwidth, and the same kernel-weighted moments."""
-    sample, terms = problem.sample, _TERMS + 2 * problem.degree
-    x, heavy = sample.x[0], sample.weights > _HEAVY * sample.weights.min()
-    if heavy.any():
-        heavy = sample.weights > _HEAVY * np.median(sample.weights)
-    cells = Cells.covering(x, _CELL_BANDWIDTHS * problem.bandwidths[0], terms, heavy)
-    crowded = (cells.counts > terms) & cells.resolves()
-    if not crowded.any():
-        return sample
-    masses = np.array([sample.weights, sample.totals])
-    kept, cells = cells.take(~crowded).members(), cells.take(crowded)
-    x = np.concatenate([x[kept], cells.nodes(terms).ravel()])
-    masses = np.hstack([masses[:, kept], cells.spread_to_nodes(masses, terms).reshape(2, -1)])
-    order = np.argsort(x, kind="stable")
-    return Sample(x[None, order], masses[0, order], masses[1, order])
 
 
 def gaussian_estimates(problem: Problem, nodes: Sample, points: Floats, query: Query) -> Floats:
     """Answer a query at sorted, distinct `points` (m,); `nodes` is the `condensed` sample."""
     results = np.empty((query.rows, len(points)))
-    cells = Cells.covering(points, _CELL_BANDWIDTHS * problem.bandwidths[0], _CROWDED)
+    cells = Cells.covering(points, CELL_BANDWIDTHS * problem.bandwidths[0], _CROWDED)
     size = problem.sample.response_size / problem.units[0] ** query.order[0]
     sparse = []
     while len(cells.starts):
         crowded = (cells.counts > _CROWDED) & cells.resolves()
         sparse.append(cells.take(~crowded).members())
         cells = cells.take(crowded)
-        values = _exact(problem, nodes, cells.nodes(_TERMS).ravel(), query).reshape(query.rows, -1, _TERMS)
-        coefficients = series_through(values)
+        values = _exact(problem, nodes, cells.nodes(TERMS).ravel(), query).reshape(query.rows, -1, TERMS)
+        coefficients = cells.series_through(values)
         allowed = np.abs(values).min(axis=2)
         allowed[0] += size
         settled = (np.abs(coefficients[..., -3:]).max(axis=2) <= _TOLERANCE * allowed).all(axis=0)

@@ -8,8 +8,10 @@ from functools import cached_property
 import numpy as np
 
 from npformula.core.arrays import Floats, Integers, one_blas_thread
+from npformula.core.smoothing.cells import Cells
+from npformula.core.smoothing.condensing import condensed, condensed_estimates
 from npformula.core.smoothing.direct import direct_estimates, equivalent_kernels, window_bounds
-from npformula.core.smoothing.gaussian import condensed, gaussian_estimates
+from npformula.core.smoothing.gaussian import gaussian_estimates
 from npformula.core.smoothing.problem import Problem, Query, Sample, distinct_points, typical_value
 from npformula.core.smoothing.products import product_estimates
 from npformula.core.smoothing.sliding import sliding_estimates
@@ -17,6 +19,7 @@ from npformula.core.smoothing.sliding import sliding_estimates
 _SMALL = 25_000  # pairs of points; below this the direct method is the quickest
 _NARROW = 24  # the same, for the points in one window
 _MANY_COEFFICIENTS = 60
+_CLUMPS_TO_BANDWIDTH = 30
 _SELF_RELIANT = 0.99  # above this leverage, the shortcut to leaving a row out loses digits
 
 
@@ -37,7 +40,7 @@ class Observations:
         points, which = distinct_points(x.T)
         # Only the Gaussian's nodes need the digits that a distant origin takes. The edges of windows are left alone.
         origin = np.array([[typical_value(column) if kernel == "gaussian" else 0.0] for column in points])
-        origin *= np.abs(origin) > np.ptp(points, axis=1, keepdims=True)
+        origin *= np.abs(origin) > 2 * np.ptp(points, axis=1, keepdims=True)  # the subtraction is then exact
         level = typical_value(y)
         masses, totals = (
             np.bincount(which, part).astype(float, copy=False) for part in (weights, weights * (y - level))
@@ -76,6 +79,16 @@ class LocalPolynomial:
         with np.errstate(all="ignore"):
             kernels = equivalent_kernels(self.problem, points.T - self.rows.origin, order or self._level_order)
         return kernels.take(self.rows.which, axis=1) * self.rows.weights
+
+    def coarsened(self) -> LocalPolynomial:
+        """Return the same smoother of one predictor on points merged into clumps, far narrower than the bandwidth."""
+        problem, sample = self.problem, self.rows.sample
+        x, weights = sample.x[0], sample.weights
+        starts = Cells.covering(x, problem.units[0] / _CLUMPS_TO_BANDWIDTH, _CLUMPS_TO_BANDWIDTH).starts
+        masses = np.add.reduceat(weights, starts)
+        centres = np.add.reduceat(weights * x, starts) / masses + self.rows.origin[0]
+        rows = Observations.merge(centres[:, None], np.zeros(len(starts)), masses, problem.kernel)
+        return LocalPolynomial(rows, problem.kernel, problem.bandwidths, problem.degree)
 
     def fitted(self) -> Floats:
         return self._own[0].take(self.rows.which) + self.rows.level
@@ -124,7 +137,8 @@ class LocalPolynomial:
             else:
                 results = self._sliding(points, query)
             if len(rest := np.flatnonzero(np.isnan(results[0]))):
-                results[:, rest] = direct_estimates(problem, points[:, rest], query)
+                careful = direct_estimates if len(points) > 1 else condensed_estimates
+                results[:, rest] = careful(problem, points[:, rest], query)
             return results
 
     def _sliding(self, points: Floats, query: Query) -> Floats:

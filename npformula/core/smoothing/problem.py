@@ -108,14 +108,21 @@ class Problem:
         return _whole_power(np.maximum(1 - _whole_power(distances, inner), 0.0), outer)
 
     def squared_depths(self, points: Floats, *, deleted: bool = False) -> Floats:
-        """Return how far, in bandwidths and squared, each point must look to see enough points to fit a polynomial."""
-        x, count = self.sample.x, min(len(self.powers) + deleted, self.sample.x.shape[1])
+        """Return how far, in bandwidths and squared, each point must look to see enough points to fit a polynomial.
+
+        A polynomial can pass through all the points that are nearer. With several predictors that holds only for a
+        few, since they may lie on a line, so the depth may fall short.
+        """
+        x = self.sample.x
+        count = min(len(self.powers) + deleted, self.degree + 2 + deleted, x.shape[1])
         if len(x) > 1:
-            return self._tree.query((points.T - x[:, 0]) / self.bandwidths, [count])[0][:, 0] ** 2
+            scaled = np.clip((points.T - x[:, 0]) / self.bandwidths, -1e150, 1e150)
+            found = x[:, self._tree.query(scaled, [count])[1][:, 0]]
+            return np.square((found - points) * (1 / self.bandwidths[:, None])).sum(axis=0)
         firsts = np.searchsorted(x[0], points[0]) - np.arange(count + 1)[:, None]
         firsts = np.clip(firsts, 0, x.shape[1] - count)
         depths = np.maximum(points[0] - x[0, firsts], x[0, firsts + (count - 1)] - points[0]).min(axis=0)
-        return np.square(depths / self.bandwidths[0])
+        return np.square(depths * (1 / self.bandwidths[0]))
 
     def gaussian_reach(self, squared_depths: Floats) -> Floats:
         """Return the distance, in bandwidths, beyond which all the sample together changes a fit by under 1e-13."""

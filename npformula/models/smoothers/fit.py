@@ -21,6 +21,8 @@ from npformula.printing.numbers import format_number, format_numbers, round_deci
 from npformula.printing.settings import model_digits
 from npformula.rbase.containers import Printable, Table, Vector
 
+_LARGEST = 1e100  # as in a model frame, a larger number counts as infinite
+
 
 class Estimator(Protocol):
     """A smoother of rows of positive weight. Points are finite and (m, d); NaN means that there is no estimate."""
@@ -115,7 +117,7 @@ class LocalFit(SmootherModel):
         """Give the rows of zero weight their columns in a matrix of weights."""
         if self._sites.used is None:
             return rows
-        padded = np.zeros((len(rows), len(self._sites.used))) * rows[:, :1]
+        padded = np.tile(np.where(np.isnan(rows[:, :1]), np.nan, 0.0), len(self._sites.used))
         padded[:, self._sites.used] = rows
         return padded
 
@@ -184,7 +186,7 @@ class LocalFit(SmootherModel):
 
 def where_finite(function: Callable[[Floats], Floats], points: Floats, *shape: int) -> Floats:
     """Apply a function to the finite points, and give NaN at the others."""
-    finite = np.isfinite(points).all(axis=1)
+    finite = (np.abs(points) <= _LARGEST).all(axis=1)
     if len(points) and finite.all():
         return function(points)
     values = np.full((len(points), *shape), np.nan)

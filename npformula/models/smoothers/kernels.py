@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import numbers
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from npformula.printing.numbers import format_number
 from npformula.rbase.containers import Table, Vector
 
 _MOST_COEFFICIENTS = 300
+_CLUMPED_ROWS = 5000
 _METHODS = ("Nadaraya-Watson regression", "Local linear regression", "Local quadratic regression")
 
 
@@ -107,7 +109,7 @@ class KernelFit(LocalFit):
 
     def __init__(self, call: Call, bandwidth: Any, kernel: str, degree: int, method: str = "") -> None:
         sites = Sites.read(call)
-        bandwidths = None if bandwidth is None else _read_bandwidths(bandwidth, sites.names)
+        bandwidths = None if bandwidth is None else _read_bandwidths(bandwidth, sites)
         rows = Observations.merge(sites.x, sites.y, sites.weights, kernel)
         _check_degree(degree, rows.sample.x, sites.names)
         if bandwidths is None:
@@ -146,6 +148,9 @@ class KernelFit(LocalFit):
         curve = self.derivative(deriv)
         return super().smoother_weights(newdata) if curve is self else curve.smoother_weights(newdata)
 
+    def tube_blocks(self, points: Floats) -> Iterator[Floats]:
+        return _clumped_blocks(self.estimator, points, None) or super().tube_blocks(points)
+
     def derivative(self, deriv: Any) -> SmootherModel:
         """Return the smoother that estimates a derivative of this one's curve."""
         names = self.frame.terms.predictors
@@ -179,6 +184,9 @@ class _Derivative(SmootherModel):
         rows = where_finite(lambda finite: estimator.weight_rows(finite, self._order), points, len(estimator.rows.y))
         return self._fit.all_columns(rows)
 
+    def tube_blocks(self, points: Floats) -> Iterator[Floats]:
+        return _clumped_blocks(self._fit.estimator, points, self._order) or super().tube_blocks(points)
+
     def edf(self) -> float:
         return self._fit.edf()
 
@@ -194,13 +202,30 @@ class _Derivative(SmootherModel):
         return super().half_widths(frame, errors, interval, level)
 
 
-def _read_bandwidths(bandwidth: Any, names: list[str]) -> Floats:
+def _clumped_blocks(
+    estimator: LocalPolynomial, points: Floats, order: tuple[int, ...] | None
+) -> Iterator[Floats] | None:
+    """Measure a band's tube on clumps of rows, if there are many: its length hardly changes."""
+    if points.shape[1] > 1 or len(estimator.rows.y) <= _CLUMPED_ROWS:
+        return None
+    clumped = estimator.coarsened()
+    deviations = clumped.rows.weights**-0.5
+    blocks = np.array_split(points, min(len(points) * len(deviations) // 200_000 + 1, len(points)))
+    return (clumped.weight_rows(block, order) * deviations for block in blocks)
+
+
+def _read_bandwidths(bandwidth: Any, sites: Sites) -> Floats:
+    names = sites.names
     if hasattr(bandwidth, "keys") and set(bandwidth.keys()) == set(names):
         bandwidth = [bandwidth[name] for name in names]
     values = [bandwidth] if isinstance(bandwidth, numbers.Real) else np.ravel(np.array(bandwidth, dtype=object))
     if len(values) not in (1, len(names)):
         raise ArgumentError(f"'bandwidth' must be one number, or one for each of {listing(names)}, not {len(values)}")
-    return np.resize([positive_number("bandwidth", value) for value in values], len(names))
+    bandwidths = np.resize([positive_number("bandwidth", value) for value in values], len(names))
+    for name, column, width in zip(names, sites.x.T, bandwidths, strict=True):
+        if width < max(1e-50 * np.ptp(column), 1e-300):
+            raise ArgumentError(f"'bandwidth' {width} is too small to compute with, beside the range of '{name}'")
+    return bandwidths
 
 
 def _check_degree(degree: int, points: Floats, names: list[str]) -> None:

@@ -82,7 +82,8 @@ def draw_weights(fit: LinearSmoother, at: Any, ax: Any) -> Any:
     marks.reference_line(ax, h=0, linestyle="-")
     for series, (point, row, place) in enumerate(zip(points, rows, places, strict=True)):
         marks.spikes(ax, x[:, 0], row, color=style.colour(series), alpha=0.5)
-        marks.points(ax, x[row != 0, 0], row[row != 0], series=series, label=None if title else place)
+        shown = np.abs(row) > 1e-4 * np.abs(row).max()
+        marks.points(ax, x[shown, 0], row[shown], series=series, label=None if title else place)
         marks.reference_line(ax, v=point[0], color=style.colour(series))
     canvas.set_titles(ax, names[0], "weight", title)
     legends.legend(ax)
@@ -103,6 +104,7 @@ def _draw_surface(ax: Any, fit: LinearSmoother, x: Floats, title: str) -> None:
     steps = 100 if fit.is_stepped and len(x) < 20_000 else 50
     across, up = (np.linspace(column.min(), column.max(), steps) for column in x.T)
     heights = fit.values_at(np.column_stack([np.tile(across, steps), np.repeat(up, steps)])).reshape(steps, steps)
+    ax.use_sticky_edges = False  # or the outermost points would be cut in half
     marks.points(ax, x[:, 0], x[:, 1], color=style.INK if fit.is_stepped else style.GREY)
     if fit.is_stepped:
         marks.shades(ax, across, up, heights, title)
