@@ -78,7 +78,7 @@ def round_numbers(random):
     high = low + float(pick(random, 0, 1, 1, 1) * round(random.uniform(0, 10), 1) * 10.0 ** random.integers(-5, 9))
     n = int(random.integers(1, 30))
     r, py = written({"n": n, "min_n": pick(random, None, 0, 1, n), "high_u_bias": pick(random, None, None, 0.5, 3)})
-    return Analysis(f"pretty(c({low!r}, {high!r}){r})", f"pretty([{low!r}, {high!r}]{py})")
+    return Analysis(f"as.numeric(pretty(c({low!r}, {high!r}){r}))", f"pretty([{low!r}, {high!r}]{py})")
 
 
 def surface(random):

@@ -55,7 +55,7 @@ def _grid(rows: Observations, kernel: str, degree: int) -> Floats:
     ratio = 1.03 if len(x) <= 500 else 1.1 if len(x) <= 5000 else 1.3
     if kernel != "uniform":
         return np.append(ratio_grid(least, 2 * span, ratio), wide)
-    grid = ratio_grid(least, 1.01 * span, ratio)
+    grid = ratio_grid(least, 1.01 * span, 1.006 if degree and len(x) <= 500 else ratio)
     if not degree and len(x) * len(rows.y) <= _EVERY_WINDOW:
         return np.union1d(grid, best_window(sample, rows.which, rows.y, rows.weights))
     return grid

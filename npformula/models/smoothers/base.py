@@ -44,7 +44,8 @@ class SmootherModel(LinearSmoother, Model):
         se_fit, values = choose("se_fit", se_fit, [True, False]), self.response_at(frame)
         if interval == "none" and not se_fit:
             return frame.rows.vector(values)
-        errors = self.sigma() * np.sqrt(self.variance_factors(self.points_of(frame)))
+        factors = self.variance_factors(self.points_of(frame))
+        errors = self.sigma() * np.sqrt(np.where(np.isinf(factors), np.nan, factors))
         if interval == "none":
             fit = frame.rows.vector(values)
         else:

@@ -178,28 +178,23 @@ def dpill(
     pilot = blocked_quartics(x, y, max(min(int(len(x) // divisor), blocks, (len(x) - 1) // 5), 1))
     if pilot.variance < 1e-26 or not pilot.product:
         raise FitError("dpill has no answer: 'y' shows no noise, or no curvature, about quartics in 'x'")
-    counts, totals = _bin(x, y, 0.0, 1.0, size, truncate)
+    counts, totals, squares = linear_bins(np.clip(x, 0, 1) * (size - 1), [None, y, y * y], size)
+    # Stretches too bare for a local fit are passed over, in each sum alike.
     cubics = _grid_fit(counts, totals, pilot.curvature_bandwidth(1.0) * (size - 1), 3)
-    squares = np.square(cubics.derivative(2, 1 / (size - 1)))
-    curvature = _grid_sum(squares[margin : size - margin], counts[margin : size - margin]) / len(x)
+    bends = counts * np.square(cubics.derivative(2, 1 / (size - 1)))
+    if not (curvature := float(np.nansum(bends[margin : size - margin])) / len(x)):
+        raise FitError("dpill has no answer: away from its ends, 'x' is too sparse to show curvature; raise 'trim'")
     lines = _grid_fit(counts, totals, pilot.variance_bandwidth(1.0, curvature) * (size - 1), 1)
     fitted = lines.derivative(0, 1.0)
-    residual = np.einsum("i,i", y, y) - 2 * np.nansum(fitted * totals) + _grid_sum(fitted**2, counts)
-    df = len(x) - 2 * _grid_sum(lines.leverages, counts) + _grid_sum(lines.variances, counts)
-    return (high - low) * best_bandwidth(max(residual, 0.0) / df, 1.0, curvature, len(x))
+    residual = float(np.nansum(squares - 2 * fitted * totals + counts * fitted**2))
+    df = float(np.nansum(counts * (1 - 2 * lines.leverages + lines.variances)))
+    if not (residual > 0 and df > 0):
+        raise FitError("dpill has no answer: 'x' is too sparse to show the variance of 'y'")
+    return (high - low) * best_bandwidth(residual / df, 1.0, curvature, len(x))
 
 
 def _end_share(name: str, value: Any) -> float:
     return 0.0 if isinstance(value, (int, float)) and value == 0 else positive_number(name, value, below=0.5)
-
-
-def _grid_sum(values: Floats, counts: Floats) -> float:
-    """Sum over the rows of the data, given the values on the grid. Empty stretches of it play no part."""
-    filled = counts > 1e-11 * counts.max()
-    total = float(values[filled] @ counts[filled])
-    if not total > 0:
-        raise FitError("dpill has no answer: 'x' has gaps or outliers wider than its pilot bandwidths; raise 'trim'")
-    return total
 
 
 def _grid_ends(x: Floats, range_x: Any, margin: float) -> tuple[float, float]:
