@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from npformula.core.arrays import Floats, Integers, one_blas_thread, row_blocks
+from npformula.core.arrays import Booleans, Floats, Integers, one_blas_thread, row_blocks
 from npformula.core.families import Family
 from npformula.core.grouped import column_totals
 from npformula.core.least_squares import Basis, linear_predictor
@@ -63,10 +63,24 @@ class Linear(Parametric):
         return self.basis.null_directions(self.design.matrix, self.design.weights)
 
     @cached_property
-    def column_sizes(self) -> Floats:
-        """The mean absolute value in each column of the design."""
-        x = self.design.matrix
-        return np.sum([np.abs(x[rows]).sum(axis=0) for rows in row_blocks(*x.shape)], axis=0) / len(x)
+    def column_spreads(self) -> Floats:
+        """The mean distance of each column of the design from its rough centre, ``basis.shift``."""
+        x, centre = self.design.matrix, self.basis.shift
+        return np.sum([np.abs(x[rows] - centre).sum(axis=0) for rows in row_blocks(*x.shape)], axis=0) / len(x)
+
+    def is_inestimable(self, design: Design, tolerance: float) -> Booleans:
+        """Mark the rows that break a dependence among the fit's own columns, by `tolerance` of their spread."""
+        x, sizes, outside = design.matrix, np.abs(self.null_directions), np.empty(design.rows, dtype=bool)
+        allowed = tolerance * sizes
+        allowed[: design.intercept] = 0.0
+        with one_blas_thread(x.size):
+            for rows in row_blocks(*x.shape):
+                block = x[rows]
+                slack = (np.abs(block - self.basis.shift) + self.column_spreads) @ allowed + 1e-12 * np.abs(
+                    block
+                ) @ sizes
+                outside[rows] = (np.abs(block @ self.null_directions) > slack).any(axis=1)
+        return outside
 
     @cached_property
     def column_centres(self) -> Floats:

@@ -169,7 +169,8 @@ def cbind(*parts: Value, argument_names: list[str]) -> Matrix:
     columns: list[Floats] = []
     names: list[str] = []
     for part, name in zip(parts, argument_names, strict=True):
-        block = numbers(part, name or "x").reshape(len(part), -1)
+        block = numbers(part, name or "x")
+        block = block if block.ndim == 2 else block[:, None]
         columns += [np.broadcast_to(column, size) for column in block.T]
         names += (part.names or [""] * block.shape[1]) if isinstance(part, Matrix) else [name]
     return Matrix(np.array(columns).T, tuple(names) if any(names) else None)

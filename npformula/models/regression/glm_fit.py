@@ -83,6 +83,8 @@ class GeneralisedFit(LinearModel):
                 mean = self.family.link.mean(self.frame.rows.numbers(given["etastart"], "etastart"))
         elif "mustart" in given and start is None:
             mean = self.frame.rows.numbers(given["mustart"], "mustart")
+        elif start is None and self._trials is not None:
+            mean = self.family.starting_mean(design.y, self._trials)
         return start, mean
 
     def first_estimate(self, trace: bool) -> IrlsEstimate:

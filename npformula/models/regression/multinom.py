@@ -114,7 +114,7 @@ class MultinomialFit(CategoricalModel):
             MultinomialLikelihood, shares=self.design.y, weights=weights, offset=self._offsets(self.design)
         )
         if trace:
-            columns = len(self.design.names)
+            columns = len(self.design.names) + (0 if frame.offset is None else frame.offset[0].size)
             # R counts the weights of the network that it fits, most of which it holds at zero.
             print(f"# weights:  {(columns + 1) * (1 if self.is_binary else len(levels))} ({self.rank} variable)")
         if bfgs is not None:

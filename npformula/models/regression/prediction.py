@@ -9,7 +9,6 @@ import numpy as np
 
 from npformula.conditions import ArgumentError, choose, listing, positive_number, suggestion, warn
 from npformula.core.arrays import Booleans, Floats
-from npformula.core.least_squares import linear_predictor
 from npformula.fits.linear import Linear
 from npformula.formulas.frame import ModelFrame
 from npformula.rbase.containers import Printable, Table, Vector
@@ -85,9 +84,7 @@ def unpredictable_rows(fit: Linear, frame: ModelFrame, policy: str, tolerance: f
     if policy == "simple":
         warn("prediction from a rank-deficient fit may be misleading")
         return None
-    directions = fit.null_directions
-    sizes = np.abs(frame.design.x) @ np.abs(directions) + fit.column_sizes @ np.abs(directions)
-    outside = (np.abs(linear_predictor(frame.design.x, directions)) > tolerance * sizes).any(axis=1)
+    outside = fit.is_inestimable(frame.design, tolerance)
     if outside.any() and policy != "NA":
         rows = listing(frame.rows.index[outside])
         outcome = "are doubtful; rankdeficient='NA' gives NA for them" if policy == "warnif" else "are NA"
