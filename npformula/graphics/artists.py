@@ -31,17 +31,19 @@ class ReportingAxes(_Reporting, Axes):
     """The axes of a new plot of one panel."""
 
 
-class OnceShownFigure(_Reporting, Figure):
-    """A figure that a notebook shows once, even when it is also the value of the cell."""
+class ReportingFigure(_Reporting, Figure):
+    """The figure of a new plot."""
 
-    def _ipython_display_(self) -> None:
-        import matplotlib.pyplot as plt
 
-        if self.result is not None:
-            print(self.result)
-        if "inline" in matplotlib.get_backend():
-            plt.close(self)
-        raise NotImplementedError  # IPython's signal to go on and display it in the usual way
+def display_once(figure: Any) -> None:
+    """Stand in for a figure's ``_ipython_display_``, so that a notebook does not show it again when the cell ends."""
+    import matplotlib.pyplot as plt
+
+    if getattr(figure, "result", None) is not None:
+        print(figure.result)
+    if "inline" in matplotlib.get_backend():
+        plt.close(figure)
+    raise NotImplementedError  # IPython's signal to go on and display it in the usual way
 
 
 class LabelPlacer(Artist):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import textwrap
 import warnings
@@ -23,11 +24,19 @@ def new_figure(size: tuple[float, float]) -> Figure:
     """Return an empty figure that ``plt.show()`` and ``plt.savefig()`` know of."""
     import matplotlib.pyplot as plt
 
-    from npformula.graphics.artists import OnceShownFigure
+    from npformula.graphics.artists import ReportingFigure
 
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "More than .* figures have been opened")
-        return plt.figure(figsize=size, layout="constrained", FigureClass=OnceShownFigure)
+        return shown_once(plt.figure(figsize=size, layout="constrained", FigureClass=ReportingFigure))
+
+
+def shown_once(figure: Figure) -> Figure:
+    """Return the figure, which a notebook will then show once even if it is the value of the cell."""
+    from npformula.graphics.artists import display_once
+
+    figure._ipython_display_ = functools.partial(display_once, figure)
+    return figure
 
 
 def get_axes(ax: Axes = None, *, size: tuple[float, float] = (6.0, 4.2)) -> Axes:

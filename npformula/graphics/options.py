@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from npformula.conditions import ArgumentError, listing, positive_number, suggestion, whole_number
-from npformula.graphics.canvas import Axes, set_heading, set_titles
+from npformula.graphics.canvas import Axes, set_heading, set_titles, shown_once
 from npformula.graphics.style import FAINT
 
 SHARED = ("main", "xlab", "ylab", "xlim", "ylim", "grid")
@@ -94,7 +94,7 @@ def finish(panels: Sequence[Axes], shared: Mapping[str, Any]) -> Any:
         set_heading(
             panels[0].figure if panels[0].figure is panels[-1].figure else panels[0].figure.figure, shared["main"]
         )
-    return panels[0] if alone else panels[0].figure.figure
+    return panels[0] if alone else shown_once(panels[0].figure.figure)
 
 
 def read_look(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -116,7 +116,16 @@ def read_look(options: Mapping[str, Any]) -> dict[str, Any]:
     if "pch" in options and not isinstance(options["pch"], str):
         symbol = whole_number("pch", options["pch"], 0, len(_R_SYMBOLS) - 1)
         look |= {"marker": _R_SYMBOLS[symbol], "markeredgewidth": 0.8, "fillstyle": "none" if symbol < 15 else "full"}
+    try:
+        Line2D([], [], **look)
+    except (TypeError, ValueError) as error:
+        raise ArgumentError(f"{listing(options)} cannot be drawn: {error}") from None
     return look
+
+
+def symbol_look(col: Any, pch: Any, cex: Any) -> dict[str, Any]:
+    """Return the properties of points that those of R's options which were given ask for."""
+    return read_look({name: value for name, value in (("col", col), ("pch", pch), ("cex", cex)) if value is not None})
 
 
 def read_fill(options: Mapping[str, Any]) -> dict[str, Any]:

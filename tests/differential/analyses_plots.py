@@ -170,6 +170,7 @@ def drawn_numbers(random):
 
 
 def printed_tables(random):
+    """R's curvature tests mishandle weights, and refuse an offset."""
     terms = "a + " + pick(random, "b * g", "b + f", "log(u) + g", "poly(u, 2) + f + b", "ns(u, 3)")
     r, py, limits = pick(
         random,

@@ -11,12 +11,13 @@ import scipy
 
 from npformula.conditions import FitError, whole_number
 from npformula.core.arrays import Floats
+from npformula.core.least_squares import linear_predictor
 from npformula.diagnostics.plots.smooths import Smoother, sample_rows
 from npformula.diagnostics.plots.subject import Subject, each_group, headed
 from npformula.formulas.design import Design
 from npformula.graphics import canvas, legends, marks
 from npformula.graphics.canvas import Axes
-from npformula.graphics.options import plot_function, read_settings
+from npformula.graphics.options import plot_function, read_settings, symbol_look
 from npformula.inference.companion.checks import refuse_options
 from npformula.rbase.values import Categories
 
@@ -32,6 +33,9 @@ def marginal_model_plots(
     smooth: Any = True,
     id: Any = False,
     key: bool = True,
+    col: Any = None,
+    pch: Any = None,
+    cex: Any = None,
     layout: Any = None,
     ax: Any = None,
 ) -> list[Axes]:
@@ -44,7 +48,7 @@ def marginal_model_plots(
     sd : for `lm`, whether to shade one standard deviation about each smooth.
     smooth : False, or a dict: the `span` for `lm`, and for `glm` the number `k` of the spline's knots (3).
     key : whether to draw the legend.
-    id, layout, ax : as in `av_plots`.
+    id, col, pch, cex, layout, ax : as in `av_plots`.
 
     Examples
     --------
@@ -61,7 +65,7 @@ def marginal_model_plots(
     panels, identifier = subject.panels(len(axes), ax, layout), subject.identifier(id, "y")
     for panel, (name, x) in zip(panels, axes, strict=True):
         for series, group, rows in each_group(grouping):
-            marks.points(panel, x[rows], y[rows], series=series, label=group)
+            marks.points(panel, x[rows], y[rows], series=series, label=group, **symbol_look(col, pch, cex))
             draw_smooth(panel, x, y, rows, False, series=series or 0, label=None if series else "Data")
             look = {"series": 1 if series is None else series, "label": None if series else "Model", "linestyle": "--"}
             draw_smooth(panel, x, means, rows, True, **look)
@@ -91,15 +95,24 @@ def _spline_smoother(subject: Subject, smooth: Any, *, sd: bool) -> Callable[...
         x, y, own_weights = x[rows][sample], y[rows][sample], weights[rows][sample]
         if smooth is False or x.min() == x.max():
             return
-        grid, knots = np.linspace(x.min(), x.max(), 50), np.quantile(np.unique(x), np.linspace(0, 1, count))
-        spline = scipy.interpolate.CubicSpline(knots, np.eye(count), bc_type="natural")
-        own, at = (
-            Design(
-                np.asfortranarray(spline(values)), y, own_weights, None, ("",) * count, np.ones(count, dtype=np.intp)
-            )
-            for values in (x, grid)
-        )
+        grid = np.linspace(x.min(), x.max(), 50)
         with contextlib.suppress(FitError):
-            marks.line(ax, grid, subject.fit.mean(subject.fit.refit(own), at), **look)
+            marks.line(ax, grid, _shrunken_spline(subject.fit, x, y, own_weights, grid, count), **look)
 
     return draw
+
+
+def _shrunken_spline(fit: Any, x: Floats, y: Floats, weights: Floats, grid: Floats, knots: int) -> Floats:
+    """Fit a natural spline in the fit's family, and shrink it towards the straight line as far as Mallows' Cp asks."""
+    deviances, predictors = [], []
+    for count in (2, knots):
+        places = np.quantile(np.unique(x), np.linspace(0, 1, count))
+        basis = scipy.interpolate.CubicSpline(places, np.eye(count), bc_type="natural")
+        design = Design(np.asfortranarray(basis(x)), y, weights, None, ("",) * count, np.ones(count, dtype=np.intp))
+        estimate = fit.refit(design)
+        deviances.append(estimate.deviance)
+        predictors.append(linear_predictor(basis(grid), estimate.coefficients))
+    dispersion = deviances[1] / max(len(x) - knots, 1) if fit.has_dispersion else 1.0
+    gain, cost = deviances[0] - deviances[1], dispersion * (knots - 2)
+    kept = 1 - cost / gain if gain > cost and estimate.rank > 2 else 0.0
+    return fit.family.link.mean(predictors[0] + kept * (predictors[1] - predictors[0]))

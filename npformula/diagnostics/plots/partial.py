@@ -13,7 +13,7 @@ from npformula.diagnostics.plots.smooths import Smoother, draw_ellipses, draw_po
 from npformula.diagnostics.plots.subject import Subject, draw_boxes, headed, with_columns
 from npformula.graphics import canvas, marks
 from npformula.graphics.canvas import Axes
-from npformula.graphics.options import plot_function
+from npformula.graphics.options import plot_function, symbol_look
 from npformula.rbase.values import Categories
 
 
@@ -27,6 +27,10 @@ def av_plots(
     id: Any = True,
     ellipse: Any = False,
     marginal_scale: bool = False,
+    pt_wts: bool = False,
+    col: Any = None,
+    pch: Any = None,
+    cex: Any = None,
     layout: Any = None,
     ax: Any = None,
 ) -> list[Axes]:
@@ -41,6 +45,8 @@ def av_plots(
     id : False, or a dict of `n`, `method` and `labels`, for the points to name.
     ellipse : True, or a dict of `levels` and `robust`.
     marginal_scale : whether the axes span what the variables did before they were adjusted.
+    pt_wts : whether the points' areas show the weights.
+    col, pch, cex : the points' colour, symbol and size.
     layout, ax : [rows, columns]; the axes to draw on.
 
     Examples
@@ -64,7 +70,10 @@ def av_plots(
         adjusted[:, rows] = roots @ basis.whiten(design.matrix[rows]).T
     for panel, column, own in zip(panels, columns, adjusted, strict=True):
         x, y = subject.shown(own), subject.shown(_adjusted_response(subject, column, own))
-        marks.points(panel, x, y)
+        if pt_wts and subject.fit.working_weights is not None:
+            marks.bubbles(panel, x, y, subject.shown(subject.fit.working_weights), 9.0)
+        else:
+            marks.points(panel, x, y, **symbol_look(col, pch, cex))
         marks.straight(panel, *straight_line(x, y, None if weights is None else subject.shown(weights)))
         draw_ellipses(panel, x, y, ellipse, fill=False)
         if marginal_scale:
@@ -86,6 +95,9 @@ def cr_plots(
     line: bool = True,
     smooth: Any = True,
     id: Any = False,
+    col: Any = None,
+    pch: Any = None,
+    cex: Any = None,
     layout: Any = None,
     ax: Any = None,
 ) -> list[Axes]:
@@ -98,7 +110,7 @@ def cr_plots(
     order : the degree of the polynomial in the regressor that is fitted to give its component.
     line : whether to draw the least-squares line.
     smooth : False, or a dict of the loess smooth's `span`, `degree`, `family` and `iterations`.
-    id, layout, ax : as in `av_plots`.
+    id, col, pch, cex, layout, ax : as in `av_plots`.
 
     Examples
     --------
@@ -118,7 +130,7 @@ def cr_plots(
         else:
             y = _polynomial_residuals(subject, term, x, order) if order > 1 and x.ndim == 1 else y
             x, y = subject.shown(x if x.ndim == 1 else subject.component(term)), subject.shown(y)
-            marks.points(panel, x, y)
+            marks.points(panel, x, y, **symbol_look(col, pch, cex))
             if line:
                 draw_polynomial(panel, x, y, 1, linestyle="--")
             smoother.draw(panel, x, y, series=1)

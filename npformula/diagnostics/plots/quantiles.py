@@ -18,7 +18,7 @@ from npformula.diagnostics.plots.variables import Variables
 from npformula.fits.fit import Fit
 from npformula.graphics import canvas, marks
 from npformula.graphics.canvas import Axes
-from npformula.graphics.options import Drawn, plot_function, read_settings
+from npformula.graphics.options import Drawn, plot_function, read_settings, symbol_look
 from npformula.inference.companion.checks import linear_fit, require_residual_df
 from npformula.inference.distributions import t_quantile
 from npformula.rbase import distributions
@@ -82,6 +82,9 @@ def qq_plot(
     subset: Any = None,
     layout: Any = None,
     id: Any = True,
+    col: Any = None,
+    pch: Any = None,
+    cex: Any = None,
     ax: Any = None,
     **parameters: Any,
 ) -> Drawn:
@@ -96,6 +99,7 @@ def qq_plot(
     envelope : False, a level, or a dict of `level` and `style` (``"filled"``, ``"lines"`` or ``"none"``).
     simulate, reps : for a fit of up to 20,000 rows, the envelope comes from `reps` samples drawn on R's random stream.
     id : False, or a dict of `n`, `method` and `labels`, for the points to name.
+    col, pch, cex, layout, ax : as in `av_plots`.
 
     Returns
     -------
@@ -134,6 +138,7 @@ def qq_plot(
     panels = canvas.get_panels(len(members), ax, columns=canvas.read_layout(layout), share_y=True)[1]
     for panel, (_, group, chosen) in zip(panels, members, strict=True):
         ordered = Ordered(values[chosen], quantile)
+        marks.points(panel, ordered.x, ordered.y, **symbol_look(col, pch, cex))
         _draw_comparison(panel, ordered, quantile, density, kind, style, level, simulated)
         own = positions if grouping is None else chosen
         # Choosing by "x" needs every quantile; for a crowd, the values themselves stand in.
@@ -147,8 +152,8 @@ def qq_plot(
 
 
 @plot_function
-def qqnorm(y: Any, *, ax: Any = None) -> Axes:
-    """Plot a vector's values against normal quantiles, as R's ``qqnorm`` does; return the axes.
+def qqnorm(y: Any, *, ax: Any = None, **look: Any) -> Axes:
+    """Plot a vector's values against normal quantiles, as R's ``qqnorm`` does; it takes `col`, `pch` and `cex`.
 
     Examples
     --------
@@ -156,7 +161,7 @@ def qqnorm(y: Any, *, ax: Any = None) -> Axes:
     """
     variables = Variables.read(y)
     ordered, ax = Ordered(variables.numbers(variables.names[0]), scipy.special.ndtri), canvas.get_axes(ax)
-    marks.points(ax, ordered.x, ordered.y)
+    marks.points(ax, ordered.x, ordered.y, **look)
     canvas.set_titles(ax, "Theoretical Quantiles", "Sample Quantiles", "Normal Q-Q Plot")
     return ax
 
@@ -194,7 +199,6 @@ def _draw_comparison(
 ) -> None:
     if len(ordered.y) < 2:
         raise DataError("qq_plot needs at least two finite values in each panel")
-    marks.points(ax, ordered.x, ordered.y)
     if kind == "robust":
         ranks = np.linspace(0, len(ordered.all) - 1, min(len(ordered.all), SAMPLE)).round().astype(np.intp)
         intercept, slope = resistant_line(ordered.x_at(ranks), ordered.all[ranks])

@@ -12,7 +12,7 @@ from npformula.core.least_squares import least_squares, linear_predictor
 from npformula.diagnostics.plots.smooths import Smoother, draw_polynomial
 from npformula.diagnostics.plots.subject import Subject, draw_boxes, each_group, with_columns
 from npformula.graphics import canvas, legends, marks
-from npformula.graphics.options import Drawn, plot_function
+from npformula.graphics.options import Drawn, plot_function, symbol_look
 from npformula.inference.distributions import chisq_tail, f_tail
 from npformula.printing.coefficients import format_coefficient_table
 from npformula.printing.settings import model_digits
@@ -50,6 +50,9 @@ def residual_plots(
     AsIs: bool = True,
     tests: bool = True,
     plot: bool = True,
+    col: Any = None,
+    pch: Any = None,
+    cex: Any = None,
     layout: Any = None,
     ax: Any = None,
 ) -> Drawn:
@@ -64,7 +67,7 @@ def residual_plots(
     linear, quadratic, smooth : the lines to add: by default a parabola for `lm`, and a loess smooth for `glm`.
     tests : whether to test the square of each regressor and, for `lm`, of the fitted values, which is Tukey's test.
     plot : if False, return the table of tests and draw nothing.
-    id, layout, ax : as in `av_plots`.
+    id, col, pch, cex, layout, ax : as in `av_plots`.
 
     Returns
     -------
@@ -94,7 +97,7 @@ def residual_plots(
             draw_boxes(panel, x, y)
         else:
             for series, group, rows in each_group(grouping):
-                marks.points(panel, x[rows], y[rows], series=series, label=group)
+                marks.points(panel, x[rows], y[rows], series=series, label=group, **symbol_look(col, pch, cex))
                 if linear and grouping is not None:
                     draw_polynomial(panel, x[rows], y[rows], 1, series=series, linestyle="--")
                 if quadratic:

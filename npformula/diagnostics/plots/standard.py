@@ -44,6 +44,7 @@ def diagnostic_panels(
     cook_levels: Any,
     add_smooth: bool,
     iter_smooth: int | None,
+    look: dict[str, Any],
 ) -> list[Axes]:
     """Draw the panels numbered in `which`; `LinearPlots.plot` describes the options."""
     numbers = sorted({whole_number("which", number, 1, 6) for number in np.atleast_1d(which).tolist()})
@@ -55,7 +56,7 @@ def diagnostic_panels(
     iterations = whole_number("iter_smooth", (3 if fit.family is None else 0) if iter_smooth is None else iter_smooth)
     levels = [positive_number("cook_levels", level) for level in np.ravel([] if cook_levels is None else cook_levels)]
     identify = {"n": id_n or 0, "labels": labels_id}
-    drawing = _Panels(Subject(fit, "plot"), identify, iterations if add_smooth else None, qqline, levels)
+    drawing = _Panels(Subject(fit, "plot"), identify, iterations if add_smooth else None, qqline, levels, look)
     figure, panels = canvas.get_panels(len(numbers), ax)
     draws = (drawing.residuals, drawing.normal, drawing.spread, drawing.cook, drawing.leverage, drawing.cook_leverage)
     for number, panel in zip(numbers, panels, strict=True):
@@ -69,9 +70,11 @@ def diagnostic_panels(
 
 
 class _Panels:
-    def __init__(self, subject: Subject, identify: Any, iterations: int | None, qqline: bool, levels: Any) -> None:
+    def __init__(
+        self, subject: Subject, identify: Any, iterations: int | None, qqline: bool, levels: Any, look: dict[str, Any]
+    ) -> None:
         self.subject, self.identifier = subject, subject.identifier(identify, "none")
-        self._iterations, self._qqline, self._levels = iterations, qqline, levels
+        self._iterations, self._qqline, self._levels, self._look = iterations, qqline, levels, look
         self._fitted_name = "Predicted values" if subject.is_glm else "Fitted values"
         self._scaled_name = "Std. Pearson resid." if subject.is_glm else "Standardized residuals"
 
@@ -102,7 +105,7 @@ class _Panels:
             return scipy.special.ndtri((probabilities + 1) / 2 if subject.is_glm else probabilities)
 
         ordered = Ordered(values, quantile)
-        marks.points(ax, ordered.x, ordered.y)
+        marks.points(ax, ordered.x, ordered.y, **self._look)
         if self._qqline and len(ordered.y):
             intercept, slope = quartile_line(ordered.all, quantile)
             marks.reference_line(ax, intercept=intercept, slope=slope)
@@ -170,7 +173,7 @@ class _Panels:
         canvas.set_titles(ax, ":".join(factors), self._scaled_name, "Constant Leverage: Residuals vs Factor Levels")
 
     def _scatter(self, ax: Axes, x: Floats, y: Floats, scores: Floats) -> None:
-        marks.points(ax, x, y)
+        marks.points(ax, x, y, **self._look)
         if self._iterations is not None:
             draw_lowess(ax, x, y, iterations=self._iterations)
         self._label(ax, x, y, scores)
