@@ -69,7 +69,8 @@ def as_latex(sheet: Sheet) -> str:
     rules = {"toprule": "toprule", "midrule": "midrule", "bottomrule": "\n".join(["bottomrule", *notes])}
     styler = _styler(sheet).set_table_styles([{"selector": at, "props": [("", code)]} for at, code in rules.items()])
     floating = {"caption": sheet.title, "position_float": "centering"} if sheet.title else {}
-    return str(styler.to_latex(column_format=sheet.alignment, multicol_align="c", **floating)).rstrip()
+    with pd.option_context("styler.render.max_rows", None, "styler.render.max_columns", None):
+        return str(styler.to_latex(column_format=sheet.alignment, multicol_align="c", **floating)).rstrip()
 
 
 WRITERS: dict[str, Callable[[Sheet], str]] = {
