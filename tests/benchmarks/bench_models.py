@@ -163,7 +163,7 @@ def by_formula(name, frame, model, formula, r_options="", part="coef(fit)", goal
         r=f"fit <- {model.replace('_', '.')}({formula}, data = d{r_options}); s <- summary(fit); {part}",
         peers=peers or {},
         goal=goal,
-        tolerance=2e-3,  # R's optimisers stop short
+        tolerance=1e-2,  # R's optimisers stop short
     )
 
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,11 @@ import numpy as np
 from npformula.conditions import ArgumentError, choose, listing, positive_number, suggestion, warn
 from npformula.core.arrays import Booleans, Floats
 from npformula.fits.linear import Linear
+from npformula.formulas.design import Design
 from npformula.formulas.frame import ModelFrame
 from npformula.rbase.containers import Printable, Table, Vector
 from npformula.rbase.show import frame_text, list_text, r_text, vector_text
+from npformula.rbase.values import Categories, Value, is_missing
 
 RANK_DEFICIENT = ("warnif", "simple", "NA", "NAwarn")
 
@@ -64,16 +67,34 @@ class TermPredictor:
         self.positions = [labels.index(label) for label in self.labels]
 
     def shares(self) -> Floats:
-        return self.fit.term_contributions(self.frame.design)[:, self.positions]
+        return self._by_term(self.fit.term_contributions)
 
     def variance_factors(self) -> Floats:
         """Return the shares' variances over the dispersion."""
-        return self.fit.term_variance_factors(self.frame.design)[:, self.positions]
+        return self._by_term(self.fit.term_variance_factors)
+
+    def _by_term(self, compute: Callable[[Design], Floats]) -> Floats:
+        """A gap would blank a design's whole row, so fill the gaps, and then blank only the terms that they touch."""
+        frame = self.frame
+        gaps = {name: gap for name, value in frame.variables.items() if (gap := is_missing(value)).any()}
+        if gaps:
+            frame = replace(frame, variables={name: _filled(value) for name, value in frame.variables.items()})
+        values = compute(frame.design)
+        for term, variables in enumerate(frame.terms.term_variables):
+            for name in gaps.keys() & variables:
+                values[gaps[name], term] = np.nan
+        return values[:, self.positions]
 
     def table(self, values: Floats) -> TermTable:
         table = TermTable(self.frame.rows.table(values, self.labels))
         table.constant = self.fit.term_constant
         return table
+
+
+def _filled(value: Value) -> Value:
+    if isinstance(value, Categories):
+        return replace(value, codes=np.maximum(value.codes, 0))
+    return np.nan_to_num(value) if isinstance(value, np.ndarray) else replace(value, values=np.nan_to_num(value.values))
 
 
 def unpredictable_rows(fit: Linear, frame: ModelFrame, policy: str, tolerance: float) -> Booleans | None:
