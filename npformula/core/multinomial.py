@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import operator
 from dataclasses import dataclass, replace
-from functools import partial, reduce
 
 import numpy as np
 
-from npformula.core.arrays import Floats, map_chunks, one_blas_thread, row_blocks
+from npformula.core.arrays import Floats, one_blas_thread, row_blocks
 from npformula.core.grouped import DesignMatrix
 from npformula.core.least_squares import Basis, column_basis, linear_predictor
 from npformula.core.newton import Evaluation, Minimum, approach, newton
@@ -26,15 +24,11 @@ class MultinomialLikelihood:
     offset: Floats | None = None  # (n, classes)
 
     def __call__(self, point: Floats, curved: bool = True) -> Evaluation:
-        chunks = map_chunks(partial(self._of_rows, point, curved), len(self.x), point.size)
-        return reduce(operator.add, chunks)
-
-    def _of_rows(self, point: Floats, curved: bool, rows: slice) -> Evaluation:
-        columns, others = self.x.shape[1], self.shares.shape[1] - 1
+        (rows, columns), others = self.x.shape, self.shares.shape[1] - 1
         coefficients = point.reshape(others, columns)
         value, gradient = 0.0, np.zeros((others, columns))
         hessian = np.zeros((others, columns, others, columns) if curved else 0)
-        for block in row_blocks(rows.stop, point.size if curved else others, rows.start):
+        for block in row_blocks(rows, point.size if curved else columns):
             x, counts = self.x[block].T, self.shares[block].T
             scores = _scores(coefficients @ x, None if self.offset is None else self.offset[block].T)
             probabilities = np.exp(scores)

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import operator
 from dataclasses import dataclass, replace
-from functools import partial, reduce
 
 import numpy as np
 
-from npformula.core.arrays import Floats, Integers, map_chunks, one_blas_thread, row_blocks
+from npformula.core.arrays import Floats, Integers, one_blas_thread, row_blocks
 from npformula.core.grouped import DesignMatrix
 from npformula.core.latent import Latent
 from npformula.core.least_squares import Basis, column_basis, linear_predictor
@@ -16,7 +14,7 @@ from npformula.core.newton import Evaluation, Minimum, approach, newton
 from npformula.core.separation import Separation, newton_separation
 from npformula.core.variable_metric import Minimiser
 
-_TEMPORARIES = 50  # about how many vectors the likelihood's arithmetic makes
+_TEMPORARIES = 10  # about how many vectors the gradient's arithmetic has in use at once
 _FAR = 1e100  # stands for the infinite outer cut-points, without making inf * 0
 
 
@@ -31,15 +29,12 @@ class OrdinalLikelihood:
     latent: Latent
 
     def __call__(self, point: Floats, curved: bool = True) -> Evaluation:
-        return reduce(operator.add, map_chunks(partial(self._of_rows, point, curved), len(self.x), _TEMPORARIES))
-
-    def _of_rows(self, point: Floats, curved: bool, rows: slice) -> Evaluation:
-        columns = self.x.shape[1]
+        rows, columns = self.x.shape
         cuts = np.concatenate([[-_FAR], point[columns:], [_FAR]])
         # The two outer cut-points get places too, which are dropped at the end.
         size = columns + len(cuts)
         value, gradient, hessian = 0.0, np.zeros(size), np.zeros((size, size) if curved else 0)
-        for block in row_blocks(rows.stop, size if curved else 1, rows.start):
+        for block in row_blocks(rows, size if curved else _TEMPORARIES):
             value += self._add_block(block, point[:columns], cuts, gradient, hessian)
         free = np.arange(size - 2)
         free[columns:] += 1

@@ -86,7 +86,7 @@ class Submodels:
         """Mark the columns that are aliased, or that some aliased column is made from."""
         fit, marks = self.model, np.isnan(self.model.parameters)
         if marks.any() and isinstance(fit, Linear):
-            sizes = fit.column_sizes[marks] * np.sqrt(fit.design.row_weights.sum())
+            sizes = (np.abs(fit.basis.shift) + fit.column_spreads)[marks] * np.sqrt(fit.design.row_weights.sum())
             # A column has a part that no other has, whose length is one over that of its row of the root.
             noise = _ROUNDING * np.outer(np.linalg.norm(fit.basis.root, axis=1), sizes)
             marks |= (np.abs(fit.null_directions) > noise).any(axis=1)
