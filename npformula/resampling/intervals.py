@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from npformula.conditions import ArgumentError, FitError, choose, warn
+from npformula.conditions import ArgumentError, FitError, choose, positive_number, warn
 from npformula.core.arrays import Floats
 from npformula.inference.intervals import chosen_coefficients
 from npformula.printing.numbers import as_character, format_numbers, round_decimals
@@ -77,10 +77,12 @@ def boot_ci(
         raise FitError("all values of t are equal or missing, so no confidence interval can be calculated")
     found = {}
     for name in _HEADINGS if "all" in asked else [name for name in _HEADINGS if name in asked]:
-        if name == "stud" and (subject.var_t is None or subject.var_t0 is None):
+        if name == "stud" and not subject.has_variances:
             warn("bootstrap variances needed for studentized intervals")
         elif name != "bca" or "bca" in asked or boot_out.sim != "parametric":
-            found[name] = subject.limits(name, levels, boot_out, L)
+            # As in R, the normal interval uses a variance only if it was given outright.
+            used = replace(subject, var_t0=None) if name == "norm" and var_t0 is None else subject
+            found[name] = used.limits(name, levels, boot_out, L)
     if not found:
         raise ArgumentError("there is no interval to give: choose a 'type', and for 'stud' give the variances")
     back = hinv or (lambda value: value)
@@ -107,6 +109,8 @@ class _Subject:
     def read(cls, source: Bootstrap, index: Any, t0: Any, t: Any, var_t0: Any, var_t: Any) -> _Subject:
         if (t0 is None) != (t is None):
             raise ArgumentError("'t' and 't0' must be supplied together")
+        if var_t0 is not None:
+            positive_number("var_t0", var_t0)
         if index is None:
             index = range(min(2, len(source.original)))
         try:
@@ -121,11 +125,13 @@ class _Subject:
                 var_t0 = source.original[others[0]] if var_t0 is None else var_t0
                 var_t = source.t[:, others[0]] if var_t is None else var_t
         variance = None if var_t0 is None else float(_sized(var_t0, 1, "var_t0")[0])
-        if variance is not None and not variance >= 0:
-            raise ArgumentError("the variance is negative or missing; if the second statistic is none, give index=0")
         variances = None if var_t is None else _sized(var_t, source.R, "var_t")
         t = _sized(t, source.R, "t")
         return cls(float(_sized(t0, 1, "t0")[0]), t, variance, variances, position if own else None, t)
+
+    @property
+    def has_variances(self) -> bool:
+        return self.var_t0 is not None and self.var_t0 > 0 and self.var_t is not None and bool((self.var_t > 0).any())
 
     def transformed(self, h: Transformation, hdot: Transformation) -> _Subject:
         both = np.append(self.t0, self.t)

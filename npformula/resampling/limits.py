@@ -37,7 +37,7 @@ def basic_limits(t: Floats, t0: float, levels: Floats) -> Limits:
 def studentized_limits(t: Floats, t0: float, levels: Floats, variances: Floats, variance: float) -> Limits:
     with np.errstate(all="ignore"):
         pivots = (t - t0) / np.sqrt(variances)
-    if not (np.isfinite(pivots).any() and variance >= 0):
+    if not np.isfinite(pivots).any():
         raise FitError("a studentized interval needs positive variances")
     found = _order_statistics(pivots[np.isfinite(pivots)], _tails(levels)[:, ::-1])
     return replace(found, values=t0 - variance**0.5 * found.values)

@@ -59,7 +59,7 @@ class Strata:
             if size == 1:
                 samples[members] = members[0]
             elif sim == "balanced":
-                samples[members] = members[stream.sample(size * count, size * count) % size].reshape(size, count)
+                samples[members] = members[stream.sample(size * count, size * count) % size].reshape(count, size).T
             elif sim == "permutation":
                 samples[members] = members[np.array([stream.sample(size, size) for _ in range(count)]).T]
             else:
