@@ -10,10 +10,10 @@ import scipy
 
 from npformula.core.arrays import Floats, Integers, row_blocks
 
-_TREE_DIMENSIONS = 7
+_TREE_DIMENSIONS = 6
 _NEAR = 1e-4  # in R, squared distances this close to the k-th, relatively, tie with it unless k is 1
 _BLOCK_CELLS = 2_000_000
-_THREADED_ROWS = 5000
+_THREADED_ROWS = 2000
 
 
 class Electorate:
@@ -23,38 +23,42 @@ class Electorate:
         first, places = _distinct_rows(x)
         self._points = np.ascontiguousarray(x if len(first) == len(x) else x[first])
         self._ballots = np.bincount(codes * len(first) + places, minlength=classes * len(first)).reshape(classes, -1)
-        self._sizes = np.bincount(places)
+        self._sizes = None if len(first) == len(x) else np.bincount(places)
 
-    def votes(self, x: Floats, k: int, *, own: bool = False) -> tuple[Floats, Floats]:
-        """Return the (classes, rows) votes of the k nearest and all tied with them, and of those nearer than the tie.
+    def votes(self, x: Floats, k: int, *, own: bool = False, tied: bool = True) -> Floats:
+        """Return the (classes, rows) votes of the k nearest and all `tied` with them; else of those nearer than that.
 
         With `own`, the rows of `x` are voters themselves, so one more is taken in; their own votes are still counted.
         """
-        votes = np.empty((2, len(self._ballots), len(x)))
-        waiting, width = np.arange(len(x)), k + own + 1
+        votes = np.empty((len(self._ballots), len(x)))
+        waiting, width, slack = np.arange(len(x)), k + own + 1, _NEAR * (k > 1)
         while len(waiting):
-            width = min(width, len(self._points))
-            blocks = np.array_split(waiting, math.ceil(len(waiting) * width / _BLOCK_CELLS))
-            waiting = np.concatenate([self._poll(x, rows, k, own, width, votes) for rows in blocks])
-            width *= 3
-        return votes[0], votes[1]
+            width, unsure = min(width, len(self._points)), []
+            for rows in np.array_split(waiting, math.ceil(len(waiting) * width / _BLOCK_CELLS)):
+                found, distances = self._nearest(x.take(rows, axis=0), width, exactly=not slack)
+                limits = self._limits(found, distances, k + own)
+                voting = distances <= limits * (1 + slack) if tied else distances < limits * (1 - slack)
+                for total, ballots in zip(votes, self._ballots, strict=True):
+                    total[rows] = np.einsum("ij,ij->i", ballots.take(found), voting)
+                # A tie may reach beyond the points found, and the search may round otherwise than we do.
+                unsure.append(rows[distances[:, -1] <= limits[:, 0] * (1 + slack + 1e-12)])
+            waiting, width = np.concatenate(unsure)[: len(x) * (width < len(self._points))], 3 * width
+        return votes
 
-    def _poll(self, x: Floats, rows: Integers, k: int, own: bool, width: int, votes: Floats) -> Integers:
-        """Count the votes among the `width` nearest points; return the rows whose tie may reach further."""
-        points, slack = x[rows], _NEAR * (k > 1)
-        found = self._search.nearest(points, width)
-        distances = _squared_distances(points, self._points, np.arange(len(rows))[:, None], found)
-        order = np.argsort(distances, axis=1, kind="stable")
-        found, distances = np.take_along_axis(found, order, 1), np.take_along_axis(distances, order, 1)
-        last = (self._sizes[found].cumsum(axis=1) >= k + own).argmax(axis=1)
-        limits = distances[np.arange(len(rows)), last, None]
-        voting, nearer = distances <= limits * (1 + slack), distances < limits * (1 - slack)
-        for code, ballots in enumerate(self._ballots):
-            cast = ballots[found]
-            votes[:, code, rows] = np.einsum("ij,ij->i", cast, voting), np.einsum("ij,ij->i", cast, nearer)
-        # The search may round otherwise than the distances above do.
-        unsure = distances[:, -1] <= limits[:, 0] * (1 + slack + 1e-12)
-        return rows[unsure & (width < len(self._points))]
+    def _nearest(self, x: Floats, count: int, *, exactly: bool) -> tuple[Integers, Floats]:
+        """Return the nearest points to each row, in order, and their squared distances: if `exactly`, R's own."""
+        found, distances = self._search.nearest(x, count)
+        if not exactly:
+            return found, distances
+        distances = _squared_distances(x, self._points, np.arange(len(x))[:, None], found)
+        order = np.argsort(distances, axis=1)
+        return np.take_along_axis(found, order, 1), np.take_along_axis(distances, order, 1)
+
+    def _limits(self, found: Integers, distances: Floats, k: int) -> Floats:
+        """Return each row's squared distance to its k-th voter, as a column."""
+        if self._sizes is None:
+            return distances[:, k - 1 : k]
+        return np.take_along_axis(distances, (self._sizes.take(found).cumsum(axis=1) >= k).argmax(axis=1)[:, None], 1)
 
     @cached_property
     def _search(self) -> _Tree | _Products:
@@ -65,9 +69,9 @@ class _Tree:
     def __init__(self, points: Floats) -> None:
         self._tree = scipy.spatial.cKDTree(points, balanced_tree=False)
 
-    def nearest(self, x: Floats, count: int) -> Integers:
-        found = self._tree.query(x, count, workers=-1 if len(x) > _THREADED_ROWS else 1)[1]
-        return np.asarray(found).reshape(len(x), count)
+    def nearest(self, x: Floats, count: int) -> tuple[Integers, Floats]:
+        distances, found = self._tree.query(x, count, workers=-1 if len(x) > _THREADED_ROWS else 1)
+        return found.reshape(len(x), count), np.square(distances, out=distances).reshape(len(x), count)
 
 
 class _Products:
@@ -83,12 +87,13 @@ class _Products:
         self._columns = np.empty((points.shape[1] + 1, len(points)), dtype=np.float32)
         self._columns[:-1], self._columns[-1] = -2 * centred.T, (1 - self._error) * lengths
 
-    def nearest(self, x: Floats, count: int) -> Integers:
+    def nearest(self, x: Floats, count: int) -> tuple[Integers, Floats]:
         size = max(_BLOCK_CELLS // len(self._points), 32)
         with np.errstate(all="ignore"):
-            return np.vstack([self._nearest(x[start : start + size], count) for start in range(0, len(x), size)])
+            blocks = [self._nearest(x[start : start + size], count) for start in range(0, len(x), size)]
+        return np.vstack([found for found, _ in blocks]), np.vstack([distances for _, distances in blocks])
 
-    def _nearest(self, x: Floats, count: int) -> Integers:
+    def _nearest(self, x: Floats, count: int) -> tuple[Integers, Floats]:
         scaled = np.ones((len(x), x.shape[1] + 1), dtype=np.float32)
         scaled[:, :-1] = (x - self._centre) / self._unit
         lengths = np.einsum("ij,ij->i", scaled[:, :-1], scaled[:, :-1], dtype=float)
@@ -108,9 +113,11 @@ class _Products:
         rows = np.append(np.repeat(rows, depth), np.repeat(np.arange(len(x)), len(leftovers)))
         near = ~(bounds[rows, columns] > ceilings[rows])
         rows, columns = rows[near], columns[near]
-        order = np.lexsort([_squared_distances(x, self._points, rows, columns), rows])
+        distances = _squared_distances(x, self._points, rows, columns)
+        order = np.lexsort([distances, rows])
         starts = np.searchsorted(rows[order], np.arange(len(x)))
-        return np.asarray(columns[order[starts[:, None] + np.arange(count)]])
+        chosen = order[starts[:, None] + np.arange(count)]
+        return columns[chosen], distances[chosen]
 
 
 def _squared_distances(x: Floats, points: Floats, rows: Integers, columns: Integers) -> Floats:

@@ -79,7 +79,7 @@ def boot_ci(
     for name in _HEADINGS if "all" in asked else [name for name in _HEADINGS if name in asked]:
         if name == "stud" and not subject.has_variances:
             warn("bootstrap variances needed for studentized intervals")
-        elif name != "bca" or "bca" in asked or boot_out.sim != "parametric":
+        elif name != "bca" or "bca" in asked or boot_out.sim in ("ordinary", "balanced"):
             # As in R, the normal interval uses a variance only if it was given outright.
             used = replace(subject, var_t0=None) if name == "norm" and var_t0 is None else subject
             found[name] = used.limits(name, levels, boot_out, L)
@@ -199,8 +199,9 @@ class BootstrapLimits(Printable):
 
     def r_text(self, digits: int | None = None) -> str:
         names, values = list(self.intervals), np.array([each.values for each in self.intervals.values()])
-        # R formats the limits together with the percentages.
-        cells = format_numbers(round_decimals(np.append(values, 100 * self.levels), 4), 4)[: values.size]
+        # R rounds the limits to suit the estimate, and formats them together with the percentages.
+        decimals = 4 - int(np.searchsorted([1, 10, 100, 1000], abs(self.t0), side="right"))
+        cells = format_numbers(round_decimals(np.append(values, 100 * self.levels), decimals))[: values.size]
         pairs = dict(zip(names, np.reshape(cells, values.shape), strict=True))
         half = len(names) if len(names) < 4 else len(names) - 2
         blocks = [

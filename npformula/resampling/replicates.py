@@ -89,8 +89,8 @@ class Bootstrap(Printable):
 
     def influence(self, position: int, *, jackknife: bool = True) -> Floats:
         """Return each row's influence on a statistic, as R's ``empinf`` does; if R cannot, by the `jackknife`."""
-        if self.statistic.stype is None:
-            raise FitError("a BCa interval cannot be found for a parametric bootstrap")
+        if self.sim in ("parametric", "permutation"):
+            raise FitError(f"a BCa interval cannot be found for sim='{self.sim}'")
         if self.statistic.stype != "w":
             is_whole = self._joint_influence is not None and np.isfinite(self.t[:, position]).all()
             if is_whole:

@@ -7,7 +7,9 @@ def discriminant(random, frame):
     function, response = pick(random, "lda", "lda", "qda"), pick(random, "grade", "grade", "binary", "factor(w)")
     terms = pick(random, *TERMS).replace(" + w", " + count" if response == "factor(w)" else " + w")
     priors = {"grade": "0.2, 0.5, 0.3", "binary": "0.9, 0.1", "factor(w)": "0.1, 0.2, 0.3, 0.4"}[response]
-    r, py = pick(random, ("", ""), ("", ""), (f", prior = c({priors})", f", prior=[{priors}]"), (", method = 'mle'",) * 2)
+    r, py = pick(
+        random, ("", ""), ("", ""), (f", prior = c({priors})", f", prior=[{priors}]"), (", method = 'mle'",) * 2
+    )
     if random.random() < 0.3:
         r, py = f"{r}, subset = u > 1.5", f"{py}, subset='u > 1.5'"
     r, py = f"{function}({response} ~ {terms}, d{r}", f"{function}('{response} ~ {terms}', d{py}"
@@ -27,19 +29,27 @@ def neighbours(random, frame):
     columns = pick(random, "'a', 'y'", "'w', 'count'", "'a', 'u', 'w', 'y', 'positive', 'count', 'a', 'y', 'u'")
     k = pick(random, 1, 2, 3, 4, 7, 15)
     least = pick(random, 0, k // 2 + 1) * ("'a'" in columns)  # with ties, R draws lots between a class and doubt
-    frame = frame.then(f"x <- as.matrix(d[c({columns})]); cl <- d$grade", f"x = d[[{columns}]].to_numpy(); cl = d['grade']")
+    frame = frame.then(
+        f"x <- as.matrix(d[c({columns})]); cl <- d$grade", f"x = d[[{columns}]].to_numpy(); cl = d['grade']"
+    )
     r, py = pick(
         random,
         ("knn(x[-(1:20), ], x[1:20, ], cl[-(1:20)]", "knn(x[20:], x[:20], cl.iloc[20:]"),
         ("knn.cv(x, cl", "knn_cv(x, cl"),
     )
-    return frame.then(f"{r}, k = {k}, l = {least}, prob = TRUE); runif(1)", f"{py}, k={k}, l={least}, prob=True); runif(1)")
+    return frame.then(
+        f"{r}, k = {k}, l = {least}, prob = TRUE); runif(1)", f"{py}, k={k}, l={least}, prob=True); runif(1)"
+    )
 
 
 def bayes(random, frame):
-    formula, laplace = f"grade ~ {pick(random, 'a + b', 'f + g', 'a + f + u + g', 'b + log(u)')}", pick(random, 0, 0, 1.5)
+    formula, laplace = (
+        f"grade ~ {pick(random, 'a + b', 'f + g', 'a + f + u + g', 'b + log(u)')}",
+        pick(random, 0, 0, 1.5),
+    )
     frame = frame.then(
-        f"fit <- e1071::naiveBayes({formula}, d, laplace = {laplace})", f"fit = naive_bayes('{formula}', d, laplace={laplace})"
+        f"fit <- e1071::naiveBayes({formula}, d, laplace = {laplace})",
+        f"fit = naive_bayes('{formula}', d, laplace={laplace})",
     )
     if "log" in formula or random.random() < 0.4:
         return frame.then("fit", "fit")

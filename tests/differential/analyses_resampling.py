@@ -17,7 +17,9 @@ def fitted(random, function="glm"):
 
 def cross_validation(random):
     folds = pick(random, "", ", K=5", ", K=10", ", K=23")
-    r, py = pick(random, ("", ""), (", cost = function(y, p) mean(abs(y - p))", ", cost=lambda y, p: abs(y - p).mean()"))
+    r, py = pick(
+        random, ("", ""), (", cost = function(y, p) mean(abs(y - p))", ", cost=lambda y, p: abs(y - p).mean()")
+    )
     return fitted(random).then(
         f"cv.glm(d, fit{r}{folds})$delta; runif(1)", f"cv_glm(fit{py}{folds}).delta; runif(1)", "numbers", 1e-7
     )
@@ -36,19 +38,27 @@ def model_bootstrap(random):
 
 
 def bootstrap(random):
-    stype, sim = pick(random, "i", "i", "f", "w"), pick(random, "ordinary", "ordinary", "ordinary", "balanced", "permutation")
+    stype, sim = (
+        pick(random, "i", "i", "f", "w"),
+        pick(random, "ordinary", "ordinary", "ordinary", "balanced", "permutation"),
+    )
     stype, column = "i" if sim == "permutation" else stype, pick(random, "a", "y", "positive")
     if stype == "i":
-        r, py = "function(d, i) c(mean(z[i] * d$u), var(z[i]) / n)", "lambda d, i: [(z[i] * u).mean(), z[i].var(ddof=1) / n]"
+        r, py = (
+            "function(d, i) c(mean(z[i] * d$u), var(z[i]) / n)",
+            "lambda d, i: [(z[i] * u).mean(), z[i].var(ddof=1) / n]",
+        )
     else:
         r, py = "function(d, w) c(sum(z * w) / sum(u * w), sum(z^2 * w) / sum(w) / n)", "lambda d, w: [z @ w / (u @ w), z**2 @ w / w.sum() / n]"  # fmt: skip
     strata = pick(random, ("", ""), (", strata = d$f", ", strata=d['f']"))
+    strata = ("", "") if stype == "w" else strata  # R's weights do not add up to 1 within the strata
     options = f"{pick(random, 99, 250, 999)}, sim='{sim}', stype='{stype}'"
     frame = random_frame(random, rows=pick(random, 20, 40), missing=False).then(
         f"z <- d${column}; out <- boot(d, {r}, {options}{strata[0]})",
         f"z = d['{column}'].to_numpy(); out = boot(d, {py}, {options}{strata[1]})",
     )
     types = pick(random, "'all'", "'bca'", "'perc', 'norm'", "'basic', 'stud', 'bca'")
+    types = "'perc', 'norm'" if sim == "permutation" else types
     levels = pick(random, "0.95", "0.8, 0.99")
     intervals = frame.then(
         f"writeLines(capture.output(boot.ci(out, c({levels}), c({types})))[-(4:6)]); runif(1)",
@@ -91,8 +101,8 @@ def multivariate(random):
         ("diag(p)", "np.eye(p)"),
     )
     return Analysis(
-        f"set.seed({seed}); p <- {width}; S <- {r}; values(mvrnorm(20, 1:p, S, empirical = {str(empirical).upper()}))",
-        f"set_seed({seed}); p = {width}; S = {py}; values(mvrnorm(20, range(1, p + 1), S, empirical={empirical}))",
+        f"set.seed({seed}); p <- {width}; S <- round({r}, 6); values(mvrnorm(20, 1:p, S, empirical = {str(empirical).upper()}))",
+        f"set_seed({seed}); p = {width}; S = np.round({py}, 6); values(mvrnorm(20, range(1, p + 1), S, empirical={empirical}))",
         "values",
     )
 

@@ -70,7 +70,7 @@ def as_frame(x: Any, name: str) -> pd.DataFrame:
         x = pd.DataFrame(x)
         return x.set_axis(row_names(len(x))).set_axis(row_names(x.shape[1]), axis=1)
     frame = x if isinstance(x, pd.DataFrame) else Dataset.read(x, name).to_pandas()
-    return frame.set_axis([label_of(column) for column in frame.columns], axis=1)
+    return frame if frame.columns.inferred_type == "string" else frame.rename(columns=label_of)
 
 
 def with_columns(new: Any, columns: Sequence[str], name: str) -> pd.DataFrame:
@@ -79,8 +79,11 @@ def with_columns(new: Any, columns: Sequence[str], name: str) -> pd.DataFrame:
     if is_one_case and np.ndim(np.array(new, dtype=object)) == 1:
         new = new.to_frame().T.infer_objects() if isinstance(new, pd.Series) else [list(new)]
     frame = as_frame(new, name)
-    numbered = list(frame.columns) == list(row_names(frame.shape[1]))
-    if frame.columns.is_unique and set(columns) <= set(frame.columns) and not numbered:
+    names = frame.columns.tolist()
+    if names == list(columns):
+        return frame
+    numbered = names == row_names(len(names)).tolist()
+    if len(set(names)) == len(names) and set(columns) <= set(names) and not numbered:
         return frame[list(columns)]
     if frame.shape[1] != len(columns):
         raise DataError(f"'{name}' has {frame.shape[1]} columns, but the training data have {len(columns)}")

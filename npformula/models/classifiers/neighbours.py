@@ -43,12 +43,15 @@ class Poll:
             raise ArgumentError(f"'k' must be below the number of rows, {self.k}, if each is to be left out")
         points = self._x if x is None else x
         known = np.flatnonzero((np.abs(points) <= _LARGEST).all(axis=1))
-        cast, nearer = self._electorate.votes(points[known], self.k, own=own)
-        if own:
-            cast[self._response.codes, known] -= 1
-            nearer[self._response.codes, known] -= nearer.any(axis=0)
-        votes = np.full((len(cast), len(points)), np.nan)
-        votes[:, known] = cast if self.use_all else self._thinned(cast, nearer)
+
+        def count(tied: bool) -> Floats:
+            cast = self._electorate.votes(points.take(known, axis=0), self.k, own=own, tied=tied)
+            if own:
+                cast[self._response.codes, known] -= cast.any(axis=0)
+            return cast
+
+        votes = np.full((len(self._response.levels), len(points)), np.nan)
+        votes[:, known] = count(True) if self.use_all else self._thinned(count(True), count(False))
         return votes
 
     def winners(self, votes: Floats) -> tuple[Integers, Floats]:
@@ -118,7 +121,7 @@ def _on_arrays(
     _: Any, /, train: Any, test: Any, cl: Any, k: int = 1, l: int = 0, prob: bool = False, use_all: bool = True
 ) -> Vector | Factor:
     arrays = _Arrays.read(train, cl)
-    x = _complete_matrix(with_columns(test, list(arrays.frame.columns), "test"), "test")
+    x = _complete_matrix(with_columns(test, arrays.frame.columns.tolist(), "test"), "test")
     return arrays.classes(Poll(arrays.x, arrays.response, k, l, use_all), x, test, prob)
 
 
