@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -19,49 +18,41 @@ def hermite(z: Any, low: Any, high: Any) -> tuple[tuple[Any, Any], tuple[Any, An
     return (1 - upper_value, upper_value), (bump * (1 - t), -bump * t)
 
 
-def blend(tree: Tree, points: Floats) -> Iterator[tuple[Integers, Floats]]:
-    """Yield the terms whose sum is the surface at the (d, n) points.
+def blend(tree: Tree, points: Floats) -> tuple[Integers, Floats]:
+    """Return the terms whose sum is the surface at the (d, n) points.
 
-    Each is a vertex for every point, and the (d + 1, n) weights of that vertex's value and slopes.
+    They are (terms, n) vertices, and the (d + 1, terms, n) weights of each one's value and slopes.
     """
     dimensions = len(points)
-    corners = tree.corners[:, tree.locate(points)]
-    low, high = tree.vertices[:, corners[0]], tree.vertices[:, corners[-1]]
-    shapes = [hermite(points[j], low[j], high[j]) for j in range(dimensions)]
-    for corner, vertices in enumerate(corners):
-        # In two dimensions the surface is the blends of both pairs of edges, less the tensor product.
-        weights = np.full((dimensions + 1, points.shape[1]), -1.0 if dimensions == 2 else 1.0)
-        for j, (value, slope) in enumerate(shapes):
-            for row in range(dimensions + 1):
-                weights[row] *= (slope if row == j + 1 else value)[corner >> j & 1]
-        yield vertices, weights
-    if dimensions == 2:
-        for across in (0, 1):
-            for end in (0, 1):
-                yield from _edge(tree, points, corners, across, end, shapes[across][0][end], shapes[across][1][end])
+    corners = tree.corners.take(tree.locate(points), axis=1)
+    low, high = tree.vertices.take(corners[0], axis=1), tree.vertices.take(corners[-1], axis=1)
+    values, slopes = (np.array(shapes) for shapes in hermite(points, low, high))  # each (ends, d, n)
+    weights = np.ones((dimensions + 1, 1, points.shape[1]))
+    for axis in range(dimensions):
+        factors = np.array([(slopes if row == axis + 1 else values)[:, axis] for row in range(dimensions + 1)])
+        weights = (factors[:, :, None] * weights[:, None]).reshape(dimensions + 1, 2 << axis, -1)
+    if dimensions != 2:
+        return corners, weights
+    # In two dimensions the surface is the blends of both pairs of edges, less the tensor product.
+    first, second = (_edges(tree, points, corners, across, values[:, across], slopes[:, across]) for across in (0, 1))
+    return np.concatenate([corners, first[0], second[0]]), np.concatenate([-weights, first[1], second[1]], axis=1)
 
 
-def _edge(
-    tree: Tree, points: Floats, corners: Integers, across: int, end: int, value: Floats, slope: Floats
-) -> Iterator[tuple[Integers, Floats]]:
-    """Yield the terms of one edge, shortened to its overlap with the leaf beyond it so that the two leaves agree."""
-    along = 1 - across
-    own = corners[end << across], corners[end << across | 1 << along]
-    level = tree.vertices[across, own[0]]
-    beyond = points.copy()
-    beyond[across] = np.nextafter(level, np.inf) if end else level
-    facing = tree.corners[:, tree.locate(beyond)]
-    theirs = facing[(1 - end) << across], facing[(1 - end) << across | 1 << along]
+def _edges(
+    tree: Tree, points: Floats, corners: Integers, across: int, value: Floats, slope: Floats
+) -> tuple[Integers, Floats]:
+    """Return the terms of two opposite edges, each shortened to its overlap with the leaf beyond so that both agree."""
+    along, count = 1 - across, points.shape[1]
+    places = np.array([[0, 1 << across], [1 << along, 3]])  # the corners, by side and by edge
+    own = corners[places]
+    beyond = np.empty((2, 2, count))
+    beyond[along], beyond[across] = points[along], tree.vertices[across].take(own[0])
+    np.nextafter(beyond[across, 1], np.inf, out=beyond[across, 1])
+    theirs = tree.corners[places[:, ::-1, None], tree.locate(beyond.reshape(2, -1)).reshape(2, count)]
     position = tree.vertices[along]
     # On the outer box the leaf that is found is the point's own, and the edge stays whole.
-    first = np.where(position[theirs[0]] > position[own[0]], theirs[0], own[0])
-    last = np.where(position[theirs[1]] < position[own[1]], theirs[1], own[1])
-    values, slopes = hermite(points[along], position[first], position[last])
-    for side, vertices in enumerate((first, last)):
-        weights = np.empty((3, len(vertices)))
-        weights[0], weights[1 + along], weights[1 + across] = (
-            value * values[side],
-            value * slopes[side],
-            slope * values[side],
-        )
-        yield vertices, weights
+    ends = np.where((position.take(theirs) - position.take(own)) * [[[1]], [[-1]]] > 0, theirs, own)
+    values, slopes = (np.array(shapes) for shapes in hermite(points[along], *position.take(ends)))
+    weights = np.empty((3, 2, 2, count))
+    weights[0], weights[1 + along], weights[1 + across] = value * values, value * slopes, slope * values
+    return ends.reshape(4, count), weights.reshape(3, 4, count)

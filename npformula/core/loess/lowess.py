@@ -10,6 +10,7 @@ import numpy as np
 import scipy
 
 from npformula.core.arrays import Floats, Integers, one_blas_thread
+from npformula.core.loess.polynomial import tricube_in_place
 from npformula.core.loess.robustness import biweights, median
 from npformula.core.loess.windows import Pyramid, neighbour_distances
 
@@ -54,13 +55,14 @@ def smooth_scatter(
 
 def _anchor_rows(x: Floats, firsts: Integers, delta: float) -> Integers:
     """Return the rows at which lines are fitted: each the last within `delta` of the one before, or else the next."""
-    if len(firsts) == 1 or delta < np.diff(x[firsts]).min() / 2:
+    if not delta:
         return firsts
-    rows, find, here, end = [0], x.searchsorted, x.item(0), x.item(-1)
-    while here < end:
-        row = int(find(here + delta, "right")) - 1
-        rows.append(row + (x.item(row) == here))
-        here = x.item(rows[-1])
+    distinct = x[firsts]
+    reached, lasts = distinct.searchsorted(distinct + delta, "right") - 1, np.append(firsts[1:], len(x)) - 1
+    rows, here = [0], 0
+    while here < len(distinct) - 1:
+        here, before = max(reached.item(here), here + 1), here
+        rows.append((lasts if reached.item(before) > before else firsts).item(here))
     return np.array(rows)
 
 
@@ -87,7 +89,8 @@ class _KernelSums:
 
     def __call__(self, weights: Floats) -> Floats:
         weights = weights if self._pyramid is None else self._pyramid.extend(weights)
-        return np.hstack([[power @ weights for power in powers] for powers in self._kept or self._operators()])
+        batches = [np.array([power @ weights for power in powers]) for powers in self._kept or self._operators()]
+        return np.concatenate(batches, axis=1)
 
     def _operators(self) -> Iterator[list[Any]]:
         for start in range(0, len(self._centres), _BATCH):
@@ -106,8 +109,7 @@ class _KernelSums:
 def _kernel_powers(offsets: Floats) -> list[Floats]:
     offsets = np.clip(offsets, -1, 1, out=offsets)
     distances = np.abs(offsets)
-    inner = 1 - distances * distances * distances
-    kernel = inner * inner * inner
+    kernel = tricube_in_place(np.square(offsets))
     kernel[distances <= _FLAT] = 1.0
     kernel[distances > _RIM] = 0.0
     moment = kernel * offsets

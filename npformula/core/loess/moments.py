@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from npformula.core.arrays import Floats
-from npformula.core.loess.polynomial import LocalModel, monomials, tricube
+from npformula.core.loess.polynomial import LocalModel, monomials, tricube, tricube_in_place
 from npformula.core.loess.windows import Pyramid
 
 _BLOCK_CELLS = 32_000
@@ -67,7 +67,7 @@ def about_middle(
             powers *= weights[part]
         for first in range(0, count, _CENTRES_AT_ONCE):
             some = slice(first, first + _CENTRES_AT_ONCE)
-            sums[some] += _tricube_in_place(forms[some] @ rows) @ powers.T
+            sums[some] += tricube_in_place(forms[some] @ rows) @ powers.T
     # Distances found by expanding the square are poor far from the origin, which matters most near the rim.
     total = len(y) if weights is None else weights.sum()
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -90,7 +90,7 @@ def along_line(
     for start in range(0, len(occupied), _WINDOWS_AT_ONCE):
         part = occupied[start : start + _WINDOWS_AT_ONCE]
         counts, positions, offsets = pyramid.cover(edges[part], centres[0, part])
-        kernel = _tricube_in_place(np.square(offsets / np.repeat(radii[part], counts)))
+        kernel = tricube_in_place(np.square(offsets / np.repeat(radii[part], counts)))
         firsts, mass = np.cumsum(counts) - counts, masses[positions]
         sums[-1, part] = np.add.reduceat(np.abs(mass), firsts)
         for values, rows in ((kernel * mass, range(terms, 3 * terms - 1)), (kernel * loads[positions], range(terms))):
@@ -101,14 +101,3 @@ def along_line(
     with np.errstate(divide="ignore", invalid="ignore"):
         rounding = 1 + sums[-1] * squared_radii**model.degree / np.abs(sums[-2]) / 1000
     return Moments(centres, sums[terms:].T[:, model.products[1]], sums[:terms].T, rounding)
-
-
-def _tricube_in_place(ratios: Floats) -> Floats:
-    """Turn squared distances in radii into the kernel, with no care for rows on the rim."""
-    ratios.clip(0.0, 1.0, out=ratios)
-    kernel = np.sqrt(ratios)
-    ratios *= kernel
-    np.subtract(1.0, ratios, out=ratios)
-    np.square(ratios, out=kernel)
-    kernel *= ratios
-    return kernel

@@ -77,3 +77,14 @@ def tricube(squared_distances: Floats, squared_radii: Floats) -> Floats:
     ratio = np.minimum(squared_distances, squared_radii) / np.where(squared_radii > 0, squared_radii, 1.0)
     inner = (1 - ratio * np.sqrt(ratio)) * inside
     return inner * inner * inner
+
+
+def tricube_in_place(ratios: Floats) -> Floats:
+    """Turn squared distances in radii into the kernel, with no care for rows on the rim."""
+    ratios.clip(0.0, 1.0, out=ratios)
+    kernel = np.sqrt(ratios)
+    ratios *= kernel
+    np.subtract(1.0, ratios, out=ratios)
+    np.square(ratios, out=kernel)
+    kernel *= ratios
+    return kernel

@@ -112,14 +112,14 @@ class InterpolatedSurface:
         """Return the share that a row of unit weight at each point has in the few vertices that it is blended from."""
         fits, model = self.fits, self.fits.neighbourhoods.model
         leverages, solvers = np.zeros(x.shape[1]), np.ascontiguousarray(fits.solvers.transpose(1, 2, 0))
-        for block in row_blocks(len(leverages), solvers[..., 0].size):
-            points = x[:, block]
-            for vertices, shares in blend(self.tree, points):
-                distances = model.squared_distances(points - self.tree.vertices.take(vertices, axis=1))
-                kernel = tricube(distances, fits.neighbourhoods.squared_radii[vertices])
-                columns = model.columns(points - fits.origins.take(vertices, axis=1))
-                own = np.einsum("ijn,jn->in", solvers.take(vertices, axis=2), columns)
-                leverages[block] += kernel * np.einsum("in,in->n", shares, own)
+        for block in row_blocks(len(leverages), self._width):
+            points, (vertices, shares) = x[:, None, block], blend(self.tree, x[:, block])
+            distances = model.squared_distances(points - self.tree.vertices.take(vertices, axis=1))
+            shares *= tricube(distances, fits.neighbourhoods.squared_radii.take(vertices))
+            columns = model.columns(points - fits.origins.take(vertices, axis=1))
+            for share, solver in zip(shares, solvers, strict=True):
+                own = np.einsum("jtn,jtn->tn", solver.take(vertices, axis=1), columns)
+                leverages[block] += np.einsum("tn,tn->n", share, own)
         return leverages
 
     def weight_rows(self, points: Floats) -> Floats:
@@ -161,11 +161,16 @@ class InterpolatedSurface:
     def _x(self) -> Floats:
         return self.fits.neighbourhoods.x
 
+    @property
+    def _width(self) -> int:
+        """About how many numbers the blending of a point needs at once."""
+        return (12, 72, 64, 100)[len(self._x) - 1]
+
     def _blended(self, points: Floats) -> Floats:
-        values = np.zeros(points.shape[1])
-        for block in row_blocks(len(values), 2 * len(points) + 2):
-            for vertices, shares in blend(self.tree, points[:, block]):
-                values[block] += np.einsum("in,in->n", shares, self.fits.surface.take(vertices, axis=1))
+        values = np.empty(points.shape[1])
+        for block in row_blocks(len(values), self._width):
+            vertices, shares = blend(self.tree, points[:, block])
+            values[block] = np.einsum("itn,itn->n", shares, self.fits.surface.take(vertices, axis=1))
         return values
 
     def _groups(self, points: Floats) -> Iterator[tuple[Integers, Integers]]:
@@ -174,7 +179,7 @@ class InterpolatedSurface:
         if count <= _GROUP_VERTICES:
             yield np.arange(points.shape[1]), np.arange(count)
             return
-        used = np.array([vertices for vertices, _ in blend(self.tree, points)])
+        used = np.hstack([blend(self.tree, points[:, block])[0] for block in row_blocks(points.shape[1], 20)])
         pending = [np.arange(points.shape[1])]
         while pending:
             group = pending.pop()
@@ -188,8 +193,9 @@ class InterpolatedSurface:
     def _basis(self, points: Floats, vertices: Integers) -> Floats:
         """Return the rows of B at `points`, in the columns of the sorted `vertices`."""
         basis, rows = np.zeros((points.shape[1], len(vertices), len(points) + 1)), np.arange(points.shape[1])
-        for used, shares in blend(self.tree, points):
-            basis[rows, vertices.searchsorted(used)] += shares.T
+        used, shares = blend(self.tree, points)
+        for term, places in enumerate(vertices.searchsorted(used)):
+            basis[rows, places] += shares[:, term].T
         return basis.reshape(len(rows), -1)
 
     def _share_blocks(self, vertices: Integers) -> Iterator[tuple[Integers, Floats]]:

@@ -25,6 +25,7 @@ from npformula.printing.numbers import format_number
 from npformula.rbase.columns import read_numbers
 from npformula.rbase.containers import Array, RList, Table, Vector
 
+_INTERVALS = ("none", "confidence", "prediction", "simultaneous")
 _FARTHEST = 1e100  # in ranges of the data; the squares of larger numbers overflow
 
 
@@ -85,7 +86,7 @@ class SplineFit(SmootherModel):
         self._smooth = self._system.rows.times(self._coefficients)
         self.spar, self.lambda_, self.ratio = spar, factor.lambda_, self._system.ratio
         self.df = math.nan if criterion.cv is None else factor.df
-        self.n, self.tol = len(y), ties.tolerance
+        self.n, self.tol, self._extent = len(y), ties.tolerance, ties.x[-1] - ties.x[0]
         self.x, self.y, self.yin, self.w = (
             Array(values.copy()) for values in (ties.x, self._smooth, pooled.means, self._system.weights)
         )
@@ -117,7 +118,7 @@ class SplineFit(SmootherModel):
     def fit(self) -> SplineCurve:
         basis, x = self._system.basis, self._ties.x
         knots = Array(np.pad(basis.knots, 3, mode="edge"))
-        return SplineCurve(knots, basis.size, float(x[0]), float(x[-1] - x[0]), self.coef())
+        return SplineCurve(knots, basis.size, float(x[0]), float(self._extent), self.coef())
 
     def coef(self) -> Array:  # type: ignore[override]
         """Return the coefficients of the B-splines."""
@@ -130,19 +131,23 @@ class SplineFit(SmootherModel):
         return self._smooth[self._ties.groups] if frame is self.frame else self.values_at(self.points_of(frame))
 
     def values_at(self, points: Floats, deriv: int = 0) -> Floats:
-        extent = self._ties.x[-1] - self._ties.x[0]
-        return self._where_finite(lambda rows: rows.times(self._coefficients), points, deriv) / extent**deriv
+        return self._where_finite(lambda rows: rows.times(self._coefficients), points, deriv) / self._extent**deriv
 
-    def weight_rows(self, points: Floats) -> Floats:
+    def weight_rows(self, points: Floats, deriv: int = 0) -> Floats:
         def compute(rows: SplineRows) -> Floats:
             shares = np.array([self._system.rows.times(column) for column in self._factor.solve(rows.dense().T).T])
             return shares[:, self._ties.groups] * self._weights
 
-        return self._where_finite(compute, points, shape=(self.n,))
+        return self._where_finite(compute, points, deriv, (self.n,)) / self._extent**deriv
 
-    def variance_factors(self, points: Floats) -> Floats:
+    def variance_factors(self, points: Floats, deriv: int = 0) -> Floats:
         scale = 1.0 if self.frame.weights is None else self._weights.sum() / self.frame.weights.sum()
-        return scale * np.maximum(self._where_finite(lambda rows: rows.quadratic(self._factor.covariance), points), 0)
+        factors = self._where_finite(lambda rows: rows.quadratic(self._factor.covariance), points, deriv)
+        return scale * np.maximum(factors, 0) / self._extent ** (2 * deriv)
+
+    def derivative(self, deriv: Any) -> SmootherModel:
+        order = whole_number("deriv", deriv, 0, 3)
+        return SplineDerivative(self, order) if order else self
 
     @cached_property
     def leverages(self) -> Floats:
@@ -171,15 +176,15 @@ class SplineFit(SmootherModel):
         For a frame the result is a value for each row, with `se_fit`, `interval` and `level` as for the other
         smoothers. For a vector `x` it is R's list of `x` and `y`; a fit to vectors gives that list for its own points.
         """
-        newdata, deriv = newdata if x is None else x, whole_number("deriv", deriv, 0, 3)
+        newdata, curve = newdata if x is None else x, self.derivative(deriv)
         if se_fit or interval != "none":
-            if deriv:
-                raise ArgumentError("standard errors and intervals are for the spline itself, with deriv=0")
-            return super().predict(self._named(newdata), se_fit=se_fit, interval=interval, level=level)
+            if deriv and choose("interval", interval, _INTERVALS) == "prediction":
+                raise ArgumentError("a derivative has no prediction interval")
+            return SmootherModel.predict(curve, self._named(newdata), se_fit=se_fit, interval=interval, level=level)
         if newdata is None and isinstance(self.call, PairCall):
             newdata = self._ties.x
         frame = self.frame.at(self._named(newdata))
-        values = self.values_at(self.points_of(frame), deriv) if deriv else self.response_at(frame)
+        values = curve.response_at(frame)
         if self._is_bare(newdata):
             return Curve(Array(read_numbers(newdata, "x").ravel().copy()), Array(values))
         return frame.rows.vector(values)
@@ -229,9 +234,40 @@ class SplineFit(SmootherModel):
     def _where_finite(
         self, compute: Callable[[SplineRows], Floats], points: Floats, deriv: int = 0, shape: tuple[int, ...] = ()
     ) -> Floats:
-        low, high = self._ties.x[[0, -1]]
-        finite = np.abs(points[:, 0] - low) < _FARTHEST * (high - low)
+        finite = np.abs(points[:, 0] - self._ties.x[0]) < _FARTHEST * self._extent
         values = np.full((len(points), *shape), np.nan)
         if finite.any():
             values[finite] = compute(self._system.basis.at(self._ties.scaled(points[finite, 0]), deriv))
         return values
+
+
+class SplineDerivative(SmootherModel):
+    """A derivative of a spline, which is a linear smoother too. Its errors have the spline's scale."""
+
+    def __init__(self, spline: SplineFit, order: int) -> None:
+        super().__init__(spline.call, spline.frame)
+        self._spline, self._order = spline, order
+
+    def observed(self) -> Floats:
+        return self._spline.observed()
+
+    def response_at(self, frame: ModelFrame) -> Floats:
+        return self.values_at(self.points_of(frame))
+
+    def values_at(self, points: Floats) -> Floats:
+        return self._spline.values_at(points, self._order)
+
+    def weight_rows(self, points: Floats) -> Floats:
+        return self._spline.weight_rows(points, self._order)
+
+    def variance_factors(self, points: Floats) -> Floats:
+        return self._spline.variance_factors(points, self._order)
+
+    def edf(self) -> float:
+        return self._spline.edf()
+
+    def df_residual(self) -> float:
+        return self._spline.df_residual()
+
+    def sigma(self) -> float:
+        return self._spline.sigma()

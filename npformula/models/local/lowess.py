@@ -13,8 +13,7 @@ from npformula.fits.call import Call, model_function
 from npformula.formulas.frame import ModelFrame
 from npformula.graphics import canvas, marks
 from npformula.graphics.options import plot_function
-from npformula.models.local.pairs import pair_columns, sole_predictor
-from npformula.rbase.columns import read_numbers
+from npformula.models.local.pairs import pair_numbers, sole_predictor
 from npformula.rbase.containers import Array, RList, Table
 
 
@@ -79,9 +78,7 @@ def lowess(
         return Curve(Array(curve[0]), Array(curve[1]), (labels[0][0], labels[1]))
     if data is not None or subset is not None:
         raise ArgumentError("'data' and 'subset' go with a formula, as in lowess('y ~ x', data)")
-    columns = pair_columns(x, y)
-    x, y = (read_numbers(columns.value(name), name).ravel() for name in ("x", "y"))
-    curve = smooth_scatter(x, y, span, iterations, delta)
+    curve = smooth_scatter(*pair_numbers(x, y), span, iterations, delta)
     return Curve(Array(curve[0]), Array(curve[1]))
 
 

@@ -20,6 +20,7 @@ from npformula.formulas.parser import parse, parse_formula
 from npformula.formulas.scope import Scope
 from npformula.formulas.syntax import Apply, Name
 from npformula.rbase.columns import read_numbers
+from npformula.rbase.labels import match_labels
 
 Result = TypeVar("Result")
 
@@ -81,7 +82,20 @@ def named_columns(frame: ModelFrame, newdata: Any) -> dict[str, Floats]:
 
 
 def pair_columns(x: Any, y: Any) -> Dataset:
-    """Return finite columns "x" and "y", given two vectors, two columns, or one series that is indexed from 1."""
+    """Return the checked columns "x" and "y", with any labels."""
+    x, y = _split(x, y)
+    pair_numbers(x, y)
+    return Dataset.read({"x": x, "y": y})
+
+
+def pair_numbers(x: Any, y: Any) -> tuple[Floats, Floats]:
+    """Return x and y as finite numbers."""
+    x, y = _split(x, y)
+    return _finite_vector(x, "x"), _finite_vector(match_labels(y, x.index, "y") if isinstance(x, pd.Series) else y, "y")
+
+
+def _split(x: Any, y: Any) -> tuple[Any, Any]:
+    """Return x and y, given two vectors, two columns, or one series that is indexed from 1."""
     if y is None:
         if isinstance(x, dict) and {"x", "y"} <= x.keys():
             x, y = x["x"], x["y"]
@@ -97,14 +111,16 @@ def pair_columns(x: Any, y: Any) -> Dataset:
         raise DataError(f"'x' and 'y' lengths differ: {len(x)} and {len(y)}")
     if not len(x):
         raise DataError("there are no rows to fit: 'x' and 'y' are empty")
-    columns = Dataset.read({"x": x, "y": y})
-    for name in ("x", "y"):
-        numbers = read_numbers(columns.value(name), name)
-        if numbers.size != len(numbers):
-            raise DataError(f"'{name}' must be a vector, not a matrix")
-        if count := np.count_nonzero(~np.isfinite(numbers)):
-            raise DataError(f"'{name}' has {count} missing or infinite values; the formula form drops missing rows")
-    return columns
+    return x, y
+
+
+def _finite_vector(values: Any, name: str) -> Floats:
+    numbers = read_numbers(values, name)
+    if numbers.size != len(numbers):
+        raise DataError(f"'{name}' must be a vector, not a matrix")
+    if count := np.count_nonzero(~np.isfinite(numbers)):
+        raise DataError(f"'{name}' has {count} missing or infinite values; the formula form drops missing rows")
+    return numbers.ravel()
 
 
 def sole_predictor(frame: ModelFrame, function: str) -> Floats:
