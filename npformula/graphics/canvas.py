@@ -79,7 +79,8 @@ def get_panels(
     if isinstance(ax, FigureBase):
         figure, grid = ax, ax.add_gridspec(rows, columns)
     elif count > 1 and isinstance(ax, MatplotlibAxes) and (place := ax.get_subplotspec()) is not None:
-        figure, grid = ax.figure, place.subgridspec(rows, columns)
+        gaps = {} if ax.figure.figure.get_constrained_layout() else {"hspace": 0.55, "wspace": 0.35}
+        figure, grid = ax.figure, place.subgridspec(rows, columns, **gaps)
         ax.remove()
     else:
         given = _given(ax, count)
@@ -195,6 +196,7 @@ def set_levels(ax: Axes, levels: Sequence[Any], axis: str = "x", *, width: int =
     names = [str(level) for level in levels]
     positions = np.arange(len(names))[:: math.ceil(len(names) / 24)]
     crowded = axis == "x" and (max(map(len, names)) + 1) * len(positions) > 14 * ax.bbox.width / ax.figure.dpi
+    names = [name[:15] + "\N{HORIZONTAL ELLIPSIS}" if crowded and len(name) > 16 else name for name in names]
     slant = {"rotation": 40 if len(positions) < 12 else 70, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
     getattr(ax, f"set_{axis}ticks")((positions + 0.5) * width - 0.5, [plain(names[at]) for at in positions], **slant)
     getattr(ax, f"set_{axis}lim")(-0.5, len(names) * width - 0.5)

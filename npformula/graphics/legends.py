@@ -39,11 +39,11 @@ def legend(ax: Axes, title: Any = None, *, reverse: bool = False) -> None:
 
 
 def shared_legend(panels: Sequence[Axes], title: Any = None, *, reverse: bool = False) -> None:
-    """List the labelled marks of the first panel that has any, once, beside all the panels."""
-    figure, first = panels[0].figure, next((ax for ax in panels if ax.get_legend_handles_labels()[0]), panels[0])
-    handles, labels = first.get_legend_handles_labels()
+    """List the labelled marks of the last panel that has any, once, beside all the panels."""
+    figure, last = panels[0].figure, next((ax for ax in panels[::-1] if ax.get_legend_handles_labels()[0]), panels[0])
+    handles, labels = last.get_legend_handles_labels()
     if len(panels) == 1 or len(figure.axes) != len(panels) or not _makes_room(figure):
-        legend(first, title, reverse=reverse)
+        legend(last, title, reverse=reverse)
     elif handles:
         look = {**_LOOK, "title": None if title is None else plain(title), "reverse": reverse}
         figure.legend(handles, labels, loc="outside right center", **look)

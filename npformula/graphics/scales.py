@@ -25,6 +25,20 @@ def label_scale(ax: Axes, axis: str, to_page: Function, from_page: Function, at:
     getattr(ax, f"set_{axis}ticks")(places[shown], labels)
 
 
+def set_logarithmic(ax: Axes, axis: str) -> None:
+    """Make an axis logarithmic, with its ticks written out in full."""
+    from matplotlib.ticker import FuncFormatter, NullLocator
+
+    getattr(ax, f"set_{axis}scale")("log")
+    low, high = np.log10(np.sort(getattr(ax, f"get_{axis}lim")()))
+    if high - low < 4:
+        ticks = getattr(ax, f"{axis}axis")
+        ticks.set_ticks(_round_ticks(np.array([low, high]), np.log10, lambda power: 10**power, 5))
+        ticks.set_major_formatter(FuncFormatter(lambda value, _: format_general(value, 12)))
+        ticks.set_minor_locator(NullLocator())
+        getattr(ax, f"set_{axis}lim")(10**low, 10**high)
+
+
 def label_dates(ax: Axes, axis: str, count: int = 6) -> None:
     """Label an axis of seconds since 1970 with dates. Call it once the limits are set."""
     import matplotlib.dates

@@ -19,10 +19,10 @@ def unnested_terms(random):
     return random_terms(random).replace("/", "*")
 
 
-def linear_model(random, terms, *, weights=True, families=True, offsets=True):
+def linear_model(random, terms, *, weights=True, families=True, offsets=True, plain=True):
     family, response = pick(
         random,
-        *[(None, "y")] * 3,
+        *[(None, "y")] * 3 * plain,
         *[("binomial", "binary"), ("poisson", "count"), ("quasipoisson", "count")] * families,
     )
     r, py = pick(random, ("", ""), ("", ""), *[(", weights = w", ", weights='w'")] * weights)
@@ -105,12 +105,14 @@ def drawn_numbers(random):
     r, py, parts, limits = pick(
         random,
         *[(f"plot(fit, {which})", f"plot(fit, {which})", panel.get(which, [dots, curve, names]), {})] * 3,
-        ('avPlot(fit, "a")', "av_plots(fit, 'a')", [dots, line, names], {"offsets": False}),
+        # In the added-variable plot of a glm, R drops the offset and counts the weights twice.
+        ('avPlot(fit, "a")', "av_plots(fit, 'a')", [dots, line, names], {"families": False}),
+        ('avPlot(fit, "a")', "av_plots(fit, 'a')", [dots, line, names], {"offsets": False, "weights": False}),
         (
             'avPlot(fit, "a", type = "Weisberg")',
             "av_plots(fit, 'a', type='Weisberg')",
             [dots, line],
-            {"offsets": False},
+            {"offsets": False, "plain": False},
         ),
         (
             f'crPlot(fit, "a", smooth = list(span = {span}), id = TRUE)',

@@ -10,7 +10,7 @@ from npformula.conditions import ArgumentError, choose, warn
 from npformula.diagnostics.plots.scatter import pairs
 from npformula.diagnostics.plots.subject import draw_boxes, each_group
 from npformula.diagnostics.plots.variables import Variables, label_axis
-from npformula.graphics import canvas, legends, marks
+from npformula.graphics import canvas, legends, marks, scales
 from npformula.graphics.canvas import Axes
 from npformula.graphics.options import plot_function, read_look
 from npformula.rbase.columns import read_numbers
@@ -47,7 +47,7 @@ def plot_data(
         for axis, own in (("x", other), ("y", value)):
             label_axis(panel, axis, own)
             if axis in choose("log", log, ["", "x", "y", "xy", "yx"]):
-                getattr(panel, f"set_{axis}scale")("log")
+                scales.set_logarithmic(panel, axis)
         canvas.set_titles(panel, across or "Index", name)
     if variables.groups is not None:
         legends.shared_legend(panels, variables.groups.name)

@@ -66,6 +66,7 @@ def marginal_model_plots(
     for panel, (name, x) in zip(panels, axes, strict=True):
         for series, group, rows in each_group(grouping):
             marks.points(panel, x[rows], y[rows], series=series, label=group, **symbol_look(col, pch, cex))
+        for series, _, rows in each_group(grouping):
             draw_smooth(panel, x, y, rows, False, series=series or 0, label=None if series else "Data")
             look = {"series": 1 if series is None else series, "label": None if series else "Model", "linestyle": "--"}
             draw_smooth(panel, x, means, rows, True, **look)

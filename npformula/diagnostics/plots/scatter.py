@@ -166,7 +166,7 @@ def scatterplot_matrix(
         raise ArgumentError(f"a scatterplot matrix takes 2 to {_MAX_VARIABLES} variables, a label each, not {count}")
     columns, centre = [variables.numbers(name, codes=True) for name in names], Diagonal.read(diagonal)
     smoother = Smoother.read(smooth, spread=grouping is None or not by_groups)
-    look = {"markersize": min(4.0, 12 / count, 30 / len(columns[0]) ** 0.35 + 1), **read_look(look)}
+    look = {"markersize": min(4.0, 2 + 6 / count, 30 / len(columns[0]) ** 0.35 + 1), **read_look(look)}
     identifier = Identifier(id, "mahal", variables.rows)
     layers = _Layers(
         grouping, by_groups, flag("reg_line", reg_line), smoother, ellipse, identifier, look if plot_points else None

@@ -83,6 +83,13 @@ def test_an_added_variable_plot_keeps_the_offset():
     np.testing.assert_allclose(dots(nf.av_plots(fit, "wt"))[:, 1], fit.update(". ~ . - wt").residuals("pearson"))
 
 
+def test_an_added_variable_plot_counts_weights_once():
+    weighted = nf.glm("carb ~ wt + hp", cars, family=nf.poisson, weights="gear")
+    repeated = nf.glm("carb ~ wt + hp", cars.loc[cars.index.repeat(cars["gear"])], family=nf.poisson)
+    first, second = (dots(nf.av_plots(fit, "wt"))[:, 0] for fit in (weighted, repeated))
+    np.testing.assert_allclose(first.repeat(cars["gear"].astype(int)), second, atol=1e-6)
+
+
 def test_tukeys_test_uses_the_weights():
     fit = nf.lm("mpg ~ wt + hp", cars, weights="qsec")
     wider = nf.lm("mpg ~ wt + hp + square", cars.assign(square=fit.fitted() ** 2), weights="qsec")
