@@ -21,7 +21,7 @@ _BATCH_CELLS = 150_000
 _PILOT_NODES = 200
 _NEVER_LONG = 26  # columns
 _MOST_COLUMNS = 50
-_MOST_WORK = 5e9  # cells: about a minute
+_MOST_WORK = 5e9  # cells
 
 Subset = tuple[int, ...]
 
@@ -107,17 +107,12 @@ def exhaustive(vectors: Floats, leaders: Leaders, independent: list[int], *, rea
     forward(vectors, leaders)
     if leaders.largest == 1:
         return
-    if len(independent) < vectors.shape[1] - 1 or len(independent) == count:
+    if leaders.largest > 2 and (len(independent) < vectors.shape[1] - 1 or len(independent) == count):
         backward(vectors, leaders, independent)
     search = _BranchAndBound(vectors, leaders, singular=len(independent) < count)
-    if count > _NEVER_LONG and (work := search.estimated_work()) > _MOST_WORK:
-        if work > 1000 * _MOST_WORK:
-            raise ArgumentError(f"an exhaustive search of these {count} columns would take days; {advice}")
-        if not really_big:
-            raise ArgumentError(
-                f"an exhaustive search of these {count} columns would take minutes or hours; {advice}, "
-                "or set really_big=True"
-            )
+    if count > _NEVER_LONG and leaders.largest > 2 and search.would_exceed(_MOST_WORK * (1000 if really_big else 1)):
+        duration, override = ("days", "") if really_big else ("minutes at least", ", or set really_big=True")
+        raise ArgumentError(f"an exhaustive search of these {count} columns would take {duration}; {advice}{override}")
     search.run()
 
 
@@ -144,9 +139,13 @@ class _BranchAndBound:
 
     def __init__(self, vectors: Floats, leaders: Leaders, *, singular: bool) -> None:
         count, self.leaders = len(vectors) - 1, leaders
-        # A trace of ridge gives dependent columns a dual basis; it serves only for bounds, which allow for it.
-        padded = np.hstack([vectors, 1e-10 * np.eye(count + 1, count)]) if singular else vectors
-        duals, self.effects, floor = dual_basis(padded)
+        if leaders.largest <= 2 or count > 2 * vectors.shape[1]:
+            # Bounds would cost more than they save, so these make every one zero.
+            duals, self.effects, floor = np.ones((count, 1)), np.zeros(1), 0.0
+        else:
+            # A trace of ridge gives dependent columns a dual basis; it serves only for bounds, which allow for it.
+            padded = np.hstack([vectors, 1e-10 * np.eye(count + 1, count)]) if singular else vectors
+            duals, self.effects, floor = dual_basis(padded)
         self.allowance = min(1e-3, 1e-14 * float(np.abs(duals).max()))
         self.root = _Nodes(
             np.zeros((1, count), dtype=bool), np.arange(count)[None], vectors[None], duals[None], np.array([floor])
@@ -160,11 +159,11 @@ class _BranchAndBound:
             batch = 1 + _BATCH_CELLS // int(np.prod(nodes.rest.shape[1:]))
             waiting += [nodes[start : start + batch] for start in reversed(range(0, len(nodes.floor), batch))]
 
-    def estimated_work(self) -> float:
-        """Estimate the cells that `run` would visit, by following an even sample of the branches at each depth."""
+    def would_exceed(self, cells: float) -> bool:
+        """Whether `run` would visit more than `cells`, to judge by an even sample of the branches at each depth."""
         nodes, weight, work = self.root, 1.0, 0.0
         sample = max(8, min(_PILOT_NODES, 4 * _BATCH_CELLS // self.root.rest.size))
-        while count := len(nodes.floor):
+        while (count := len(nodes.floor)) and work <= cells:
             work += weight * nodes.rest.size
             if count > sample:
                 nodes, weight = (
@@ -172,7 +171,7 @@ class _BranchAndBound:
                     weight * count / sample,
                 )
             nodes = self._branch(nodes)
-        return work
+        return work > cells
 
     def _branch(self, nodes: _Nodes) -> _Nodes:
         """Split each branch that may yet win on its costliest column: first those that take it, then the others."""
@@ -205,7 +204,8 @@ class _BranchAndBound:
         )
         children.taken[np.arange(split), nodes.open[taking, pivots[taking]]] = True
         children.rest[:split] = project_out(children.rest[:split], pivot_rows[taking])
-        children.duals[split:] = project_out(children.duals[split:], nodes.duals[dropping, pivots[dropping]])
+        if self.effects.any():
+            children.duals[split:] = project_out(children.duals[split:], nodes.duals[dropping, pivots[dropping]])
         self._score(children[:split])
         return children
 

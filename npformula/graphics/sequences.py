@@ -54,8 +54,8 @@ def end_labels(ax: Axes, x: Floats, heights: Floats, labels: Sequence[str], seri
         ).set_in_layout(False)
 
 
-def top_counts(ax: Axes, x: Floats, counts: Any, name: str) -> None:
-    """Show along the top the count at a few evenly spread values of `x`."""
+def top_counts(ax: Axes, x: Floats, counts: Any, name: str, title: Any) -> None:
+    """Show along the top the count at a few evenly spread values of `x`, and any title above that."""
     targets = np.linspace(x.min(), x.max(), 8)
     nearest = np.abs(x - targets[:, None]).argmin(axis=1)
     places = np.unique(nearest[np.abs(x[nearest] - targets) <= np.ptp(x) / 28])
@@ -64,6 +64,9 @@ def top_counts(ax: Axes, x: Floats, counts: Any, name: str) -> None:
     top.tick_params(labelsize=style.SMALL, color=style.GREY, labelcolor=style.INK, length=3)
     top.spines["top"].set_color(style.GREY)
     top.set_xlabel(name, fontsize=style.SMALL, color=style.INK)
+    if title is not None:
+        canvas.set_titles(ax, title=title)
+        ax.set_title(ax.get_title(), fontsize=style.NORMAL, color=style.INK, y=1.0, pad=36)
 
 
 def shaded_table(ax: Axes, cells: Booleans, shades: Floats, rows: Sequence[str], columns: Sequence[str]) -> None:

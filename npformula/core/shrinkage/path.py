@@ -12,7 +12,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from npformula.conditions import DataError
+from npformula.conditions import DataError, FitError
 from npformula.core.arrays import Booleans, Floats, Integers, one_blas_thread, take_rows
 from npformula.core.moments import Moments, column_means
 from npformula.core.shrinkage.losses import LOSSES, Loss
@@ -214,7 +214,10 @@ def _from_rows(problem: Problem) -> _Scaled:
 
     def fit_freely(columns: Integers) -> float:
         found = trace_rows(z[columns], loss, penalty.take(columns), np.zeros(1), start[columns], 1e6 * rounding)
-        (start[columns],), (value,), _ = next(found)
+        try:
+            (start[columns],), (value,), _ = next(found)
+        except Stalled:
+            raise FitError("the unpenalised columns separate the responses, so their estimates are infinite") from None
         return float(value)
 
     if leading and problem.offset is not None:

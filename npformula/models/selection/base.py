@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -20,7 +20,7 @@ from npformula.formulas.frame import ModelFrame, Rows
 from npformula.formulas.materializer import MAX_CELLS
 from npformula.formulas.parser import parse_formula
 from npformula.formulas.scope import Scope
-from npformula.formulas.syntax import Name
+from npformula.formulas.syntax import Apply, Name
 from npformula.models.base import Model
 from npformula.rbase.columns import read_numbers, read_value
 from npformula.rbase.containers import Table
@@ -42,24 +42,30 @@ class ArrayCall(Call):
             raise ArgumentError("a fit made from arrays can be updated only in its options")
         return ArrayCall(**_fields_of(super().updated(**changes)), shown=self.shown)
 
-    def r_text(self, digits: int | None = None) -> str:
-        names = {name: text for name, text in self.names.items() if name != "data"}
-        text = Call(self.function, Name("x"), self.environment, self.arguments, names).r_text()
-        return text.replace("formula = x", "x = {}, y = {}".format(*self.shown), 1)
+    def tree(self) -> Apply:
+        call = super().tree()
+        arguments = (*map(Name, self.shown), *call.arguments[2:])
+        return replace(call, arguments=arguments, keywords=("x", "y", *call.keywords[2:]))
 
 
 def _fields_of(call: Call) -> dict[str, Any]:
     return {name: getattr(call, name) for name in Call.__dataclass_fields__}
 
 
-def formula_or_arrays(r_name: str) -> Callable[[Callable[Concatenate[Call, Options], Result]], Callable[..., Result]]:
-    """As `model_function`, but the public function takes ``(x, y)`` as well as ``(formula, data)``."""
+def formula_or_arrays(
+    r_name: str, **none_means: Any
+) -> Callable[[Callable[Concatenate[Call, Options], Result]], Callable[..., Result]]:
+    """As `model_function`, but the public function takes ``(x, y)`` as well as ``(formula, data)``.
+
+    None usually selects an option's default; `none_means` gives it another value.
+    """
 
     def decorate(fit: Callable[Concatenate[Call, Options], Result]) -> Callable[..., Result]:
         by_formula: Any = model_function(r_name)(fit)
 
         @functools.wraps(by_formula)
         def public(formula: Any = None, data: Any = None, **options: Any) -> Any:
+            options |= {name: value for name, value in none_means.items() if options.get(name, value) is None}
             first = options.pop("x", None) if formula is None else formula
             second = options.pop("y", None) if data is None else data
             if isinstance(first, str):
@@ -78,9 +84,10 @@ def formula_or_arrays(r_name: str) -> Callable[[Callable[Concatenate[Call, Optio
 
 def _dataset(x: Any, y: Any) -> Dataset:
     matrix, index = read_matrix(x, "x")
-    if not has_length(y) or len(y) != len(matrix.values):
-        count = len(y) if has_length(y) else 1
-        raise DataError(f"'y' has {count} values, but 'x' has {len(matrix.values)} rows")
+    if not has_length(y):
+        raise ArgumentError(f"a matrix needs a response with a value for each row, not {y!r}; a formula comes first")
+    if len(y) != len(matrix.values):
+        raise DataError(f"'y' has {len(y)} values, but 'x' has {len(matrix.values)} rows")
     if index is None and isinstance(y, (pd.Series, pd.DataFrame)):
         index = y.index
     y = snapshot(y if index is None else match_labels(y, index, "y"))
@@ -156,19 +163,29 @@ class MatrixModel(Model):
         if newdata is None or (is_frame and not self.from_arrays):
             frame = self.frame.at(newdata)
             return self.predictors(frame), frame.offset, frame.rows
-        given, index = read_matrix(newdata.to_frame().T if isinstance(newdata, pd.Series) else newdata, "newx")
+        if isinstance(newdata, pd.Series):
+            newdata = newdata.to_frame().T
+        has_names = not self.from_arrays or self.frame.variables["x"].names  # type: ignore[union-attr]
+        if has_names and isinstance(newdata, pd.DataFrame) and not isinstance(newdata.columns, pd.RangeIndex):
+            newdata = self._own_columns(newdata)
+        elif has_names and is_frame and not isinstance(newdata, pd.DataFrame):
+            newdata = self._own_columns(Dataset.read(newdata, "newdata").to_pandas())
+        given, index = read_matrix(newdata, "newx")
         x, count = given.values, len(self.xnames)
         if x.shape == (count, 1) and np.ndim(newdata) == 1:
             x = x.T
-        has_names = not self.from_arrays or self.frame.variables["x"].names  # type: ignore[union-attr]
-        if given.names and has_names and list(given.names) != self.xnames:
-            places = {name: place for place, name in enumerate(given.names)}
-            if absent := [name for name in self.xnames if name not in places]:
-                raise DataError(f"the new rows have no column {listing(absent)}{suggestion(absent[0], places)}")
-            x = x[:, [places[name] for name in self.xnames]]
         if x.shape[1] != count:
             raise DataError(f"the new rows have {x.shape[1]} columns, but the fit has {count}")
         return x, None, Rows(Environment(Dataset({}, [], len(x), index)))
+
+    def _own_columns(self, table: pd.DataFrame) -> pd.DataFrame:
+        names = list(map(str, table.columns))
+        if names == self.xnames:
+            return table
+        places = {name: place for place, name in enumerate(names)}
+        if absent := [name for name in self.xnames if name not in places]:
+            raise DataError(f"the new rows have no column {listing(absent)}{suggestion(absent[0], places)}")
+        return table.iloc[:, [places[name] for name in self.xnames]]
 
     def chosen_columns(self, argument: str, given: Any) -> Booleans:
         """Mark the columns that are given by name, by position from 0, or as a mask."""

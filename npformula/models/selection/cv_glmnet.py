@@ -145,9 +145,9 @@ class CrossValidatedNet(MatrixModel):
     def index(self) -> Table:
         return Table({"Lambda": self._chosen}, index=["min", "1se"])
 
-    def coef(self, s: Any = "lambda.1se", *, exact: bool = False) -> Sparse:
-        """Return the coefficients at ``"lambda.1se"``, ``"lambda.min"`` or any penalties."""
-        return self.glmnet_fit.coef(self._penalties(s), exact=exact)
+    def coef(self, s: Any = "lambda.1se", **options: Any) -> Sparse:
+        """Return the coefficients at ``"lambda.1se"``, ``"lambda.min"`` or any penalties; options as for `glmnet`."""
+        return self.glmnet_fit.coef(self._penalties(s), **options)
 
     def predict(self, newdata: Any = None, s: Any = "lambda.1se", **options: Any) -> Any:
         """Predict at ``"lambda.1se"``, ``"lambda.min"`` or any penalties, with the options of a `glmnet` fit."""

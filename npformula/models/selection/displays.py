@@ -52,7 +52,6 @@ class Slices(Table):
         models = self.columns.get_level_values(0)
         parts = []
         shown = self.iloc[: max(1, layout.MAX_PRINT // self.shape[1])]
-        # R formats all the slices of an array together, column by column within each.
         for model in models.unique():
             part = shown[model] if self.columns.nlevels > 1 else shown[[model]].set_axis([self.response], axis=1)
             parts.append(f", , {model}\n\n{frame_text(part, digits)}\n")

@@ -24,7 +24,7 @@ from npformula.printing.numbers import format_numbers, round_decimals, signif
 from npformula.printing.settings import model_digits
 from npformula.rbase.containers import Array, Table, Vector
 
-_CERTAIN = 30  # log odds, or minus a log rate, that no finite estimate gives
+_CERTAIN = 25  # log odds, or minus a log rate, that a finite estimate seldom gives
 
 
 @formula_or_arrays("glmnet")
@@ -146,11 +146,13 @@ class ElasticNetFit(MatrixModel):
         """Return the deviance at each penalty."""
         return Array((1 - self.path.explained) * self.nulldev)
 
-    def coef(self, s: Any = None, *, exact: bool = False) -> Sparse:
+    def coef(self, s: Any = None, *, exact: bool = False, x: Any = None, y: Any = None) -> Sparse:
         """Return a column of coefficients for each penalty in `s`, or on the path.
 
         Between the path's penalties they are interpolated, unless `exact`. A dict for `s` names the columns.
+        R needs `x` and `y` again for an exact refit; here they are optional.
         """
+        self._check_same_data(x, y)
         coefficients, names = self._at(s, exact)
         return Sparse(coefficients.T, index=["(Intercept)", *self.xnames], columns=names, copy=True)
 
@@ -163,16 +165,19 @@ class ElasticNetFit(MatrixModel):
         type: str = "link",
         exact: bool = False,
         newoffset: Any = None,
+        x: Any = None,
+        y: Any = None,
     ) -> Any:
         """Return a column of predictions for each penalty in `s`, or on the path.
 
         Parameters
         ----------
         newdata, newx : data for the formula, or a matrix like `x`; by default the fit's own rows.
-        s, exact : as in `coef`.
+        s, exact, x, y : as in `coef`.
         type : ``"link"``, ``"response"``, ``"class"``, ``"coefficients"``, or ``"nonzero"`` for a dict of positions.
         newoffset : the offset of a new matrix, if the fit had one.
         """
+        self._check_same_data(x, y)
         kind = choose("type", type, ["link", "response", "coefficients", "nonzero", "class"])
         if kind == "coefficients":
             return self.coef(s, exact=exact)
@@ -183,14 +188,14 @@ class ElasticNetFit(MatrixModel):
             raise ArgumentError(f"type='class' needs a binomial fit, not a {self.family} one")
         if newdata is not None and newx is not None:
             raise ArgumentError("give 'newdata' or 'newx', not both")
-        x, offset, rows = self.new_rows(newdata if newx is None else newx, matrix=newx is not None)
+        columns, offset, rows = self.new_rows(newdata if newx is None else newx, matrix=newx is not None)
         if newoffset is not None:
             if self.frame.offset is None:
                 raise ArgumentError("'newoffset' was given, but the fit has no offset")
             offset = vector(rows.environment.by_row(newoffset, "newoffset"), "newoffset")
         elif offset is None and self.frame.offset is not None:
             raise ArgumentError("the fit has an offset, so a new matrix needs 'newoffset'")
-        link = link_values(x, coefficients, offset)
+        link = link_values(columns, coefficients, offset)
         table = rows.table(LOSSES[self.family].mean(link) if kind == "response" else link, names)
         if kind != "class":
             return table
@@ -258,16 +263,25 @@ class ElasticNetFit(MatrixModel):
             path = checked_path(self._with_lambdas(np.union1d(finite, path.lambdas[path.lambdas > wanted.min()])[::-1]))
         return path.at(wanted), names
 
+    def _check_same_data(self, x: Any, y: Any) -> None:
+        if x is None and y is None:
+            return
+        own = self.problem.x
+        if np.shape(x) != own.shape or not np.array_equal(x, own) or np.shape(y)[:1] != own.shape[:1]:
+            raise ArgumentError("'x' and 'y' must be the fit's own data; the fit keeps them, so they can be left out")
+
     def _warn_of_separation(self) -> None:
-        factors = self.problem.settings.factors
-        if self.family != "gaussian" and not (self.path.lambdas[-1] and factors.all()):
-            free = (factors == 0) | (self.path.lambdas[-1] == 0)
-            link = self.problem.x[:, free] @ self.path.coefficients[-1, 1:][free]
-            if np.ptp(link) > 2 * _CERTAIN:
-                warn(
-                    "the unpenalised columns may separate the responses, so that their estimates are infinite",
-                    SeparationWarning,
-                )
+        free = np.flatnonzero((self.problem.settings.factors == 0) | (self.path.lambdas[-1] == 0))
+        if self.family == "gaussian" or not len(free):
+            return
+        last = self.path.coefficients[-1:]
+        link, reach = (
+            link_values(self.problem.x, last, None),
+            np.ptp(self.problem.x[:, free], axis=0) * abs(last[0, 1 + free]),
+        )
+        if reach.max() > _CERTAIN and (-link if self.family == "poisson" else abs(link)).max() > _CERTAIN:
+            name = self.xnames[free[reach.argmax()]]
+            warn(f"possible separation by the unpenalised '{name}', whose estimate may be infinite", SeparationWarning)
 
 
 def checked_path(problem: Problem, without: Integers | None = None) -> Path:

@@ -23,7 +23,13 @@ _CRITERIA = {"bic": "bic", "Cp": "cp", "adjr2": "adjr2", "r2": "rsq"}
 
 @plot_function
 def coefficient_paths(
-    fit: ElasticNetFit, xvar: str = "lambda", *, label: bool = False, sign_lambda: int = -1, ax: Any = None
+    fit: ElasticNetFit,
+    xvar: str = "lambda",
+    *,
+    label: bool = False,
+    sign_lambda: int = -1,
+    main: Any = None,
+    ax: Any = None,
 ) -> Any:
     """Plot each coefficient along the path, under the number that are nonzero.
 
@@ -43,10 +49,10 @@ def coefficient_paths(
     columns = np.flatnonzero(slopes.any(axis=0))
     across, slopes = across[shown], slopes[shown][:, columns]
     ax = canvas.get_axes(ax)
-    marks.reference_line(ax, h=0)
+    marks.line(ax, across[[0, -1]], [0, 0], color=style.GREY, linewidth=0.8, linestyle="--", zorder=1)
     sequences.curves(ax, across, slopes)
     canvas.set_titles(ax, name, "Coefficients")
-    sequences.top_counts(ax, across, fit.df[shown], "Nonzero coefficients")
+    sequences.top_counts(ax, across, fit.df[shown], "Nonzero coefficients", main)
     if label:
         named = np.argsort(-np.abs(slopes[-1]))[:_MOST_LABELS]
         sequences.end_labels(ax, across, slopes[-1, named], [fit.xnames[column] for column in columns[named]], named)
@@ -54,7 +60,7 @@ def coefficient_paths(
 
 
 @plot_function
-def validation_curve(fit: CrossValidatedNet, *, sign_lambda: int = -1, ax: Any = None) -> Any:
+def validation_curve(fit: CrossValidatedNet, *, sign_lambda: int = -1, main: Any = None, ax: Any = None) -> Any:
     """Plot the measure, with a standard error either side, and lines at `lambda_min` and `lambda_1se`."""
     across, name = _log_penalties(fit.lambda_, sign_lambda)
     shown = _finite_steps(across)
@@ -65,7 +71,7 @@ def validation_curve(fit: CrossValidatedNet, *, sign_lambda: int = -1, ax: Any =
         if np.isfinite(across[place]):
             marks.reference_line(ax, v=across[place], label=which, linestyle=dash, color=style.INK)
     canvas.set_titles(ax, name, fit.name)
-    sequences.top_counts(ax, across[shown], fit.glmnet_fit.df[shown], "Nonzero coefficients")
+    sequences.top_counts(ax, across[shown], fit.glmnet_fit.df[shown], "Nonzero coefficients", main)
     legends.legend(ax)
     return ax
 

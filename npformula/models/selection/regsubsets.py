@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import string
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -26,13 +27,13 @@ from npformula.rbase.containers import Array, Printable, Table, Vector
 from npformula.rbase.show import r_text
 
 
-@formula_or_arrays("regsubsets.formula")
+@formula_or_arrays("regsubsets.formula", nvmax=math.inf)
 def regsubsets(
     call: Call,
     *,
     weights: Any = None,
     nbest: int = 1,
-    nvmax: int | None = 8,
+    nvmax: float | None = 8,
     force_in: Any = None,
     force_out: Any = None,
     intercept: bool = True,
@@ -65,7 +66,7 @@ def regsubsets(
     """
     fit = SubsetsFit(call, call.frame(), choose("method", method, ["exhaustive", "backward", "forward"]))
     fit.search(
-        len(fit.xnames) if nvmax is None else whole_number("nvmax", nvmax, 1),
+        len(fit.xnames) if nvmax == math.inf else whole_number("nvmax", nvmax, 1),
         whole_number("nbest", nbest, 1, 10_000),
         nested=nbest == 1 if nested is None else choose("nested", nested, [True, False]),
         really_big=choose("really_big", really_big, [True, False]),
@@ -194,7 +195,10 @@ class SubsetsFit(MatrixModel):
 
     def r_text(self, digits: int | None = None) -> str:
         flags = [[str(flag).upper() for flag in marks[self.order]] for marks in (self.force_in, self.force_out)]
-        call = str(self.call).replace("formula = ", "", 1).replace("data = ", "", 1)
+        tree = self.call.tree()
+        call = replace(
+            tree, keywords=tuple(None if name in ("formula", "data") else name for name in tree.keywords)
+        ).wrapped()
         lines = [
             "Subset selection object",
             *([] if self.from_arrays else [f"Call: {call}"]),

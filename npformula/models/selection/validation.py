@@ -15,7 +15,8 @@ from npformula.models.selection import component_plots
 from npformula.models.selection.displays import Slices, spaced_text
 from npformula.printing.layout import layout_named_vector
 from npformula.printing.numbers import format_numbers, mark_undefined
-from npformula.rbase.containers import Array, Table, Vector
+from npformula.rbase.containers import Array, Printable, Table, Vector
+from npformula.rbase.show import list_text
 from npformula.resampling.folds import dealt_folds, fold_rows
 
 if TYPE_CHECKING:
@@ -53,7 +54,7 @@ def component_numbers(argument: str, given: Any, most: int) -> Integers:
     return np.array([whole_number(argument, number, 1, most) for number in numbers])
 
 
-class Validation:
+class Validation(Printable):
     """A fit's cross-validation: `segments` (positions from 0), `pred`, `PRESS`, `PRESS0` and `adj`."""
 
     def __init__(self, fit: ComponentFit, folds: list[Integers], kind: str) -> None:
@@ -89,6 +90,9 @@ class Validation:
     def adj(self) -> Table:
         """The mean squared error of the folds' models on all the rows."""
         return Table(self.refitted / len(self.predictions), self._fit.ynames, self._fit.size_names())
+
+    def r_text(self, digits: int | None = None) -> str:
+        return list_text({name: getattr(self, name) for name in ("method", "PRESS0", "PRESS", "adj", "ncomp")}, digits)
 
 
 class ValidationTable(Table):
