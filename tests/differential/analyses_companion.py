@@ -195,7 +195,6 @@ def transformations(random):
 
 
 def multivariate(random):
-    """Without weights, which R's tests leave out of the errors' sums of squares."""
     statistic = pick(random, "Pillai", "Wilks", "Hotelling-Lawley", "Roy")
     within = {"idata": Code("data.frame(t = factor(1:3))", "{'t': factor([1, 2, 3])}"), "idesign": formula("~ t")}
     anova = call("Anova", "Anova", FIT, type=pick(random, 2, 3), test_statistic=statistic, **pick(random, {}, within))
@@ -205,7 +204,7 @@ def multivariate(random):
         tuple(f"summary({code})" for code in anova),
         call("linearHypothesis", "linear_hypothesis", FIT, row),
     ]
-    return fitted(random, "lm", response="cbind(y, positive, count)", weighted=False).then(*pick(random, *calls))
+    return fitted(random, "lm", response="cbind(y, positive, count)").then(*pick(random, *calls))
 
 
 def generate(random):

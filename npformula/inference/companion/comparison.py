@@ -56,7 +56,9 @@ class Comparison(Printable):
             )
             cells = [np.where(aliased, "aliased", sizes[0]), sizes[-1], ratios[at], p_values[at]]
             labels += [_ROW_NAMES[row] or name for row in self.shown] + [""] * (len(self.shown) > 1)
-            rows += [list(cells[row]) for row in self.shown] + [[""] * count] * (len(self.shown) > 1)
+            rows += [[cell.strip() for cell in cells[row]] for row in self.shown] + [[""] * count] * (
+                len(self.shown) > 1
+            )
         headings = [f"Model {fit + 1}" for fit in range(count)]
         if count == 1 and len(self.shown) == 1:
             headings = ["[,1]".ljust(max((len(row[0]) for row in rows), default=0))]

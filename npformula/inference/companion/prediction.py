@@ -22,8 +22,6 @@ def Predict(fit: Any, /, newdata: Any = None, *, vcov_: Any = None, **options: A
            fit      lwr      upr
     1 80.73112 69.73036 91.73189
     """
-    if vcov_ is None:
-        return call_method("predict", fit, (newdata,), options)
-    return call_method(
-        "predict", linear_fit(fit, "vcov_= in Predict", glm=False), (newdata,), options | {"vcov_": vcov_}
-    )
+    if vcov_ is not None:
+        fit, options["vcov_"] = linear_fit(fit, "vcov_= in Predict", glm=False), vcov_
+    return call_method("predict", fit, (newdata,), options)
