@@ -38,7 +38,7 @@ def test_type_two_tests_are_differences_between_fits_that_respect_marginality(d,
 
 @pytest.mark.parametrize(
     ("kind", "options"),
-    [("lm", {}), ("lm", {"white_adjust": True}), ("glm", {"test_statistic": "Wald"}), ("multinom", {}), ("polr", {})],
+    [("lm", {}), ("lm", {"white_adjust": True}), ("glm", {"test": "Wald"}), ("multinom", {}), ("polr", {})],
 )
 @pytest.mark.parametrize("change", [lambda x: x + 1.7e9, lambda x: x * 1e-9])
 def test_type_two_tests_ignore_units_and_origin(d, kind, options, change):
@@ -60,6 +60,7 @@ def test_the_wald_tools_agree_under_any_covariance(d, kind):
     assert nf.linear_hypothesis(fit, name, test="Chisq", vcov_=doubled)["Chisq"].iloc[1] == pytest.approx(ratio**2)
     np.testing.assert_allclose(nf.delta_method(fit, name, doubled).iloc[0, :2], [estimate, error])
     assert nf.S(fit, vcov_=doubled).coefficients.loc[name, "Std. Error"] == pytest.approx(error)
+    np.testing.assert_allclose(nf.tidy(nf.S(fit, vcov_=doubled))["std.error"], 2 * fit.standard_errors)
     assert nf.brief(fit, "~ z", vcov_=doubled).as_data_frame()["Std. Error"].iloc[-1] == pytest.approx(error)
     upper = estimate + error * nf.qt(0.975, fit.wald_df)
     assert nf.Confint(fit, "z", vcov_=doubled).iloc[-1, 2] == pytest.approx(upper)

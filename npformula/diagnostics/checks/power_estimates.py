@@ -200,5 +200,8 @@ class PowerSummary(Printable):
     def __init__(self, result: Table, tests: Table, parts: Sequence[str | Table]) -> None:
         self.result, self.tests, self._parts = result, tests, parts
 
+    def as_data_frame(self) -> Table:
+        return self.result
+
     def r_text(self, digits: int | None = None) -> str:
         return "\n".join(part if isinstance(part, str) else part.r_text(digits) for part in self._parts)

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from npformula.conditions import ArgumentError, DataError, listing
 from npformula.core.arrays import Floats
+from npformula.descriptive.inputs import as_frame
 from npformula.diagnostics.checks.projection import Projection
 from npformula.fits.call import Call, model_function
 from npformula.fits.fit import Fit
@@ -40,9 +40,9 @@ class Responses:
             if source.kind != "lm":
                 raise refusal(source, tool, "it needs a fit from lm")
             return cls._of_frame(tool, source.frame)
-        source = pd.DataFrame(source) if isinstance(source, dict) else source
-        name = str(getattr(source, "name", None) or Scope().name_of(source) or "Y1")
-        value = read_value(source, name)
+        frame = as_frame(source)
+        name = str((frame is None and getattr(source, "name", None)) or Scope().name_of(source) or "Y1")
+        value = read_value(source if frame is None else frame, name)
         complete = ~np.isnan(as_numbers(value, name)).reshape(len(value), -1).any(axis=1) if len(value) else np.empty(0)
         if not complete.any():
             raise DataError(f"'{name}' has no complete rows")

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from npformula.conditions import ArgumentError, whole_number
+from npformula.descriptive.inputs import as_frame
 from npformula.inference.companion.checks import flag, refusal, refuse_options, refuse_unknown
 from npformula.printing.layout import layout_levels, layout_matrix
 from npformula.printing.settings import settings
@@ -41,7 +42,9 @@ def excerpt(
 ) -> Excerpt:
     """Return what `brief` shows of data."""
     refuse_unknown("brief", unknown)
-    if isinstance(x, (list, tuple, range)):
+    if (frame := as_frame(x)) is not None:
+        x = frame
+    elif isinstance(x, (list, tuple, range)):
         x = np.asarray(x)
     if isinstance(x, (pd.Series, pd.Categorical, pd.Index)) or (isinstance(x, np.ndarray) and x.ndim == 1):
         refuse_options(x, cols=cols, head=head, tail=tail, classes=classes)

@@ -116,6 +116,18 @@ class _Summary(Printable):
     def coef(self) -> Table:
         return self.coefficients
 
+    def as_data_frame(self) -> Table:
+        return self.coefficients
+
+    @property
+    def wald_df(self) -> float:
+        return self._estimates.df
+
+    def tidy_columns(self) -> dict[str, Any]:
+        """Return the fit's own columns, with the standard errors and tests that are shown here."""
+        shown = zip(("std.error", "statistic", "p.value"), self._estimates.table().T[1:], strict=True)
+        return {**self.fit.tidy_columns(), **dict(shown)}
+
     def _opening(self) -> list[str]:
         if "header" not in self._shown:
             return []

@@ -41,6 +41,7 @@ def Anova(
     *,
     type: str | int = "II",
     test_statistic: str | None = None,
+    test: str | None = None,
     white_adjust: bool | str = False,
     vcov_: Any = None,
     singular_ok: bool | None = None,
@@ -60,6 +61,7 @@ def Anova(
         Type III tests of terms inside interactions depend on the contrasts, and usually want ``"contr.sum"``.
     test_statistic : ``"LR"``, ``"Wald"`` or, for a `glm`, ``"F"``. A linear model has F tests or, with several
         responses, ``"Pillai"``, ``"Wilks"``, ``"Hotelling-Lawley"`` or ``"Roy"``; that result also has a `summary`.
+    test : the usual abbreviation of `test_statistic`.
     vcov_ : for a linear model or a Wald test, a covariance matrix or a function of the fit such as `hccm`.
     white_adjust : True, or a type of `hccm`, in place of `vcov_`.
     singular_ok : whether aliased coefficients are allowed; by default, for type II only.
@@ -83,6 +85,9 @@ def Anova(
     ---
     Signif. codes:  0 ‘***’ 0.001 ‘**’ 0.01 ‘*’ 0.05 ‘.’ 0.1 ‘ ’ 1
     """
+    if test and test_statistic:
+        raise ArgumentError("give 'test_statistic' or its abbreviation 'test', not both")
+    test_statistic = test_statistic or test
     if is_multivariate(fit):
         refuse_options(
             fit,
