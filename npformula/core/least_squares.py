@@ -26,6 +26,7 @@ _ROUNDING = 1e-13
 # Cross-products lose as many digits as their condition number has, so they serve only when it is small.
 _CROSS_PRODUCT_CONDITION = 1e5
 _CROSS_PRODUCT_CELLS = 20_000
+_COPIED_CELLS = 100_000  # a whitened copy of a smaller design costs nothing to speak of
 # Reflections cannot use a design's groups, so there cross-products may lose more, and the solution is then refined.
 _GROUPED_CONDITION = 1e7
 
@@ -110,6 +111,13 @@ class Basis:
         """The largest variance inflation factor, which is within a factor p of the cross-products' condition number."""
         with np.errstate(all="ignore"):
             return float(np.square(row_lengths(self.inverse) * row_lengths(self.triangle.T)).max(initial=1.0))
+
+    def can_whiten_sums(self, x: Floats) -> bool:
+        """Whether `x` is large, and so well conditioned that sums over its own rows can be whitened afterwards."""
+        if x.size < _COPIED_CELLS or not self.rank:
+            return False
+        sizes = _unshifted_sizes(self.triangle, self.shift[self.kept])
+        return bool((row_lengths(self.root[self.kept]) * sizes).max() ** 2 < _CROSS_PRODUCT_CONDITION / 10)
 
     def _suits_groups(self, x: GroupedMatrix) -> bool:
         return self.inflation < _GROUPED_CONDITION and not any(self.shift[group.positions].any() for group in x.groups)

@@ -9,7 +9,7 @@ import numpy as np
 from npformula.core.arrays import Floats, one_blas_thread, row_blocks
 from npformula.core.grouped import DesignMatrix
 from npformula.core.least_squares import Basis, column_basis, linear_predictor
-from npformula.core.newton import Evaluation, Minimum, approach, newton
+from npformula.core.newton import Evaluation, Minimum, RowSum, Transformed, approach, newton
 from npformula.core.separation import Separation, newton_separation
 from npformula.core.variable_metric import Minimiser
 
@@ -122,9 +122,15 @@ def fit_multinomial(
         point = np.zeros(others * basis.rank)
         if start is not None:
             point = basis.coordinates(start.reshape(others, -1).T).T.ravel()
-        likelihood = MultinomialLikelihood(basis.whiten(x), shares, weights, offset)
+        likelihood: RowSum
+        if isinstance(x, np.ndarray) and basis.can_whiten_sums(x):
+            likelihood = Transformed(
+                MultinomialLikelihood(x, shares, weights, offset), np.kron(np.eye(others), basis.root)
+            )
+        else:
+            likelihood = MultinomialLikelihood(basis.whiten(x), shares, weights, offset)
         if maxit:
-            point = approach(likelihood, likelihood.on_every, len(x), point, start is not None)
+            point = approach(likelihood, len(x), point, start is not None)
         minimum = newton(likelihood, point, maxit=maxit)
     coefficients = basis.mark_aliased(basis.root @ minimum.point.reshape(others, basis.rank).T).T
     return MultinomialEstimate(coefficients, basis, minimum)

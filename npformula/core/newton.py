@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 import scipy
@@ -21,11 +22,18 @@ class Evaluation:
     gradient: Floats
     hessian: Floats  # empty unless asked for
 
-    def __add__(self, other: Evaluation) -> Evaluation:
-        return Evaluation(self.value + other.value, self.gradient + other.gradient, self.hessian + other.hessian)
-
 
 Objective = Callable[[Floats, bool], Evaluation]  # takes a point, and whether the Hessian is wanted
+
+
+class RowSum(Protocol):
+    """An objective that is a sum over the rows of a design."""
+
+    def __call__(self, point: Floats, curved: bool = True) -> Evaluation: ...
+
+    def on_every(self, stride: int) -> RowSum:
+        """Return the sum over every `stride`-th row."""
+
 
 # A pilot of this many rows for each parameter, and at least so many rows, has the Hessian to about a tenth.
 _PILOT_ROWS_EACH, _PILOT_ROWS = 60, 2000
@@ -67,12 +75,26 @@ def newton(objective: Objective, start: Floats, *, tolerance: float = 1e-16, max
             (point, here), iterations, last_fall = moved, iterations + 1, fall
 
 
-def approach(
-    objective: Objective, on_every: Callable[[int], Objective], rows: int, start: Floats, warm: bool
-) -> Floats:
+@dataclass(frozen=True)
+class Transformed:
+    """A sum over rows, as a function of coordinates that `transform` takes to its own parameters."""
+
+    objective: RowSum
+    transform: Floats
+
+    def __call__(self, point: Floats, curved: bool = True) -> Evaluation:
+        here, transform = self.objective(self.transform @ point, curved), self.transform
+        hessian = transform.T @ here.hessian @ transform if curved else here.hessian
+        return Evaluation(here.value, here.gradient @ transform, hessian)
+
+    def on_every(self, stride: int) -> Transformed:
+        return Transformed(self.objective.on_every(stride), self.transform)
+
+
+def approach(objective: RowSum, rows: int, start: Floats, warm: bool) -> Floats:
     """Come as near the minimum of a sum over many rows as can be done without its Hessian, which costs the most.
 
-    ``on_every(k)`` is the sum over every k-th row. That pilot's minimum is the first point, unless the start is `warm`,
+    A pilot sums over only some of the rows. Its minimum is the first point, unless the start is `warm`,
     and its Hessian is the first metric. Whatever goes wrong here, `newton` is left to mend.
     """
     stride = rows // max(_PILOT_ROWS, _PILOT_ROWS_EACH * len(start))
@@ -82,7 +104,7 @@ def approach(
         try:
             # A prime stride is the least likely to fall in step with a pattern in the rows.
             stride = next(k for k in range(stride, 1, -1) if all(k % d for d in range(2, math.isqrt(k) + 1)))
-            pilot = newton(on_every(stride), start, tolerance=1e-3, maxit=0 if warm else 8)
+            pilot = newton(objective.on_every(stride), start, tolerance=1e-3, maxit=0 if warm else 8)
         except FitError:
             return start
         if not (warm or pilot.converged):

@@ -10,7 +10,7 @@ from npformula.core.arrays import Floats, Integers, one_blas_thread, row_blocks
 from npformula.core.grouped import DesignMatrix
 from npformula.core.latent import Latent
 from npformula.core.least_squares import Basis, column_basis, linear_predictor
-from npformula.core.newton import Evaluation, Minimum, approach, newton
+from npformula.core.newton import Evaluation, Minimum, RowSum, Transformed, approach, newton
 from npformula.core.separation import Separation, newton_separation
 from npformula.core.variable_metric import Minimiser
 
@@ -149,9 +149,14 @@ def fit_ordinal(
         else:
             white = basis.coordinates(np.concatenate([[0.0], start[:slopes]]))[1:]
             point = np.concatenate([white, start[slopes:] + basis.root[0, 1:] @ white])
-        likelihood = OrdinalLikelihood(basis.whiten(x)[used, 1:], codes[used], weights[used], offset[used], latent)
+        others = (codes[used], weights[used], offset[used], latent)
+        likelihood: RowSum
+        if isinstance(x, np.ndarray) and basis.can_whiten_sums(x):
+            likelihood = Transformed(OrdinalLikelihood(x[used, 1:], *others), transform)
+        else:
+            likelihood = OrdinalLikelihood(basis.whiten(x)[used, 1:], *others)
         if maxit:
-            point = approach(likelihood, likelihood.on_every, len(likelihood.x), point, start is not None)
+            point = approach(likelihood, len(others[0]), point, start is not None)
         minimum = newton(likelihood, point, maxit=maxit)
     coefficients = transform @ minimum.point
     coefficients[:slopes] = basis.mark_aliased(np.concatenate([[0.0], coefficients[:slopes]]))[1:]

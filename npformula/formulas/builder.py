@@ -54,7 +54,7 @@ def build_frame(
 
     With `keep_missing`, a missing predictor does not make its row incomplete.
     """
-    na_action = choose("na_action", _without_r_prefix(na_action), ["omit", "exclude", "fail"])
+    na_action = choose("na_action", without_r_prefix(na_action), ["omit", "exclude", "fail"])
     if terms.repeats_response:
         warn("the response appeared on the right-hand side and was dropped")
     evaluator = Evaluator(environment)
@@ -102,7 +102,7 @@ def build_frame(
     )
 
 
-def _without_r_prefix(na_action: Any) -> Any:
+def without_r_prefix(na_action: Any) -> Any:
     return na_action.removeprefix("na.").removeprefix("na_") if isinstance(na_action, str) else na_action
 
 

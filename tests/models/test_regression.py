@@ -16,7 +16,7 @@ from npformula.conditions import (
     NpformulaWarning,
     SeparationWarning,
 )
-from npformula.core import arrays, newton
+from npformula.core import arrays, least_squares, newton
 
 pytestmark = pytest.mark.filterwarnings("error")
 MTCARS, HOUSING, WOMEN = data("mtcars"), data("housing"), data("Womenlf")
@@ -193,6 +193,7 @@ def test_chunks_threads_and_pilots_change_no_estimate(monkeypatch, model):
     monkeypatch.setattr(arrays, "_CHUNK_CELLS", 4000)
     monkeypatch.setattr(newton, "_PILOT_ROWS_EACH", 25)
     monkeypatch.setattr(newton, "_PILOT_ROWS", 600)
+    monkeypatch.setattr(least_squares, "_COPIED_CELLS", 0)
     fits = []
     for threads in (1, 3):
         with threadpool_limits(threads):

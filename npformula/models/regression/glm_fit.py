@@ -33,6 +33,7 @@ from npformula.models.regression.prediction import (
     Prediction,
     QuietlyLabelled,
     TermPredictor,
+    new_rows,
     refuse_unused,
     unpredictable_rows,
 )
@@ -194,6 +195,7 @@ class GeneralisedFit(LinearModel):
         se_fit: bool = False,
         dispersion: float | None = None,
         terms: Any = None,
+        na_action: str = "pass",
         rankdeficient: str = "warnif",
         tol: float = 1e-6,
     ) -> Any:
@@ -204,9 +206,9 @@ class GeneralisedFit(LinearModel):
         type : ``"link"``; ``"response"`` for the mean; or ``"terms"`` for each term's centred share of the predictor.
         se_fit : whether to return a list of `fit`, `se_fit` and `residual_scale`.
         dispersion : for the standard errors, in place of the fit's own.
-        terms, rankdeficient, tol : as for a fit of `lm`.
+        terms, na_action, rankdeficient, tol : as for a fit of `lm`.
         """
-        frame, kind = self.frame.at(newdata), choose("type", type, ["link", "response", "terms"])
+        frame, kind = new_rows(self, newdata, na_action), choose("type", type, ["link", "response", "terms"])
         by_term = TermPredictor(self, frame, terms) if kind == "terms" else None
         if by_term:
             values = by_term.shares()

@@ -24,6 +24,7 @@ from npformula.models.regression.prediction import (
     Prediction,
     QuietlyLabelled,
     TermPredictor,
+    new_rows,
     refuse_unused,
     unpredictable_rows,
 )
@@ -135,6 +136,7 @@ class LinearFit(LinearModel, LeastSquaresSmoother):
         level: float = 0.95,
         type: str = "response",
         terms: Any = None,
+        na_action: str = "pass",
         pred_var: Any = None,
         weights: Any = None,
         rankdeficient: str = "warnif",
@@ -150,12 +152,13 @@ class LinearFit(LinearModel, LeastSquaresSmoother):
         interval, level : ``"confidence"`` covers the mean at each row, ``"simultaneous"`` covers it everywhere at once,
             and ``"prediction"`` covers a new response.
         type, terms : ``"terms"`` gives each term's centred share of the mean, or those of the `terms` named.
+        na_action : for an incomplete row of `newdata`, ``"pass"`` gives NA, ``"omit"`` nothing, ``"fail"`` an error.
         pred_var, weights : a new response's variance, or else its weight: numbers, or a string holding an expression.
         rankdeficient, tol : for a row that aliased terms leave undetermined, to within `tol`, ``"warnif"`` warns,
             ``"NA"`` gives NA and ``"NAwarn"`` does both; ``"simple"`` warns without looking.
         vcov_ : a covariance matrix, or a function of the fit such as `hccm`, for the errors of the whole mean.
         """
-        frame, se_fit = self.frame.at(newdata), choose("se_fit", se_fit, [True, False])
+        frame, se_fit = new_rows(self, newdata, na_action), choose("se_fit", se_fit, [True, False])
         interval = choose("interval", interval, ["none", "confidence", "prediction", "simultaneous"])
         by_term = TermPredictor(self, frame, terms) if choose("type", type, ["response", "terms"]) == "terms" else None
         if by_term is None:

@@ -8,14 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from npformula.conditions import ArgumentError, choose, listing, positive_number, suggestion, warn
+from npformula.conditions import ArgumentError, DataError, choose, listing, positive_number, suggestion, warn
 from npformula.core.arrays import Booleans, Floats
 from npformula.fits.linear import Linear
+from npformula.formulas.builder import without_r_prefix
 from npformula.formulas.design import Design
 from npformula.formulas.frame import ModelFrame
 from npformula.rbase.containers import Printable, Table, Vector
 from npformula.rbase.show import frame_text, list_text, r_text, vector_text
-from npformula.rbase.values import Categories, Value, is_missing
+from npformula.rbase.values import Categories, Value, is_missing, take
 
 RANK_DEFICIENT = ("warnif", "simple", "NA", "NAwarn")
 
@@ -89,6 +90,27 @@ class TermPredictor:
         table = TermTable(self.frame.rows.table(values, self.labels))
         table.constant = self.fit.term_constant
         return table
+
+
+def new_rows(fit: Linear, newdata: Any, na_action: str) -> ModelFrame:
+    """Return the frame to predict on, having dealt with the incomplete rows of `newdata` as `na_action` says."""
+    frame, action = (
+        fit.frame.at(newdata),
+        choose("na_action", without_r_prefix(na_action), ["pass", "exclude", "omit", "fail"]),
+    )
+    if frame is fit.frame or action in ("pass", "exclude"):
+        return frame
+    values = frame.variables | ({} if frame.offset is None else {"offset": frame.offset})
+    gaps = {name: gap for name, value in values.items() if (gap := is_missing(value)).any()}
+    if not gaps:
+        return frame
+    if action == "fail":
+        raise DataError(f"missing values in {listing(gaps)}, and na_action is 'fail'")
+    rows = replace(frame.rows, complete=~np.logical_or.reduce(list(gaps.values())))
+    variables = {name: take(value, rows.positions) for name, value in frame.variables.items()}
+    return replace(
+        frame, rows=rows, variables=variables, offset=None if frame.offset is None else frame.offset[rows.positions]
+    )
 
 
 def _filled(value: Value) -> Value:
