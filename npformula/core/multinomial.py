@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy
 
 from npformula.core.arrays import Floats, one_blas_thread, row_blocks
 from npformula.core.grouped import DesignMatrix
@@ -99,7 +100,7 @@ class MultinomialEstimate:
             direction = self._by_column(move)
             changes = np.column_stack([np.zeros(len(x)), linear_predictor(x, direction)])
             gains = np.where(shares > 0, changes, np.inf).min(axis=1, keepdims=True) - changes
-            return direction, gains if weights is None else gains[weights > 0]
+            return direction, gains if weights is None else np.where(weights[:, None] > 0, gains, 0.0)
 
         return newton_separation(self.minimum, effect)
 
@@ -125,7 +126,7 @@ def fit_multinomial(
         likelihood: RowSum
         if isinstance(x, np.ndarray) and basis.can_whiten_sums(x):
             likelihood = Transformed(
-                MultinomialLikelihood(x, shares, weights, offset), np.kron(np.eye(others), basis.root)
+                MultinomialLikelihood(x, shares, weights, offset), scipy.linalg.block_diag(*[basis.root] * others)
             )
         else:
             likelihood = MultinomialLikelihood(basis.whiten(x), shares, weights, offset)

@@ -37,6 +37,9 @@ class RowSum(Protocol):
 
 # A pilot of this many rows for each parameter, and at least so many rows, has the Hessian to about a tenth.
 _PILOT_ROWS_EACH, _PILOT_ROWS = 60, 2000
+# A few hundredths of the usual curvature in an orthonormal basis: it holds what the pilot's rows leave loose.
+_PILOT_RIDGE = 0.004
+_MOST_SETBACKS = 8
 
 
 @dataclass(frozen=True)
@@ -100,29 +103,37 @@ def approach(objective: RowSum, rows: int, start: Floats, warm: bool) -> Floats:
     stride = rows // max(_PILOT_ROWS, _PILOT_ROWS_EACH * len(start))
     if stride < 3 or not len(start):
         return start
+    # A prime stride is the least likely to fall in step with a pattern in the rows.
+    stride = next(k for k in range(stride, 1, -1) if all(k % d for d in range(2, math.isqrt(k) + 1)))
+    few, ridge = objective.on_every(stride), _PILOT_RIDGE / stride
+
+    def held(point: Floats, curved: bool) -> Evaluation:
+        here, away = few(point, True), point - start
+        value = here.value + ridge / 2 * float(away @ away)
+        return Evaluation(value, here.gradient + ridge * away, here.hessian + ridge * np.eye(len(start)))
+
     with np.errstate(all="ignore"):
         try:
-            # A prime stride is the least likely to fall in step with a pattern in the rows.
-            stride = next(k for k in range(stride, 1, -1) if all(k % d for d in range(2, math.isqrt(k) + 1)))
-            pilot = newton(objective.on_every(stride), start, tolerance=1e-3, maxit=0 if warm else 8)
+            pilot = newton(held, start, tolerance=0.1, maxit=0 if warm else 8)
         except FitError:
             return start
-        if not (warm or pilot.converged):
-            return start
         point, inverse = pilot.point, pilot.inverse_root @ pilot.inverse_root.T / stride
-        here, last_fall = objective(point, False), math.inf
-        if not warm and not here.value < objective(start, False).value:
+        here, last_fall, setbacks = objective(point, False), math.inf, 0
+        if not math.isfinite(here.value):
             return start
-        while True:
+        while setbacks < _MOST_SETBACKS:
             step = -inverse @ here.gradient
             fall = -0.5 * float(step @ here.gradient)
-            if not 1e-17 < fall < 0.5 * last_fall:
-                return point
+            if not fall > 1e-17:
+                break
             there = objective(point + step, False)
-            if not there.value <= here.value + _rounding(here.value):
-                return point
-            inverse = updated_inverse(inverse, step, there.gradient - here.gradient)
-            point, here, last_fall = point + step, there, fall
+            if step @ (there.gradient - here.gradient) > 0:
+                inverse = updated_inverse(inverse, step, there.gradient - here.gradient)
+            is_lower = there.value <= here.value + _rounding(here.value)
+            setbacks, last_fall = setbacks + (not is_lower or fall > 0.5 * last_fall), fall
+            if is_lower:
+                point, here = point + step, there
+    return point
 
 
 def updated_inverse(inverse: Floats, step: Floats, change: Floats) -> Floats:
@@ -153,7 +164,7 @@ def _rounding(value: float) -> float:
 def _descend(objective: Objective, point: Floats, step: Floats, ceiling: float) -> tuple[Floats, Evaluation] | None:
     for halvings in range(60):
         trial = point + step * 0.5**halvings
-        there = objective(trial, True)
+        there = objective(trial, not halvings)
         if there.value <= ceiling:
-            return trial, there
+            return trial, objective(trial, True) if halvings else there
     return None

@@ -109,7 +109,7 @@ class OrdinalEstimate:
             direction, cuts = self._by_column(move), (self.transform @ move)[x.shape[1] - 1 :]
             change, cuts = linear_predictor(x, direction), np.concatenate([[np.nan], cuts, [np.nan]])
             gains = np.nan_to_num(np.column_stack([change - cuts[codes], cuts[codes + 1] - change]))
-            return direction, gains if weights is None else gains[weights > 0]
+            return direction, gains if weights is None else np.where(weights[:, None] > 0, gains, 0.0)
 
         return newton_separation(self.minimum, effect)
 

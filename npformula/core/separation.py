@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from npformula.core.arrays import Floats
+from npformula.core.arrays import Booleans, Floats
 from npformula.core.families import Family
 from npformula.core.grouped import DesignMatrix
 from npformula.core.irls import IrlsEstimate
@@ -26,7 +26,11 @@ _FLAT = 1e4  # a standard error, in an orthonormal basis, that shows a direction
 @dataclass(frozen=True)
 class Separation:
     direction: Floats  # (columns,) or (columns, equations): the likelihood rises along it for ever
-    rows: int  # how many rows gain
+    gaining: Booleans  # the rows that are fitted ever better
+
+    @property
+    def rows(self) -> int:
+        return int(np.count_nonzero(self.gaining))
 
 
 def newton_separation(minimum: Minimum, effect: Callable[[Floats], tuple[Floats, Floats]]) -> Separation | None:
@@ -50,7 +54,7 @@ def newton_separation(minimum: Minimum, effect: Callable[[Floats], tuple[Floats,
     for move, slack in candidates:
         direction, gains = effect(move)
         if gains.max() > 10 * _MOVING and gains.min() > -slack * gains.max():
-            return Separation(direction, int(np.count_nonzero((gains > _MOVING).any(axis=1))))
+            return Separation(direction, np.asarray((gains > _MOVING).any(axis=1)))
     return None
 
 
@@ -72,6 +76,5 @@ def glm_separation(
     # Take from the step whatever moves the other rows, and see whether these still gain.
     if (others := used & ~gaining).any():
         step = step - np.nan_to_num(least_squares(x, change, others.astype(float)).coefficients)
-    gains = (signs * linear_predictor(x, step))[gaining]
-    count = int(np.count_nonzero(gains > _MOVING))
-    return Separation(step, count) if count and gains.min() > -1e-8 * gains.max() else None
+    gains = np.where(gaining, signs * linear_predictor(x, step), 0.0)
+    return Separation(step, gains > _MOVING) if gains.max() > _MOVING and gains.min() > -1e-8 * gains.max() else None

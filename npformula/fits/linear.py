@@ -8,7 +8,7 @@ import numpy as np
 
 from npformula.core.arrays import Booleans, Floats, Integers, one_blas_thread, row_blocks
 from npformula.core.families import Family
-from npformula.core.grouped import column_totals
+from npformula.core.grouped import GroupedMatrix, column_totals
 from npformula.core.least_squares import Basis, linear_predictor
 from npformula.fits.parametric import Parametric
 from npformula.fits.refittable import Estimate
@@ -112,11 +112,15 @@ class Linear(Parametric):
         factors = np.empty((design.rows, len(self.frame.terms.labels)), order="F")
         with one_blas_thread(design.matrix.size):
             for term, columns in enumerate(self._term_columns()):
-                x, narrow_root = design.columns(columns).matrix, np.linalg.qr(self.basis.root[columns].T, mode="r")
+                x, root, centre = design.columns(columns).matrix, self.basis.root[columns], self.column_centres[columns]
+                if isinstance(x, GroupedMatrix):
+                    form = root @ root.T
+                    squares = x.quadratic_forms(np.zeros(len(centre)), form) - 2 * (x @ (form @ centre))
+                    factors[:, term] = np.maximum(squares + centre @ form @ centre, 0.0)
+                    continue
+                narrow_root = np.linalg.qr(root.T, mode="r")
                 for rows in row_blocks(*x.shape):
-                    factors[rows, term] = np.square(narrow_root @ (x[rows] - self.column_centres[columns]).T).sum(
-                        axis=0
-                    )
+                    factors[rows, term] = np.square(narrow_root @ (x[rows] - centre).T).sum(axis=0)
         return factors
 
     def _term_columns(self) -> list[Integers]:

@@ -12,6 +12,7 @@ import numpy as np
 
 from npformula.conditions import DataError, FitError, NpformulaError
 from npformula.core.arrays import Floats, Integers, one_blas_thread
+from npformula.core.grouped import GroupedMatrix
 from npformula.core.irls import Control
 from npformula.core.least_squares import linear_predictor
 from npformula.core.reweighting import least_squares_changes, newton_changes
@@ -39,6 +40,8 @@ class Reweigher:
             return None
         if fit.is_least_squares:
             return cls(fit)
+        if isinstance(fit.design.matrix, GroupedMatrix):
+            return None  # whitening would spread out its factors
         # With other links, or other rules for stopping, the answer depends visibly on where the iteration started.
         assert fit.family is not None
         canonical = (fit.family.name.removeprefix("quasi"), fit.family.link.name) in _CANONICAL

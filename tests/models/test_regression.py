@@ -63,9 +63,9 @@ def test_separation_is_reported_exactly_when_it_is_there(model):
         (lambda: glm("I(wt > 3) ~ hp + wt + qsec", MTCARS, family=binomial), r"by 'wt':"),
         (
             lambda: glm("am ~ mpg + factor(carb)", MTCARS, family=binomial),
-            r"by 'factor\(carb\)' \(see '.*3', '.*6', '.*8'\)",
+            r"by 'factor\(carb\)' \(at '3', '6', '8'\)",
         ),
-        (lambda: glm("n ~ g", {"n": [0, 0, 1, 2], "g": list("aabb")}, family="poisson"), "by 'g': in 2 of"),
+        (lambda: glm("n ~ g", {"n": [0, 0, 1, 2], "g": list("aabb")}, family="poisson"), "by 'g' .at 'a'.: in 2 of"),
         (lambda: glm("y ~ 1", {"y": [1, 1, 1]}, family=binomial), "by the intercept"),
         (lambda: multinom("Species ~ Sepal.Width + Petal.Length", data("iris")), "by 'Petal.Length':"),
         (lambda: multinom("Species ~ Petal.Length", data("iris"), method="BFGS"), "by 'Petal.Length':"),

@@ -11,6 +11,7 @@ import numpy as np
 from npformula.conditions import DataError, choose, listing
 from npformula.core.arrays import Floats, Integers, row_lengths
 from npformula.core.downdating import Downdater
+from npformula.core.grouped import GroupedMatrix
 from npformula.core.least_squares import Basis
 from npformula.fits.linear import Linear
 from npformula.fits.parametric import correlations_from_root
@@ -36,7 +37,8 @@ class LinearModel(LinearPlots, InfluenceMethods, InferenceMethods, CompanionMeth
         return self.fitted_mean if frame is self.frame else super().response_at(frame)
 
     def responses_without(self, folds: Iterable[Integers]) -> Iterator[Floats]:
-        if not self.is_least_squares or self.frame.reliance > Reliance.AFFINE:
+        is_grouped = isinstance(self.design.matrix, GroupedMatrix)
+        if is_grouped or not self.is_least_squares or self.frame.reliance > Reliance.AFFINE:
             yield from super().responses_without(folds)
             return
         design, fitted = self.design, self.fitted_mean

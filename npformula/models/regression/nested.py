@@ -135,13 +135,12 @@ class NestedFit(CategoricalModel):
         return NestedEstimate(tuple(parts))
 
     def separation(self, estimate: NestedEstimate, design: Design) -> Separation | None:
-        pairs = zip(self._binary_designs(design), estimate.parts, strict=True)
-        found = [
-            each for part, own in pairs if (each := glm_separation(part.matrix, part.y, part.weights, _LOGIT, own))
-        ]
-        if not found:
-            return None
-        return Separation(np.column_stack([each.direction for each in found]), max(each.rows for each in found))
+        directions, gaining = [], np.zeros(design.rows, dtype=bool)
+        for part, own, sides in zip(self._binary_designs(design), estimate.parts, self._sides, strict=True):
+            if found := glm_separation(part.matrix, part.y, part.weights, _LOGIT, own):
+                directions.append(found.direction)
+                gaining[sides[design.y.astype(np.intp)] != 0] |= found.gaining
+        return Separation(np.column_stack(directions), gaining) if directions else None
 
     def mean(self, estimate: NestedEstimate, design: Design) -> Floats:
         odds = linear_predictor(design.matrix, estimate.coefficients.T, design.offset)

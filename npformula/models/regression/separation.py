@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import compress
 from typing import Any, Protocol
 
 import numpy as np
@@ -12,8 +13,10 @@ from npformula.core.least_squares import linear_predictor
 from npformula.core.separation import Separation
 from npformula.formulas.design import Design
 from npformula.formulas.frame import ModelFrame
+from npformula.rbase.values import Categories
 
 _NEGLIGIBLE = 1e-4  # of the largest term's part in the direction
+_MOST_NAMED = 10
 _MOST_TRIED = 6
 _MOST_CELLS_TRIED = 2_000_000
 
@@ -36,21 +39,28 @@ def warn_of_separation(fit: Separable, estimate: Any) -> bool:
     if found is None:
         return False
     terms = _responsible_terms(fit, found)
-    cause = f"by {listing(fit.frame.terms.labels[term - 1] for term in terms)}" if terms else "by the intercept"
+    cause = ", ".join(_described(fit, term, found) for term in terms[:_MOST_NAMED]) or "the intercept"
+    cause += f" and {len(terms) - _MOST_NAMED} more" if len(terms) > _MOST_NAMED else ""
     complete = found.rows == design.observations
-    moved = np.abs(found.direction).reshape(len(design.names), -1).max(axis=1)
-    # Where just a few of a factor's levels are at fault, their columns say which.
-    columns = [column for term in terms for column in np.flatnonzero(design.assign == term)]
-    culprits = [design.names[column] for column in columns if moved[column] > _NEGLIGIBLE * moved[columns].max()]
-    if not complete and all(set(fit.frame.terms.term_variables[term - 1]) <= set(fit.frame.codings) for term in terms):
-        cause += f" (see {listing(culprits)})" if len(culprits) < len(columns) else ""
     warn(
-        f"separation {cause}: in {'all' if complete else f'{found.rows:,} of'} the rows some value of "
+        f"separation by {cause}: in {'all' if complete else f'{found.rows:,} of'} the rows some value of "
         f"'{fit.frame.response_label}' is ruled out with certainty, so some estimates are infinite, and their printed "
         "values and standard errors mean nothing; drop the term, merge sparse levels, or use likelihood-ratio tests",
         SeparationWarning,
     )
     return True
+
+
+def _described(fit: Separable, term: int, found: Separation) -> str:
+    """Name a term and, if it is a factor, any levels that are separated as a whole while others are not."""
+    label = fit.frame.terms.labels[term - 1]
+    factor = fit.frame.variables.get(label)
+    if isinstance(factor, Categories):
+        weights = fit.design.row_weights
+        others = factor.counts(np.where(found.gaining, 0.0, weights))
+        if (whole := (factor.counts(weights) > 0) & (others == 0)).any() and others.any():
+            return f"'{label}' (at {listing(compress(factor.levels, whole))})"
+    return f"'{label}'"
 
 
 def slowest_term_note(fit: Separable, step: Floats | None) -> str:
