@@ -22,6 +22,8 @@ from npformula.formulas.frame import ModelFrame
 from npformula.rbase.containers import Table, Vector
 
 _BLOCK_CELLS = 1_000_000
+_TUBE_CELLS = 100_000_000
+_STRETCH = 24  # both how many stretches of a long path are measured, and the steps in each
 _WHOLE_LEVERAGE = 1 - 1e-10
 
 
@@ -88,13 +90,17 @@ class LinearSmoother(Fit):
             for start, stop, column in zip(low, high, points.T, strict=True)
         ]
         if len(axes) == 1:
-            return curve_tube(self.tube_blocks(axes[0][:, None]))
+            return self._curve_tube(axes[0][:, None])
         lines = (np.column_stack([axes[0], np.full(len(axes[0]), second)]) for second in axes[1])
         return surface_tube(np.vstack(list(self.tube_blocks(line))) for line in lines)
 
     def tube_blocks(self, points: Floats) -> Iterator[Floats]:
         """Yield blocks of rows, one for each point, with the same angles between them as the weights have."""
         return self._standardized_blocks(points)
+
+    def heading(self, digits: int) -> list[str]:
+        """Return the lines that open a summary."""
+        return [f"\nCall:\n{self.call}"]
 
     def smoother_weights(self, newdata: Any = None) -> Table:
         """Return the weights l(x): a row for each row of `newdata`, and a column for each row of the fit."""
@@ -132,7 +138,7 @@ class LinearSmoother(Fit):
         mean_square = self._mean(np.square(self.observed() - self.response_at(self.frame)))
         return mean_square / spare**2 if abs(spare) > 1 - _WHOLE_LEVERAGE else math.nan
 
-    @property
+    @cached_property
     def residual_sum_of_squares(self) -> float:
         return self._total(np.square(self.observed() - self.response_at(self.frame)))
 
@@ -174,6 +180,14 @@ class LinearSmoother(Fit):
         """The rows that have both a weight and a fitted value."""
         fitted = ~np.isnan(self.response_at(self.frame))
         return fitted if self.frame.weights is None else fitted & (self.frame.weights > 0)
+
+    def _curve_tube(self, path: Floats) -> Tube:
+        """Measure a path or, if that is too long a job, scale up from stretches spread along it."""
+        if len(path) <= _STRETCH**2 or len(path) * self.frame.rows.count <= _TUBE_CELLS:
+            return curve_tube(self.tube_blocks(path))
+        starts = ((np.arange(_STRETCH) + 0.5) * (len(path) - _STRETCH) / _STRETCH).astype(int)
+        lengths = [curve_tube(self.tube_blocks(path[start : start + _STRETCH + 1])).length for start in starts]
+        return Tube(float(np.mean(lengths)) * (len(path) - 1) / _STRETCH)
 
     def _total(self, values: Floats) -> float:
         weights, counted = self.frame.weights, self._counted

@@ -99,7 +99,9 @@ class Neighbours:
         count = min(count, len(self.y))
         if len(points) > 1 and len(points) * count > 2 * _BLOCK_CELLS:
             return np.vstack([self._from_tree(half, k, count) for half in np.array_split(points, 2)])
-        distances, nearest = self._tree.query(points, count)
+        distances, nearest = self._tree.query(
+            points, count, workers=-1 if len(points) * count > _BLOCK_CELLS / 4 else 1
+        )
         close = np.diff(distances, axis=1) <= 1e-12 * distances[:, 1:]
         unfinished = close[:, k - 1 :].all(axis=1) & (count < len(self.y))
         if len(tied := np.flatnonzero(close.any(axis=1) & ~unfinished)):
@@ -114,11 +116,18 @@ class Neighbours:
         if len(points) == 1:
             return self._line.sums(points[0], k)
         sums, last = np.empty((2, points.shape[1])), np.empty(points.shape[1], dtype=np.intp)
-        for part, nearest in self.ranked(points.T, k):
-            sums[:, part] = self._masses[:, nearest].sum(axis=2)
+        # Neighbouring points walk the same branches of the tree, so it is quickest to ask for them in turn.
+        order = scipy.spatial.cKDTree(points.T, 64, balanced_tree=False).indices
+        points = points.T[order]
+        for part, nearest in self.ranked(points, k):
+            sums[:, order[part]] = self._masses.take(nearest, axis=1).sum(axis=2)
             # Rows at the point itself rank first, in their own order.
-            coincide = (self.x[nearest] == points.T[part, None]).all(axis=2)
-            last[part] = np.where(coincide, nearest, -1).max(axis=1)
+            latest, rows = np.full(len(nearest), -1), np.arange(len(nearest))
+            for column in nearest.T:
+                if not len(rows := rows[(self.x[column[rows]] == points[part][rows]).all(axis=1)]):
+                    break
+                latest[rows] = column[rows]
+            last[order[part]] = latest
         return sums, last
 
 
@@ -149,10 +158,12 @@ class _Line:
     def sums(self, points: Floats, k: int) -> tuple[Floats, Integers]:
         x, count = self.x, len(self.x)
         places = np.searchsorted(x, points)
+        # A pass over the data finds each stretch, bar rounding; for a few points bisection alone is quicker.
+        guesses = np.searchsorted(x[:-k] / 2 + x[k:] / 2, points) if 50 * len(points) > count else places - k // 2
         firsts = _bisect(
             np.maximum(places - k, 0),
             np.minimum(places, count - k),
-            np.searchsorted(x[:-k] / 2 + x[k:] / 2, points),
+            guesses,
             lambda rows, first: points[rows] - x[first] > x[first + k] - points[rows],
         )
         sums = self._between(firsts, firsts + k)

@@ -11,6 +11,8 @@ import numpy as np
 from npformula.core.arrays import Floats
 
 _ROOT_PI = math.sqrt(math.pi)
+_REACH = 16  # in bandwidths; further pairs add nothing
+_HERMITE = {2: (1, -6, 3), 3: (-1, 15, -45, 15)}  # Hermite's 4th and, negated, 6th polynomials, in z^2
 
 
 class PairCounts:
@@ -39,14 +41,15 @@ class PairCounts:
         return (1 + total / (32 * self.size)) / (2 * self.size * bandwidth * _ROOT_PI)
 
     def roughness(self, derivative: int, bandwidth: float) -> float:
-        """Estimate the integral of the square of a derivative of the density."""
-        hermite = np.polynomial.hermite_e.herme2poly([0] * 2 * derivative + [1])[::2] * (-1) ** derivative
-        total = self._sum(bandwidth, lambda z2: np.exp(-z2 / 2) * np.polyval(hermite[::-1], z2))
+        """Estimate the integral of the square of the second or third derivative of the density."""
+        hermite = _HERMITE[derivative]
+        total = self._sum(bandwidth, lambda z2: np.exp(-z2 / 2) * np.polyval(hermite, z2))
         pairs = self.size * (self.size - 1) * math.sqrt(2 * math.pi)
-        return float((2 * total + self.size * hermite[0]) / (pairs * bandwidth ** (2 * derivative + 1)))
+        return float((2 * total + self.size * hermite[-1]) / (pairs * bandwidth ** (2 * derivative + 1)))
 
     def _sum(self, bandwidth: float, term: Callable[[Floats], Floats]) -> float:
-        return float(self._counts @ term(np.minimum(np.square(self._distances / bandwidth), 1000.0)))
+        near = np.searchsorted(self._distances, _REACH * bandwidth, "right")
+        return float(self._counts[:near] @ term(np.square(self._distances[:near] / bandwidth)))
 
 
 def brent_root(function: Callable[[float], float], low: float, high: float, tolerance: float) -> float:

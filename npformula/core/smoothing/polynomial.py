@@ -80,8 +80,9 @@ class LocalPolynomial:
             kernels = equivalent_kernels(self.problem, points.T - self.rows.origin, order or self._level_order)
         return kernels.take(self.rows.which, axis=1) * self.rows.weights
 
+    @cached_property
     def coarsened(self) -> LocalPolynomial:
-        """Return the same smoother of one predictor on points merged into clumps, far narrower than the bandwidth."""
+        """The same smoother of one predictor on points merged into clumps, far narrower than the bandwidth."""
         problem, sample = self.problem, self.rows.sample
         x, weights = sample.x[0], sample.weights
         starts = Cells.covering(x, problem.units[0] / _CLUMPS_TO_BANDWIDTH, _CLUMPS_TO_BANDWIDTH).starts

@@ -13,6 +13,7 @@ from npformula.graphics import canvas
 from npformula.graphics.options import plot_function
 from npformula.models.base import Model
 from npformula.models.smoothers import plots
+from npformula.models.smoothers.summary import SmootherSummary
 from npformula.rbase.containers import RList, Table, Vector
 
 
@@ -52,6 +53,10 @@ class SmootherModel(LinearSmoother, Model):
             reach = self.half_widths(frame, errors, interval, level)
             fit = frame.rows.table(np.column_stack([values, values - reach, values + reach]), ["fit", "lwr", "upr"])
         return SmootherPrediction(fit, frame.rows.vector(errors), self.interval_df, self.sigma()) if se_fit else fit
+
+    def summary(self) -> Any:
+        """Return the fit's residuals, size and estimates of its error."""
+        return SmootherSummary(self)
 
     def derivative(self, deriv: Any) -> LinearSmoother:
         """Return the smoother that estimates a derivative of this one's curve."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,10 +15,9 @@ from npformula.fits.call import Call
 from npformula.formulas.frame import ModelFrame
 from npformula.formulas.registry import Reliance
 from npformula.models.smoothers.base import SmootherModel
-from npformula.printing.layout import layout_named_vector
-from npformula.printing.numbers import format_number, format_numbers, round_decimals, signif, zap_small
+from npformula.printing.numbers import format_number, round_decimals, signif
 from npformula.printing.settings import model_digits
-from npformula.rbase.containers import Printable, Table, Vector
+from npformula.rbase.containers import Table
 
 _LARGEST = 1e100  # as in a model frame, a larger number counts as infinite
 
@@ -138,13 +136,9 @@ class LocalFit(SmootherModel):
     def deleted_estimates(self) -> Floats:
         return self._spread(self._sites.y - self.estimator.deleted_residuals(), self._fitted)
 
-    def summary(self) -> LocalSummary:
-        """Return the fit's residuals, size and estimates of its error."""
-        return LocalSummary(self)
-
     def heading(self, digits: int) -> list[str]:
         chosen = "" if self.tuning is None else ", chosen by leave-one-out cross-validation"
-        return [f"\nCall:\n{self.call}\n", self.method, self.setting(digits) + chosen]
+        return [*super().heading(digits), "", self.method, self.setting(digits) + chosen]
 
     def r_text(self, digits: int | None = None) -> str:
         digits = model_digits(digits)
@@ -193,42 +187,3 @@ def where_finite(function: Callable[[Floats], Floats], points: Floats, *shape: i
     if finite.any():
         values[finite] = function(points[finite])
     return values
-
-
-class LocalSummary(Printable):
-    """Has `residuals`, `sigma`, `df` (effective, then residual), `r_squared`, `loocv` and `gcv`."""
-
-    def __init__(self, fit: LocalFit) -> None:
-        self.fit, self.call = fit, fit.call
-        self.sigma, self.df = fit.sigma(), (fit.edf(), fit.df_residual())
-        self.r_squared, self.loocv, self.gcv = fit.explained_share(), fit.deleted_score(), fit.gcv()
-
-    @property
-    def residuals(self) -> Vector:
-        """The residuals, times the roots of any weights."""
-        return Vector(self._residuals(), index=self.fit.frame.rows.index)
-
-    def r_text(self, digits: int | None = None) -> str:
-        digits, weights, residuals = model_digits(digits), self.fit.frame.weights, self._residuals()
-        residuals = residuals[~np.isnan(residuals) & (True if weights is None else weights > 0)]
-        quartiles = np.quantile(residuals, [0, 0.25, 0.5, 0.75, 1]) if len(residuals) else [math.nan] * 5
-        sigma, r_squared, loocv, gcv = (
-            format_number(signif(value, digits)) for value in (self.sigma, self.r_squared, self.loocv, self.gcv)
-        )
-        edf, residual_df = (format_number(round_decimals(df, 2)) for df in self.df)
-        lines = [
-            *self.fit.heading(digits),
-            "\nWeighted Residuals:" if weights is not None and np.ptp(weights) else "\nResiduals:",
-            layout_named_vector(
-                ["Min", "1Q", "Median", "3Q", "Max"], format_numbers(zap_small(quartiles, digits + 1), digits)
-            ),
-            f"\nResidual standard error: {sigma} on {residual_df} degrees of freedom",
-            *self.fit.missing_note("  "),
-            f"Effective degrees of freedom: {edf},\tR-squared: {r_squared}",
-            f"Leave-one-out CV: {loocv},\tGeneralised CV: {gcv}\n",
-        ]
-        return "\n".join(lines)
-
-    def _residuals(self) -> Floats:
-        residuals, weights = self.fit.observed() - self.fit.response_at(self.fit.frame), self.fit.frame.weights
-        return residuals if weights is None else residuals * np.sqrt(weights)

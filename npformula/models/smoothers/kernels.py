@@ -208,7 +208,7 @@ def _clumped_blocks(
     """Measure a band's tube on clumps of rows, if there are many: its length hardly changes."""
     if points.shape[1] > 1 or len(estimator.rows.y) <= _CLUMPED_ROWS:
         return None
-    clumped = estimator.coarsened()
+    clumped = estimator.coarsened
     deviations = clumped.rows.weights**-0.5
     blocks = np.array_split(points, min(len(points) * len(deviations) // 200_000 + 1, len(points)))
     return (clumped.weight_rows(block, order) * deviations for block in blocks)

@@ -81,6 +81,13 @@ def test_a_band_on_many_rows_is_as_wide_as_the_weights_make_it(monkeypatch):
         assert np.ptp(band.to_numpy()) == pytest.approx(np.ptp(exact.to_numpy()), rel=1e-3)
 
 
+def test_a_long_tube_is_measured_well_enough_from_stretches(monkeypatch):
+    fit, ends = nf.knn_reg("y ~ x", wave(1500), k=12), (np.zeros(1), np.ones(1))
+    whole = fit.tube(*ends).length
+    monkeypatch.setattr("npformula.fits.smoother._TUBE_CELLS", 0)
+    assert 0 < abs(fit.tube(*ends).length / whole - 1) < 0.1
+
+
 def test_the_search_passes_a_local_minimum():
     random = np.random.default_rng(3)
     x = random.random(400)
