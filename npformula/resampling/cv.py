@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from npformula.conditions import ArgumentError
 from npformula.core.arrays import Floats, Integers
 from npformula.fits.fit import Fit
 from npformula.rbase.containers import Array, RList, Table
 from npformula.resampling.costs import Cost, squared_errors
 from npformula.resampling.folds import check_levels_are_shared, draw_folds, even_fold_count, numbered_folds
-from npformula.resampling.jobs import run_tasks
+from npformula.resampling.jobs import run_tasks, worker_count
 from npformula.resampling.outcomes import checked_fit
 from npformula.resampling.refits import closed_form_leave_one_out, mean_square_rise, refitted_responses
 from npformula.resampling.scoring import Scorer, warn_of_unpredicted
@@ -35,7 +36,7 @@ class CrossValidation(RList):
         return Table(self.tidy_columns(), index=["1"])
 
 
-def cv_glm(fit: Fit, *, cost: Any = None, K: int | None = None, n_jobs: int | None = None) -> CrossValidation:
+def cv_glm(fit: Fit, *more: Any, cost: Any = None, K: int | None = None, n_jobs: int | None = None) -> CrossValidation:
     """Estimate any fit's prediction error by K-fold cross-validation, with the folds of boot's ``cv.glm``.
 
     Parameters
@@ -52,7 +53,9 @@ def cv_glm(fit: Fit, *, cost: Any = None, K: int | None = None, n_jobs: int | No
     >>> cv_glm(glm("mpg ~ horsepower", data("Auto")), K=10).delta
     [1] 24.27207 24.25459
     """
-    scorer = Scorer.of(checked_fit(fit, "cv_glm"), Cost.read(cost, fit))
+    if more:
+        raise ArgumentError("cv_glm takes the fit alone, without its data, and options by name: cv_glm(fit, K=10)")
+    scorer, workers = Scorer.of(checked_fit(fit, "cv_glm"), Cost.read(cost, fit)), worker_count(n_jobs)
     rows = len(scorer.observed)
     count = even_fold_count(rows, rows if K is None else K)
     folds = draw_folds(rows, count)
@@ -66,7 +69,7 @@ def cv_glm(fit: Fit, *, cost: Any = None, K: int | None = None, n_jobs: int | No
             return CrossValidation(count, Array([error, error - (rise or 0.0)]))
     tasks, fitted = numbered_folds(folds), fit.response_at(fit.frame)
     work = functools.partial(_predictions_and_rises, fit, fitted, scorer)
-    results = run_tasks(work, lambda: tasks, len(tasks), "fold", n_jobs)
+    results = run_tasks(work, lambda: tasks, len(tasks), "fold", workers)
     predicted = np.empty(scorer.observed.shape)
     for (_, held_out), (values, _) in zip(tasks, results, strict=True):
         predicted[held_out] = values

@@ -34,7 +34,7 @@ def run_tasks(
 
     `work` takes any run of tasks and yields a result for each. `tasks` is called here, so it may draw from the stream.
     """
-    workers = _worker_count(n_jobs)
+    workers = worker_count(n_jobs)
     outcome = None
     if workers > 1 and count > 1:
         before = stream.state
@@ -57,7 +57,8 @@ def run_tasks(
     return outcome[0]
 
 
-def _worker_count(n_jobs: Any) -> int:
+def worker_count(n_jobs: Any) -> int:
+    """Return how many workers `n_jobs` stands for, under any ``joblib.parallel_config``."""
     if n_jobs is not None and not (isinstance(n_jobs, numbers.Integral) and n_jobs):
         raise ArgumentError(f"'n_jobs' must be a number of workers, or -1 for one on each core, not {n_jobs!r}")
     # Unless joblib has been imported, nobody can have configured it.

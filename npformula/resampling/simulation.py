@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from npformula.conditions import ArgumentError, DataError, FormulaError, positive_number, whole_number
-from npformula.core.arrays import Floats
-from npformula.core.least_squares import least_squares, linear_predictor
+from npformula.core.arrays import Floats, one_blas_thread
+from npformula.core.least_squares import column_basis
 from npformula.fits.fit import Fit
 from npformula.formulas.builder import build_frame
 from npformula.formulas.dataset import Dataset
@@ -162,8 +162,11 @@ def _by_least_squares(formula: str, train: pd.DataFrame, new: Any, responses: Fl
     frame = build_frame(read_terms(tree, lambda: dataset.names), environment, na_action="fail")
     if frame.response_label != "y" or frame.offset is not None:
         raise FormulaError(f"a formula in 'models' must have the response y and no offset, unlike '{formula}'")
-    coefficients = least_squares(frame.design.x, responses.T).coefficients
-    return linear_predictor(frame.design.x, coefficients).T, linear_predictor(frame.at(new).design.x, coefficients).T
+    basis = column_basis(frame.design.x)
+    white = basis.whiten(frame.design.x)
+    with one_blas_thread(responses.size):
+        effects = responses @ white
+        return effects @ white.T, effects @ basis.whiten(frame.at(new).design.x).T
 
 
 def _by_refitting(

@@ -48,9 +48,10 @@ def _on_formula(function: Any, /, formula: str, data: Any = None, **options: Any
     return Call.capture(function, parse_formula(formula), data, options).run()
 
 
-def fit_to_arrays(function: Any, /, x: Any, grouping: Any, **options: Any) -> Any:
+def fit_to_arrays(function: Any, /, x: Any, grouping: Any, prior: Any = None, **options: Any) -> Any:
     """Fit ``grouping ~ .``, keeping the caller's names for the two arrays so that the fit can print them."""
     frame, scope = as_frame(x, "x"), Scope()
+    options = options if prior is None else {"prior": prior, **options}
     classes = class_column(grouping, frame, "grouping", by_label=isinstance(x, (pd.Series, pd.DataFrame)))
     response = "grouping"
     while response in frame:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-from typing import Any, NoReturn
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -16,9 +16,20 @@ from npformula.models.base import Model
 from npformula.models.classifiers.arrays import with_columns
 from npformula.models.classifiers.plots import draw_classifier
 from npformula.models.regression.categorical import occupied_classes
-from npformula.rbase.containers import Vector
+from npformula.rbase.containers import Printable, Vector
 from npformula.rbase.values import Categories
-from npformula.resampling.assessment import error_rate
+from npformula.resampling.assessment import Confusion, confusion_table, error_rate
+
+
+@dataclass(frozen=True, repr=False)
+class ClassifierSummary(Printable):
+    """Has the `fit`, and its `confusion` on the rows that it was fitted to."""
+
+    fit: Classifier
+    confusion: Confusion
+
+    def r_text(self, digits: int | None = None) -> str:
+        return f"{self.fit.r_text(digits).rstrip()}\n\nOn the training rows:\n{self.confusion.r_text(digits)}"
 
 
 class Classifier(Model):
@@ -79,8 +90,9 @@ class Classifier(Model):
     def glance_values(self) -> dict[str, Any]:
         return {"classes": len(self.classes), "error.rate": error_rate(self), "nobs": self.nobs()}
 
-    def summary(self) -> NoReturn:
-        raise self.not_applicable("summary", "print the fit, or see how it classifies with confusion_table(fit)")
+    def summary(self) -> ClassifierSummary:
+        """Return the fit with the confusion table of its own rows. R's summary only lists the fit's components."""
+        return ClassifierSummary(self, confusion_table(self))
 
     @plot_function
     def plot(self, *, ax: Any = None) -> Any:

@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from npformula.conditions import ArgumentError, DataError, FormulaError, choose, listing
+from npformula.conditions import ArgumentError, DataError, FormulaError, choose, listing, warn
 from npformula.core.arrays import Floats, Integers, row_blocks
 from npformula.core.votes import normalized
 from npformula.fits.call import Call, model_function
 from npformula.formulas.builder import build_frame
+from npformula.formulas.dataset import Dataset
 from npformula.formulas.frame import ModelFrame
 from npformula.formulas.registry import vector
 from npformula.models.classifiers.arrays import fit_to_arrays, with_array_form
@@ -161,6 +162,19 @@ class NaiveBayes(Classifier):
             )
             for name, margin in self._margins.items()
         }
+
+    def frame_at(self, newdata: Any) -> ModelFrame:
+        """As in R, new data may lack some of the predictors, which then count as missing."""
+        if newdata is None or self.is_from_arrays:
+            return super().frame_at(newdata)
+        given, terms = Dataset.read(newdata, "newdata"), self.frame.terms
+        needed = {name for label in terms.predictors for name in terms.variables[label].names}
+        needed &= set(self.call.environment.data.names)
+        absent = sorted(needed - set(given.names))
+        if not absent or len(absent) == len(needed):
+            return self.frame.at(given)
+        warn(f"newdata has no {listing(absent)}, so the prediction rests on the other predictors")
+        return self.frame.at(given.to_pandas().assign(**dict.fromkeys(absent, np.nan)))
 
     def response_at(self, frame: ModelFrame) -> Floats:
         return self._posterior(frame, _THRESHOLD, 0.0).T

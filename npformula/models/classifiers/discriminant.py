@@ -192,7 +192,8 @@ class LinearDiscriminant(Discriminant):
         flat = ~(self._pooled.products.diagonal() > self.N * (_ROUNDING * np.abs(self._means).max(axis=0)) ** 2)
         if flat.any():
             names = listing(np.array(self.column_names)[flat])
-            raise DataError(f"{names} {'is' if flat.sum() == 1 else 'are'} constant within the classes; leave it out")
+            verb, pronoun = ("is", "it") if flat.sum() == 1 else ("are", "them")
+            raise DataError(f"{names} {verb} constant within the classes; leave {pronoun} out")
         self._divisor = self.N - count * self._unbiased
         self._sphere = discriminant.sphering(self._x, self.codes, self._pooled, tolerance)
         if not self._sphere.shape[1]:

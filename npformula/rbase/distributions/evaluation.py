@@ -41,6 +41,10 @@ class Distribution:
         near, far = (self._law.ppf, self._law.isf)[:: 1 if _flag("lower_tail", lower_tail) else -1]
         if not _flag("log_p", log_p):
             found = near(given.values, **given.parameters)
+        elif self._law.name == "norm":
+            standard = scipy.special.ndtri_exp(given.values) * (1 if lower_tail else -1)
+            location, scale = given.parameters["loc"], given.parameters["scale"]
+            found = np.where(scale > 0, location + scale * standard, np.nan)
         else:
             small, rest = np.exp(given.values), -np.expm1(given.values)
             found = np.where(small < 0.5, near(small, **given.parameters), far(rest, **given.parameters))

@@ -1,0 +1,121 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import npformula as nf
+from npformula.conditions import ArgumentError, DataError, DataWarning, FormulaError
+from npformula.core.discriminant import with_householder_signs
+
+IRIS = nf.data("iris")
+X, Y = IRIS.iloc[:, :4], IRIS["Species"]
+
+
+def counted_shares(train, codes, test, k, own=False):
+    distances = np.square(test[:, None] - train).sum(axis=2)
+    if own:
+        np.fill_diagonal(distances, np.inf)
+    voting = distances <= np.sort(distances, axis=1)[:, [k - 1]] * (1 + 1e-4 * (k > 1))
+    return voting @ np.eye(3)[codes] / voting.sum(axis=1, keepdims=True)
+
+
+@pytest.mark.parametrize("k", [1, 4, 40])
+@pytest.mark.parametrize("width", [1, 3, 12])
+@pytest.mark.parametrize("kind", ["smooth", "tied", "outlier"])
+def test_neighbours_vote_as_a_full_count_does(kind, width, k):
+    random = np.random.default_rng(width)
+    x = random.integers(2, size=(340, width)) + 0.0 if kind == "tied" else random.normal(size=(340, width)) + 1e4
+    x[[0, -1]] *= 1e9 if kind == "outlier" else 1
+    frame = pd.DataFrame(x).add_prefix("x").assign(y=random.integers(3, size=340))
+    fit, codes = nf.knn("y ~ .", frame[:300], k=k), frame["y"].to_numpy()[:300]
+    np.testing.assert_allclose(fit.predict(frame[300:], type="probs"), counted_shares(x[:300], codes, x[300:], k))
+    np.testing.assert_allclose(fit.leave_one_out(), counted_shares(x[:300], codes, x[:300], k, own=True))
+
+
+def test_use_all_false_seats_exactly_k():
+    guess = nf.knn(np.array([0, 1, 1, 1, 1.0]), np.zeros(400), list("abbcc"), k=3, use_all=False, prob=True)
+    assert set(np.round(3 * guess.prob, 9)) == {1, 2}
+    assert np.mean(guess.prob > 0.5) == pytest.approx(1 / 3, abs=0.08)
+
+
+@pytest.mark.parametrize("model", [nf.lda, nf.qda, nf.naive_bayes])
+def test_units_and_origin_do_not_matter(model):
+    moved = IRIS.assign(**{"Sepal.Length": X.iloc[:, 0] * 1e-9, "Petal.Width": 1.7e9 + 10 * X.iloc[:, 3]})
+    np.testing.assert_allclose(model("Species ~ .", moved).fitted(), model("Species ~ .", IRIS).fitted(), atol=1e-6)
+
+
+@pytest.mark.parametrize("model", [nf.lda, nf.qda, nf.naive_bayes])
+def test_the_array_form_equals_the_formula_and_pickles(model):
+    fit = pickle.loads(pickle.dumps(model(X.to_numpy(), Y.to_numpy())))
+    np.testing.assert_allclose(fit.fitted(), model("Species ~ .", IRIS).fitted())
+    new, own = fit.predict(X.to_numpy()), fit.predict()
+    assert list(getattr(new, "class_", new)) == list(getattr(own, "class_", own))
+    assert "On the training rows" in str(fit.summary())
+
+
+def test_columns_and_classes_are_matched_by_label():
+    shuffled = nf.knn(X, X.iloc[:, ::-1], Y.iloc[::-1], k=5)
+    assert shuffled.index.equals(X.index)
+    assert (shuffled == Y).mean() > 0.95
+
+
+def test_householder_signs_are_recovered_from_the_top_rows():
+    matrix = np.random.default_rng(1).normal(size=(50, 7))
+    triangle = np.linalg.cholesky(matrix.T @ matrix).T
+    np.testing.assert_allclose(with_householder_signs(triangle, matrix[:7]), np.linalg.qr(matrix, "r"), atol=1e-12)
+
+
+def test_collinear_predictors_change_nothing_but_warn():
+    with pytest.warns(DataWarning, match="collinear"):
+        fit = nf.lda("Species ~ . + I(2 * Sepal.Width)", IRIS)
+    np.testing.assert_allclose(fit.fitted(), nf.lda("Species ~ .", IRIS).fitted(), atol=1e-12)
+
+
+def test_a_far_point_goes_to_the_nearer_class():
+    frame = {"y": list("aaabbb"), "x": [-0.01, 0, 0.01, 9, 10, 11]}
+    assert list(nf.naive_bayes("y ~ x", frame).predict({"x": [20]})) == ["b"]
+
+
+def test_naive_bayes_passes_over_an_absent_predictor():
+    with pytest.warns(DataWarning, match="Petal.Length"):
+        partial = nf.naive_bayes("Species ~ .", IRIS).predict(X.iloc[:, :2], type="raw")
+    np.testing.assert_allclose(partial, nf.naive_bayes("Species ~ Sepal.Length + Sepal.Width", IRIS).fitted())
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "message"),
+    [
+        (lambda: nf.lda("Species ~ .", IRIS.assign(flat=0.1)), DataError, "'flat' is constant"),
+        (lambda: nf.lda("Species ~ 1", IRIS), FormulaError, "needs a predictor"),
+        (lambda: nf.lda("y ~ x", {"y": list("aabb"), "x": [1, 2, 1, 2]}), DataError, "identical"),
+        (lambda: nf.lda("y ~ x", {"y": list("aaa"), "x": [1, 2, 3]}), DataError, "two or more classes"),
+        (lambda: nf.lda(X, Y, [0.5, 0.5, 0.5]), ArgumentError, "add up to 1"),
+        (lambda: nf.lda(X, Y, method="mve"), ArgumentError, "'method'"),
+        (lambda: nf.qda("Species ~ .", IRIS[:103]), DataError, "'virginica' is too small"),
+        (lambda: nf.qda("Species ~ . + I(2 * Petal.Width)", IRIS), DataError, "'setosa'.*collinear"),
+        (lambda: nf.knn(X, X, Y, k=151), ArgumentError, "from 1 to 150"),
+        (lambda: nf.knn(X, X.iloc[:, :3], Y), DataError, "3 columns"),
+        (lambda: nf.knn(X.assign(gap=np.nan), X.assign(gap=1), Y), DataError, "'gap'"),
+        (lambda: nf.knn(X, X, Y, kk=2), ArgumentError, "did you mean 'k'"),
+        (lambda: nf.knn_cv(X, Y, k=150), ArgumentError, "below the number of rows"),
+        (lambda: nf.naive_bayes("Species ~ Sepal.Length * Sepal.Width", IRIS), FormulaError, "independent"),
+        (lambda: nf.naive_bayes("Species ~ .", IRIS[:101]).predict(), DataError, "'virginica'"),
+    ],
+)
+def test_bad_input_is_named(call, error, message):
+    with pytest.raises(error, match=message):
+        call()
+
+
+def test_the_regions_show_the_predicted_class():
+    fit = nf.multinom("Species ~ Sepal.Length + Sepal.Width", IRIS[50:].assign(Species=Y[50:].astype(str)))
+    (image,) = nf.decision_regions(fit).images
+    left, right, bottom, top = image.get_extent()
+    corners = fit.predict({"Sepal.Length": [left, right], "Sepal.Width": [bottom, top]})
+    assert [image.get_array()[0, 0], image.get_array()[-1, -1]] == list(corners.cat.codes)
+
+
+def test_the_scores_are_drawn_by_class():
+    fit = nf.lda("Species ~ .", IRIS)
+    np.testing.assert_allclose(np.vstack([line.get_xydata() for line in fit.plot().lines]), fit.predict().x)

@@ -1,0 +1,56 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import npformula as nf
+from npformula.conditions import ArgumentError, DataWarning
+
+
+@pytest.mark.parametrize(
+    ("name", "parameters"),
+    [("binom", (9, 0.7)), ("binom", (400, 0.3)), ("pois", (3,)), ("pois", (12,)), ("exp", (2,)), ("gamma", (0.4,)),
+     ("gamma", (5, 2)), ("chisq", (3, 25)), ("t", (4,)), ("logis", (1, 2))],
+)  # fmt: skip
+def test_draws_follow_their_law_and_do_not_depend_on_how_they_are_split(name, parameters):
+    draw, quantile, probability = (getattr(nf, kind + name) for kind in "rqp")
+    nf.set_seed(1)
+    whole = draw(4000, *parameters)
+    nf.set_seed(1)
+    np.testing.assert_array_equal(np.concatenate([draw(count, *parameters) for count in (1, 0, 999)]), whole[:1000])
+    cuts = quantile([0.05, 0.3, 0.5, 0.9], *parameters)
+    np.testing.assert_allclose((whole[:, None] <= cuts).mean(axis=0), probability(cuts, *parameters), atol=0.025)
+
+
+def test_an_element_that_cannot_vary_uses_none_of_the_stream():
+    nf.set_seed(1)
+    with pytest.warns(DataWarning, match="NAs produced"):
+        mixed = nf.rpois(4, [0, np.nan, 5, 0])
+    nf.set_seed(1)
+    np.testing.assert_array_equal(mixed, [0, np.nan, nf.rpois(1, 5)[0], 0])
+
+
+def test_the_answer_takes_the_form_of_the_argument():
+    assert type(nf.pnorm(0)) is float
+    assert nf.dexp(1, [1, 2]).shape == (2,)
+    assert nf.pt(pd.Series({"a": 0.0}), 3).to_dict() == {"a": 0.5}
+    assert nf.pnorm(nf.qnorm(-1e5, log_p=True), log_p=True) == pytest.approx(-1e5)
+
+
+def test_an_empirical_sample_has_the_moments_asked_for():
+    rows = np.asarray(nf.mvrnorm(9, [1, 2], [[4, 1], [1, 2]], empirical=True))
+    np.testing.assert_allclose([*rows.mean(axis=0), *np.cov(rows.T).ravel()], [1, 2, 4, 1, 1, 2])
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: nf.rbinom(3, 5, 2), "'prob'"),
+        (lambda: nf.rbinom(3, 2.5, 0.5), "'size'"),
+        (lambda: nf.rpois(3, -1), "'lambda_'"),
+        (lambda: nf.rgamma(3, 1, 2, scale=2), "not both"),
+        (lambda: nf.mvrnorm(3, [0, 0], [[1, 2], [2, 1]]), "positive definite"),
+    ],
+)
+def test_bad_parameters_are_named(call, message):
+    with pytest.raises(ArgumentError, match=message):
+        call()
