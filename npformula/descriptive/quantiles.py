@@ -72,7 +72,7 @@ def sample_quantiles(x: Floats, shares: Floats, kind: int) -> Floats:
     weights = np.where(places - below > fuzz * np.abs(places), places - below, 0.0)
     if kind <= 3:
         at_a_jump = below % 2 if kind == 3 else (kind - 1) / 2
-        weights = np.where(weights > 0, 1.0, at_a_jump)
+        weights = np.where(places > below, 1.0, at_a_jump)
     ranks = np.clip([below - 1, below], 0, count - 1).astype(np.intp)
     low, high = _order_statistics(x, ranks)
     with np.errstate(invalid="ignore"):
