@@ -74,18 +74,9 @@ def ns(x: Any, df: int | None = None, *, knots: Any = None, intercept: bool = Fa
 
     Examples
     --------
-    >>> ns(data("Wage")["age"], df=4).predict([30, 50])
-              [,1]       [,2]      [,3]        [,4]
-    [1,] 0.1385281 -0.2136202 0.4935363 -0.27991609
-    [2,] 0.5293321  0.3887937 0.1370834 -0.05540437
-    attr(,"degree")
-    [1] 3
-    attr(,"knots")
-    [1] 33.75 42.00 51.00
-    attr(,"Boundary.knots")
-    [1] 18 80
-    attr(,"intercept")
-    [1] FALSE
+    >>> ns(data("Wage")["age"], df=4).predict([30, 50]).round(3)
+    array([[ 0.139, -0.214,  0.494, -0.28 ],
+           [ 0.529,  0.389,  0.137, -0.055]])
     """
     return _basis(bases.ns, Memory(), _spline_options(df, knots, intercept, boundary_knots), _spline_attributes, x)
 

@@ -14,17 +14,12 @@ SAME_ROWS_ADVICE = "drop the incomplete rows first, as with data.dropna(), or gi
 
 
 def check_same_rows(fits: Sequence[Fit]) -> None:
-    """Raise if the fits used different numbers of rows, or different rows of one frame."""
-    first, *others = (fit.frame.rows for fit in fits)
-    if any(rows.count != first.count for rows in others):
+    """Raise if the fits used different rows."""
+    if len({fit.frame.rows.count for fit in fits}) > 1:
         counts = ", ".join(str(fit.frame.rows.count) for fit in fits)
         raise DataError(f"models were not all fitted to the same size of dataset: {counts} rows; {SAME_ROWS_ADVICE}")
-    for rows in others:
-        if first.count == first.environment.size or np.array_equal(first.positions, rows.positions):
-            continue
-        same_frame = rows.environment.index.equals(first.environment.index)
-        if same_frame and not np.array_equal(np.sort(first.positions), np.sort(rows.positions)):
-            raise DataError(f"the models were fitted to different rows, though to as many; {SAME_ROWS_ADVICE}")
+    if any(_have_other_rows(fits[0], fit) for fit in fits[1:]):
+        raise DataError(f"the models were fitted to different rows, though to as many; {SAME_ROWS_ADVICE}")
 
 
 def check_comparable(fits: Sequence[Fit]) -> None:
@@ -42,6 +37,19 @@ def check_comparable(fits: Sequence[Fit]) -> None:
             raise DataError(f"the models were fitted to different rows or values of '{one}'; give them the same data")
         if not _agree(_weights(first), _weights(fit)[order]):
             raise DataError("the models have different weights, so cannot be compared")
+
+
+def _have_other_rows(first: Fit, fit: Fit) -> bool:
+    one, other = first.frame.rows, fit.frame.rows
+    if np.array_equal(one.positions, other.positions) and _agree(first.observed(), fit.observed()):
+        return False  # the usual case, settled without making any labels
+    if one.environment.index.equals(other.environment.index):
+        return not np.array_equal(np.sort(one.positions), np.sort(other.positions))
+    # Two frames may label the same rows differently, so only a response that they share can tell.
+    if first.frame.response_label != fit.frame.response_label or one.index.equals(other.index):
+        return False
+    values, others = first.observed(), fit.observed()
+    return values.ndim == others.ndim == 1 and not _agree(np.sort(values), np.sort(others))
 
 
 def _weights(fit: Fit) -> Floats:

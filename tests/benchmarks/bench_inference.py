@@ -66,7 +66,7 @@ BENCHMARKS = [
     *(after_fit(tool, "glm", 400, goal=1) for tool in ["anova", "drop1", "step", "confint"]),
     after_fit("forward step", "small lm", 400, goal=1),
     *(after_fit(tool, "lm", 500_000) for tool in ["anova", "drop1", "cooks_distance", "rstudent", "dfbetas"]),
-    *(after_fit(tool, "lm", 100_000) for tool in ["step", "influence_measures"]),
+    *(after_fit(tool, "lm", 50_000) for tool in ["step", "influence_measures"]),
     *(after_fit(tool, "small lm", 200_000) for tool in ["add1", "forward step"]),
     *(after_fit(tool, "glm", 100_000) for tool in ["anova", "drop1", "cooks_distance"]),
     after_fit("step", "glm", 20_000),

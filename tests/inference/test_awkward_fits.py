@@ -50,6 +50,13 @@ def test_step_keeps_what_it_is_asked_to(capsys):
     assert (best.keep, capsys.readouterr().out) == ([5, 4], "")
 
 
+def test_aic_tells_other_rows_from_other_labels():
+    first = nf.lm("mpg ~ wt", CARS.iloc[:16])
+    assert nf.AIC(first, first.update(data=CARS.iloc[:16].reset_index()))["AIC"].nunique() == 1
+    with pytest.raises(DataError, match="different rows"):
+        nf.AIC(first, first.update(data=CARS.iloc[16:]))
+
+
 def test_the_same_rows_may_come_in_another_order():
     assert nf.anova(nf.lm("mpg ~ 1", CARS.iloc[::-1]), nf.lm("mpg ~ wt", CARS))["F"].iloc[1] == pytest.approx(91.375325)
 
