@@ -74,9 +74,10 @@ def ns(x: Any, df: int | None = None, *, knots: Any = None, intercept: bool = Fa
 
     Examples
     --------
-    >>> ns(data("Wage")["age"], df=4).predict([30, 50]).round(3)
-    array([[ 0.139, -0.214,  0.494, -0.28 ],
-           [ 0.529,  0.389,  0.137, -0.055]])
+    >>> ns(data("Wage")["age"], df=3).head(2)
+                    1         2          3
+    231655  0.0000000 0.0000000  0.0000000
+    86582  -0.1090352 0.2698764 -0.1547291
     """
     return _basis(bases.ns, Memory(), _spline_options(df, knots, intercept, boundary_knots), _spline_attributes, x)
 
