@@ -32,6 +32,16 @@ class LocalRequest:
     span: float
     degree: int
     inputs: int
+    origins: (
+        Floats  # of the squares and products: zero, unless a variable is so far from it that they would lose digits
+    )
+
+    def columns(self, x: Floats) -> tuple[Floats, list[str]]:
+        """Return the polynomial part in (d, n) variables, and the powers in each of its columns."""
+        axes, shifted = range(len(x)), x - self.origins[:, None]
+        pairs = [*((axis, axis) for axis in axes), *combinations(axes, 2)] if self.degree == 2 else []
+        powers = ["".join(str(term.count(axis)) for axis in axes) for term in [*((axis,) for axis in axes), *pairs]]
+        return np.array([*x, *(shifted[first] * shifted[second] for first, second in pairs)]).T, powers
 
 
 @r_function("s")
@@ -58,20 +68,14 @@ def lo(memory: Memory, *parts: Value, span: Any = 0.5, degree: Any = 1, argument
     if len(columns) > 4:
         raise ArgumentError(f"lo takes 1 to 4 variables, not {len(columns)}")
     order = choose("degree", number(degree, "degree"), [1, 2])
-    request = LocalRequest(positive_number("span", number(span, "span")), order, len(columns))
-    memory.keep(lambda: request)
-    values, powers = local_columns(np.array(columns), order)
+    x, width = np.array(columns), positive_number("span", number(span, "span"))
+    values, powers = memory.keep(lambda: LocalRequest(width, order, len(x), _origins(x))).columns(x)
     return Matrix(values, tuple(powers if order == 2 else (name or str(axis + 1) for axis, name in enumerate(names))))
 
 
-def local_columns(x: Floats, degree: int) -> tuple[Floats, list[str]]:
-    """Return the polynomial part of ``lo`` in (d, n) variables, and the powers in each of its columns."""
-    axes = range(len(x))
-    terms: list[tuple[int, ...]] = [(axis,) for axis in axes]
-    if degree == 2:
-        terms += [*((axis, axis) for axis in axes), *combinations(axes, 2)]
-    powers = ["".join(str(term.count(axis)) for axis in axes) for term in terms]
-    return np.array([x[list(term)].prod(axis=0) for term in terms]).T, powers
+def _origins(x: Floats) -> Floats:
+    low, high = np.fmin.reduce(x, axis=1, initial=np.inf), np.fmax.reduce(x, axis=1, initial=-np.inf)
+    return np.where(np.abs(low) > 10_000 * (high - low), low, 0.0)
 
 
 def smooth_requests(memories: Mapping[str, Memory]) -> dict[str, SplineRequest | LocalRequest]:

@@ -12,8 +12,13 @@ def scikit_misc(columns):
     def job(d):
         from skmisc.loess import loess
 
-        # It misreads a row-major matrix.
-        model = loess(np.array(d[columns], order="F"), d["curve"].to_numpy(), trace_hat="approximate", normalize=False)
+        # It reads the buffer of a row-major matrix by columns.
+        model = loess(
+            d[columns].to_numpy().T.flatten().reshape(len(d), -1),
+            d["curve"].to_numpy(),
+            trace_hat="approximate",
+            normalize=False,
+        )
         model.fit()
         return model.outputs.fitted_values
 

@@ -134,7 +134,7 @@ class SplineSmoother(Smoother):
             self.spar, self._factor = term.spar, system.factor(system.lambda_of(term.spar))
         else:
             self.spar, self._factor, _ = spar_for_df(system, term.df + 1, start=start)
-        self.trace = self._factor.df
+        self.trace = self._factor.checked(term.label).df
 
     def fit(self, sums: Floats) -> tuple[Floats, Floats]:
         coefficients = self._factor.solve(self.term.rows.project(sums))

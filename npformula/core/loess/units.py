@@ -50,4 +50,6 @@ def trimmed_deviations(x: Floats) -> Floats:
     middle = np.partition(x, trim, axis=1)[:, trim:]
     middle.partition(-trim - 1, axis=1)
     # Taking one of the values away makes a constant's deviation exactly zero.
-    return np.asarray((middle[:, :-trim] - middle[:, :1]).std(axis=1, ddof=1))
+    middle = middle[:, :-trim] - middle[:, :1]
+    powers = np.frexp(np.abs(middle).max(axis=1))[1]  # scaling by them keeps the squares in range
+    return np.ldexp((middle * np.ldexp(1.0, -powers)[:, None]).std(axis=1, ddof=1), powers)

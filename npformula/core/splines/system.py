@@ -80,6 +80,15 @@ class Factor:
         """The trace of the smoother matrix."""
         return float(np.vdot(self.inverse, self.system.trace_form))
 
+    def checked(self, variable: str) -> Factor:
+        """Return the factor, unless rounding has ruined it."""
+        if not (self.lambda_ <= self.system.lambda_of(4) and 1.99 < self.df < self.system.basis.size + 0.5):
+            raise FitError(
+                f"the spline in '{variable}' cannot be computed at lambda = {self.lambda_:g}: smooth less extremely "
+                "or, if the variable is very skewed, take its log"
+            )
+        return self
+
     @cached_property
     def covariance(self) -> Floats:
         """The band of Z B'WB Z, where Z is the inverse. It is Z plus Z's derivative in log(lambda)."""

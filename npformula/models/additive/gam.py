@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from npformula.conditions import FormulaError, choose, positive_number, whole_number
+from npformula.conditions import FormulaError, choose, positive_number, warn, whole_number
 from npformula.core.additive.terms import LocalTerm, SplineTerm, Term
 from npformula.core.irls import Control
 from npformula.fits.call import Call, model_function
@@ -58,7 +58,10 @@ def gam(
     # Without curves the iteration is glm's, which can stop just where R's does.
     settings = gam_control(**(given if terms else {"epsilon": 1e-7} | given))
     scoring, backfitting = (Control(settings[f"{stage}epsilon"], settings[f"{stage}maxit"]) for stage in ("", "bf_"))
-    return AdditiveFit(ParametricPart(call, frame, read_family(family), terms, scoring, backfitting, settings["trace"]))
+    fit = AdditiveFit(ParametricPart(call, frame, read_family(family), terms, scoring, backfitting, settings["trace"]))
+    if terms and fit.df_residual() < 1e-6:
+        warn(f"the terms use up the degrees of freedom of all {fit.nobs()} rows; lower their df, or raise their span")
+    return fit
 
 
 def gam_control(

@@ -16,7 +16,6 @@ from npformula.core.least_squares import linear_predictor
 from npformula.core.links import LINKS
 from npformula.fits.parametric import LogLikelihood, information_criterion
 from npformula.formulas.frame import ModelFrame
-from npformula.formulas.smooths import local_columns
 from npformula.inference.anova import compare_deviances
 from npformula.inference.anova_table import AnovaTable
 from npformula.models.additive import gam_summary, term_plots
@@ -197,7 +196,7 @@ class AdditiveFit(Model):
     def term_surface(self, label: str, x: Floats) -> Floats:
         """Return a smooth term's centred share at (d, m) values of its variables."""
         curve, columns = self.part.curves[label], self.design.assign == self.frame.terms.labels.index(label) + 1
-        polynomial = local_columns(x, self.frame.memories[label].lesson.degree)[0] - self.part.column_centres[columns]
+        polynomial = self.frame.memories[label].lesson.columns(x)[0] - self.part.column_centres[columns]
         return linear_predictor(polynomial, self.part.parameters[columns]) + curve.at(x)
 
     def plot(self, **options: Any) -> Any:

@@ -14,6 +14,7 @@ from npformula.core.additive.terms import Curve, LocalSmoother, SplineTerm, Term
 from npformula.core.arrays import Floats
 from npformula.core.families import Family
 from npformula.core.irls import Control, IrlsEstimate, WorkingProblem
+from npformula.core.least_squares import linear_predictor
 from npformula.fits.call import Call
 from npformula.formulas.frame import ModelFrame
 from npformula.formulas.registry import numbers
@@ -59,6 +60,15 @@ class ParametricPart(GeneralisedFit):
             if isinstance(smoother, LocalSmoother) and smoother.surface.fits.singular.any():
                 warn(f"in {label}: pseudoinverse used, as neighbourhoods have too few points; try a bigger span")
         return found.linear
+
+    def residual_values(self, kind: str) -> Floats:
+        step, link = self.estimate.last_step, self.family.link
+        if kind != "working" or self.curves or step is None:
+            return super().residual_values(kind)
+        # Without curves the iteration stops early, as R's does, and the residuals are then those of its last step.
+        change = linear_predictor(self.design.matrix, step)
+        before = self.estimate.predictor - change
+        return (self.design.y - link.mean(before)) / link.slope(before) - change
 
     @cached_property
     def nonlinear_df(self) -> float:

@@ -63,6 +63,7 @@ def smooth_spline(
     """
     frame = call.frame()
     x, y = sole_predictor(frame, "smooth_spline"), frame.numeric_response().copy()
+    (name,) = frame.terms.predictors
     if sum(option is not None for option in (df, spar, lambda_)) > 1:
         raise ArgumentError("give only one of 'df', 'spar' and 'lambda_'")
     is_unscored = isinstance(cv, float) and math.isnan(cv)
@@ -77,7 +78,7 @@ def smooth_spline(
     row_weights = row_weights * (np.count_nonzero(row_weights) / row_weights.sum())
     totals, distinct = ties.totals(row_weights), len(ties.x)
     if distinct < 4 or np.count_nonzero(totals) < 3:
-        raise DataError(f"need at least four unique values of '{frame.terms.predictors[0]}', with positive weights")
+        raise DataError(f"need at least four unique values of '{name}', with positive weights")
     places = ties.scaled(ties.x)
     system = SplineSystem(SplineBasis(_knots(places, all_knots, nknots)).at(places), totals)
     pooled = PooledResponses(system, ties, y, row_weights)
@@ -96,7 +97,7 @@ def smooth_spline(
         raise ArgumentError("cv=nan needs 'spar' or 'lambda_'")
     elif df is not None:
         spar, factor, steps = spar_for_df(system, df, control)
-        if abs(factor.df - max(df, 2)) > 0.01:
+        if abs(factor.checked(name).df - max(df, 2)) > 0.01:
             warn(f"df = {df:g} cannot be reached with these knots and bounds; the fit has {factor.df:.4g}")
     else:
         spar, scores = best_spar(system, lambda trial: criterion.searched(pooled, trial), control)
@@ -104,7 +105,7 @@ def smooth_spline(
         tuning = Tuning.from_scores("lambda_", curve, criterion="cv" if criterion.cv else "gcv")
         steps, factor = len(scores), system.factor(tuning.best)
         spar = min(scores, key=lambda tried: abs(system.lambda_of(tried) - factor.lambda_))
-    fit = SplineFit(call, frame, y, row_weights, ties, pooled, factor, criterion, float(spar), steps)
+    fit = SplineFit(call, frame, y, row_weights, ties, pooled, factor.checked(name), criterion, float(spar), steps)
     fit.tuning = tuning
     return fit
 

@@ -21,6 +21,7 @@ from npformula.formulas.frame import ModelFrame
 from npformula.models.local.lowess import Curve
 from npformula.models.local.pairs import BARE, PairCall, named_columns
 from npformula.models.smoothers.base import SmootherModel
+from npformula.models.smoothers.fit import LocalSummary
 from npformula.printing.numbers import format_number
 from npformula.rbase.columns import read_numbers
 from npformula.rbase.containers import Array, RList, Table, Vector
@@ -198,6 +199,21 @@ class SplineFit(SmootherModel):
         is_weighted = choose("type", type, ["working", "response", "deviance", "pearson"]) in ("deviance", "pearson")
         residuals = self._y - self.response_at(self.frame)
         return self.frame.rows.vector(residuals * np.sqrt(self._weights) if is_weighted else residuals)
+
+    def summary(self) -> LocalSummary:
+        """Return the fit's residuals, size and estimates of its error."""
+        return LocalSummary(self)
+
+    def heading(self, digits: int) -> list[str]:
+        spar, lambda_ = (format_number(value, digits) for value in (self.spar, self.lambda_))
+        chosen = "" if self.tuning is None else f", chosen by {self.tuning.criterion}"
+        method = f"Cubic smoothing spline on {len(self._system.basis.knots)} knots"
+        return [f"\nCall:\n{self.call}\n", method, f"spar: {spar}, lambda: {lambda_}{chosen}"]
+
+    def tidy_columns(self) -> dict[str, Floats]:
+        """Return the spline and its standard error at the distinct points."""
+        errors = self.sigma() * np.sqrt(self.variance_factors(self._ties.x[:, None]))
+        return {"x": self._ties.x, "estimate": self._smooth, "std.error": errors}
 
     def glance_values(self) -> dict[str, float]:
         names = ("df", "lambda_", "cv_crit", "pen_crit", "crit", "spar")

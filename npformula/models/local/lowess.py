@@ -69,7 +69,7 @@ def lowess(
     [1]  4.965459  4.965459 13.124495 13.124495
     """
     span, iterations = positive_number("f", f), whole_number("iter", iter)
-    if delta is not None and not (isinstance(delta, (int, float)) and delta == 0):
+    if delta is not None and not (np.isscalar(delta) and delta == 0):
         delta = positive_number("delta", delta)
     if isinstance(x, str):
         frame = _frame(x, data if y is None else y, subset=subset)

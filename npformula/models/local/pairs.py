@@ -43,7 +43,7 @@ def pair_function(r_name: str) -> Callable[[Callable[..., Result]], Callable[...
             call, scope = Call.capture(public, parse_formula("y ~ x"), pair_columns(x, y), options), Scope()
             given = {name: item for name, item in (("x", x), ("y", y)) if item is not None}
             names = {name: _column_name(item) or scope.name_of(item) or name for name, item in given.items()}
-            return PairCall(public, call.formula, call.environment, call.arguments, call.names | names).run()
+            return PairCall.of(call, names).run()
 
         own = inspect.signature(public, follow_wrapped=False)
         options = list(inspect.signature(fit).parameters.values())[1:]
@@ -56,6 +56,14 @@ def pair_function(r_name: str) -> Callable[[Callable[..., Result]], Callable[...
 
 class PairCall(Call):
     """A call that was given vectors, and shows them in place of the formula and the data."""
+
+    @classmethod
+    def of(cls, call: Call, names: dict[str, str]) -> PairCall:
+        return cls(call.function, call.formula, call.environment, call.arguments, call.names | names)
+
+    def updated(self, formula: str | None = None, data: Any = None, **changes: Any) -> Call:
+        call = super().updated(formula, data, **changes)
+        return PairCall.of(call, {}) if formula is None and data is None else call
 
     def r_text(self, digits: int | None = None) -> str:
         shown = parse(super().r_text(digits))
