@@ -21,7 +21,6 @@ from npformula.formulas.frame import ModelFrame
 from npformula.models.local.lowess import Curve
 from npformula.models.local.pairs import BARE, PairCall, named_columns
 from npformula.models.smoothers.base import SmootherModel
-from npformula.models.smoothers.fit import LocalSummary
 from npformula.printing.numbers import format_number
 from npformula.rbase.columns import read_numbers
 from npformula.rbase.containers import Array, RList, Table, Vector
@@ -199,10 +198,6 @@ class SplineFit(SmootherModel):
         is_weighted = choose("type", type, ["working", "response", "deviance", "pearson"]) in ("deviance", "pearson")
         residuals = self._y - self.response_at(self.frame)
         return self.frame.rows.vector(residuals * np.sqrt(self._weights) if is_weighted else residuals)
-
-    def summary(self) -> LocalSummary:
-        """Return the fit's residuals, size and estimates of its error."""
-        return LocalSummary(self)
 
     def heading(self, digits: int) -> list[str]:
         spar, lambda_ = (format_number(value, digits) for value in (self.spar, self.lambda_))
