@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 from npformula import anova, loess, lowess, smooth_spline
 from npformula.conditions import NpformulaError, NpformulaWarning
 from npformula.core.loess.windows import Pyramid
+from npformula.fits.smoother import LinearSmoother
 
 
 def scatter(rows, seed=0):
@@ -138,3 +139,12 @@ def test_an_empty_neighbourhood_gives_na_and_one_warning():
     with pytest.warns(NpformulaWarning, match="no row has weight") as caught:
         assert fit.predict({"x": [3, 3.5, 8.5]}).isna().tolist() == [False, True, True]
     assert len(caught) == 1
+
+
+@pytest.mark.parametrize("smoother", [loess, smooth_spline])
+def test_the_tube_is_measured_on_rows_with_the_weights_angles(smoother):
+    fit, points = smoother("y ~ x", scatter(2500), weights="w"), np.linspace(0.1, 5, 7)[:, None]
+    short, long = (np.vstack(list(kind.tube_blocks(fit, points))) for kind in (type(fit), LinearSmoother))
+    assert short.shape[1] < 200
+    products = [units @ units.T for rows in (short, long) for units in [rows / np.linalg.norm(rows, axis=1)[:, None]]]
+    assert_allclose(*products, atol=1e-8)

@@ -19,6 +19,7 @@ from npformula.core.loess.local import LocalFits, Neighbourhoods
 from npformula.core.loess.patches import Patches
 from npformula.core.loess.polynomial import LocalModel, tricube
 from npformula.core.loess.tree import Halver, Tree, build_tree
+from npformula.core.tube import symmetric_root
 
 _GROUP_VERTICES = 48  # standard errors are found for groups of points that depend on no more vertices than this
 _BLOCK_CELLS = 100_000
@@ -134,14 +135,20 @@ class InterpolatedSurface:
         factors = np.empty(points.shape[1])
         with one_blas_thread(self._x.size * self.rank):
             for group, vertices in self._groups(points):
-                covariance = np.zeros((len(vertices) * (len(points) + 1),) * 2)
-                for rows, shares in self._share_blocks(vertices):
-                    shares *= np.sqrt(variances[rows])
-                    covariance += shares @ shares.T
+                covariance = self._covariance(vertices, variances)
                 for part in _batches(group, len(covariance)):
                     basis = self._basis(points[:, part], vertices)
                     factors[part] = np.einsum("ij,ij->i", basis @ covariance, basis)
         return np.maximum(factors, 0.0)
+
+    def basis(self, points: Floats) -> Floats:
+        """Return the rows of B at `points`."""
+        return self._basis(points, np.arange(self.tree.vertices.shape[1]))
+
+    def covariance_root(self, variances: Floats) -> Floats:
+        """Return a root of the covariance of all the vertices' values and slopes."""
+        with one_blas_thread(self._x.size * self.rank):
+            return symmetric_root(self._covariance(np.arange(self.tree.vertices.shape[1]), variances))
 
     def deltas(self) -> tuple[float, float]:
         count, vertices = self._x.shape[1], np.arange(self.tree.vertices.shape[1])
@@ -150,7 +157,7 @@ class InterpolatedSurface:
         ab, bb, aa = np.zeros((3, self.rank, self.rank))
         for rows in row_blocks(count, self.rank):
             a = self.fits.shares(vertices, rows, len(self._x) + 1).reshape(self.rank, -1)
-            b = self._basis(self._x[:, rows], vertices)
+            b = self.basis(self._x[:, rows])
             ab, bb, aa = ab + a @ b, bb + b.T @ b, aa + a @ a.T
         both = aa @ bb
         first = count - 2 * ab.trace() + both.trace()
@@ -197,6 +204,14 @@ class InterpolatedSurface:
         for term, places in enumerate(vertices.searchsorted(used)):
             basis[rows, places] += shares[:, term].T
         return basis.reshape(len(rows), -1)
+
+    def _covariance(self, vertices: Integers, variances: Floats) -> Floats:
+        """Return the covariance of the values and slopes at some vertices."""
+        covariance = np.zeros((len(vertices) * (len(self._x) + 1),) * 2)
+        for rows, shares in self._share_blocks(vertices):
+            shares *= np.sqrt(variances[rows])
+            covariance += shares @ shares.T
+        return covariance
 
     def _share_blocks(self, vertices: Integers) -> Iterator[tuple[Integers, Floats]]:
         """Yield the rows of A for some vertices, a block of the responses that matter at a time."""

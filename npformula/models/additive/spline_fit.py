@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -26,6 +26,7 @@ from npformula.rbase.columns import read_numbers
 from npformula.rbase.containers import Array, RList, Table, Vector
 
 _INTERVALS = ("none", "confidence", "prediction", "simultaneous")
+_LARGEST_ROOT = 1000  # up to this many coefficients, simultaneous bands are measured on them, not on the rows
 _FARTHEST = 1e100  # in ranges of the data; the squares of larger numbers overflow
 
 
@@ -144,6 +145,12 @@ class SplineFit(SmootherModel):
         scale = 1.0 if self.frame.weights is None else self._weights.sum() / self.frame.weights.sum()
         factors = self._where_finite(lambda rows: rows.quadratic(self._factor.covariance), points, deriv)
         return scale * np.maximum(factors, 0) / self._extent ** (2 * deriv)
+
+    def tube_blocks(self, points: Floats) -> Iterator[Floats]:
+        size = self._system.basis.size
+        if size > min(self.n / 10, _LARGEST_ROOT):
+            return super().tube_blocks(points)
+        return iter([self._where_finite(lambda rows: rows.dense() @ self._factor.covariance_root, points, 0, (size,))])
 
     def derivative(self, deriv: Any) -> SmootherModel:
         order = whole_number("deriv", deriv, 0, 3)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,7 +14,7 @@ from npformula.conditions import ArgumentError, DataError, warn
 from npformula.core.arrays import Floats
 from npformula.core.loess.robustness import fit_robustly, pseudovalues
 from npformula.core.loess.statistics import approximate_deltas, approximate_trace
-from npformula.core.loess.surface import Surface, direct_surface, interpolated_surface
+from npformula.core.loess.surface import InterpolatedSurface, Surface, direct_surface, interpolated_surface
 from npformula.core.loess.units import Units, trimmed_deviations
 from npformula.fits.call import Call
 from npformula.formulas.frame import ModelFrame
@@ -25,6 +25,7 @@ from npformula.models.smoothers.base import SmootherModel
 from npformula.printing.numbers import UNDEFINED
 from npformula.rbase.containers import Array, RList, Table, Vector
 
+_LARGEST_ROOT = 1500  # up to this rank, simultaneous bands are measured on the vertices, not on the rows
 _LARGEST_EXACT = 5000  # exact statistics multiply square matrices as wide as the smoother's rank
 
 
@@ -142,9 +143,16 @@ class LoessFit(SmootherModel):
 
     def variance_factors(self, points: Floats) -> Floats:
         # As in R, the robustness weights enter the standard errors of a direct surface only.
-        surface, weights = self.surface if self._is_direct else self._least_squares, self.frame.weights
-        variances = np.ones(self.n) if weights is None else 1 / np.where(weights > 0, weights, np.inf)
-        return self._where_defined(lambda inside: surface.variance_factors(inside, variances), points)
+        surface = self.surface if self._is_direct else self._least_squares
+        return self._where_defined(lambda inside: surface.variance_factors(inside, self._variances), points)
+
+    def tube_blocks(self, points: Floats) -> Iterator[Floats]:
+        surface = self._least_squares
+        if not isinstance(surface, InterpolatedSurface) or surface.rank >= min(self.n, _LARGEST_ROOT):
+            return super().tube_blocks(points)
+        return iter(
+            [self._where_defined(lambda inside: surface.basis(inside) @ self._vertex_root, points, (surface.rank,))]
+        )
 
     @cached_property
     def leverages(self) -> Floats:
@@ -205,6 +213,16 @@ class LoessFit(SmootherModel):
         if statistics == "approximate":
             return approximate_deltas(self.trace_hat, self.n, len(self.divisor), self._parameters)
         return self._least_squares.deltas() if statistics == "exact" else (math.nan, math.nan)
+
+    @cached_property
+    def _variances(self) -> Floats:
+        weights = self.frame.weights
+        return np.ones(self.n) if weights is None else 1 / np.where(weights > 0, weights, np.inf)
+
+    @cached_property
+    def _vertex_root(self) -> Floats:
+        assert isinstance(self._least_squares, InterpolatedSurface)
+        return self._least_squares.covariance_root(self._variances)
 
     def _where_defined(
         self, compute: Callable[[Floats], Floats], points: Floats, shape: tuple[int, ...] = ()
