@@ -131,7 +131,7 @@ class _OtherFrame:
 
         column = narwhals.from_native(self.native, eager_only=True)[name]
         if column.implementation.is_pyarrow():
-            return column.to_native().to_pandas().array
+            return column.to_native().to_pandas()
         if column.dtype not in (narwhals.String, narwhals.Categorical, narwhals.Enum):
             return column.to_numpy()
         # Coding the text where it is saves making a Python string for each row.
