@@ -153,6 +153,11 @@ class LinearSmoother(Fit):
         df = self.df_residual()
         return math.sqrt(self.residual_sum_of_squares / df) if df else math.nan
 
+    def errors_at(self, points: Floats) -> Floats:
+        """Return the estimates' standard errors; NaN where a point is so far out that its variance overflows."""
+        factors = self.variance_factors(points)
+        return self.sigma() * np.sqrt(np.where(np.isinf(factors), np.nan, factors))
+
     @property
     def interval_df(self) -> float:
         """The degrees of freedom of the t distribution behind intervals."""

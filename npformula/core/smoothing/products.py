@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from npformula.conditions import DataError
 from npformula.core.arrays import Floats, Integers
 from npformula.core.smoothing.moments import Moments
 from npformula.core.smoothing.problem import Problem, Query, monomials, parent_of
@@ -14,11 +15,13 @@ from npformula.core.smoothing.problem import Problem, Query, monomials, parent_o
 _BLOCK_POINTS = 128
 _BLOCK_COLUMNS = 512
 _SOLVED_CELLS = 300_000
+_MOST_PAIRS = 50_000_000_000
 _LIGHTEST = 1e-4  # a window with less weight than this share of a row's may owe it to the Gaussian's far tail
 
 
 def product_estimates(problem: Problem, points: Floats, query: Query) -> Floats:
     """Answer a query at (d, m) `points`, with NaN where this method cannot be trusted."""
+    _check_size(problem, points)
     doubled = {power: place for place, power in enumerate(monomials(len(points), 2 * problem.degree))}
     pairs = np.array([[doubled[tuple(np.add(a, b))] for a in problem.powers] for b in problem.powers])
     results = np.empty((query.rows, points.shape[1]))
@@ -35,6 +38,17 @@ def product_estimates(problem: Problem, points: Floats, query: Query) -> Floats:
         moments = Moments(offsets, sums[pairs], sums[len(doubled) :], squared, 2 * sizes)
         results[:, np.concatenate(blocks)] = moments.solve(problem, query)
     return results
+
+
+def _check_size(problem: Problem, points: Floats) -> None:
+    if points.shape[1] * len(problem.sample.weights) <= _MOST_PAIRS:
+        return
+    some = points[:, :: max(points.shape[1] // 20, 1)].T[:, :, None]
+    if points.shape[1] * np.mean([len(_within_reach(problem, point, point)) for point in some]) > _MOST_PAIRS:
+        raise DataError(
+            f"with several predictors, at most {_MOST_PAIRS:,} pairs of points may share a window; estimate at fewer "
+            f"than {points.shape[1]:,} points, or use a smaller 'bandwidth', knn_reg or loess"
+        )
 
 
 def _neighbourhoods(points: Floats, size: int) -> Iterator[Integers]:

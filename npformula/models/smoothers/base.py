@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from npformula.conditions import ArgumentError, choose
+from npformula.core.smoothing.problem import distinct_points
 from npformula.fits.smoother import LinearSmoother
 from npformula.graphics import canvas
 from npformula.graphics.options import plot_function
@@ -45,8 +46,7 @@ class SmootherModel(LinearSmoother, Model):
         se_fit, values = choose("se_fit", se_fit, [True, False]), self.response_at(frame)
         if interval == "none" and not se_fit:
             return frame.rows.vector(values)
-        factors = self.variance_factors(self.points_of(frame))
-        errors = self.sigma() * np.sqrt(np.where(np.isinf(factors), np.nan, factors))
+        errors = self.errors_at(self.points_of(frame))
         if interval == "none":
             fit = frame.rows.vector(values)
         else:
@@ -106,6 +106,17 @@ class SmootherModel(LinearSmoother, Model):
         ax = canvas.current_axes(ax)
         plots.draw_curve(ax, self.derivative(deriv), 0, interval, level, **look)
         return ax
+
+    @property
+    def wald_df(self) -> float:
+        return self.interval_df
+
+    def tidy_columns(self) -> dict[str, Any]:
+        """Return the estimate and its standard error at each distinct point of the data, in order."""
+        points = distinct_points(self.points_of(self.frame).T)[0]
+        estimates = {"estimate": self.values_at(points.T), "std.error": self.errors_at(points.T)}
+        names = [name + ".1" * (name in estimates) for name in self.frame.terms.predictors]
+        return dict(zip(names, points, strict=True)) | estimates
 
     def glance_values(self) -> dict[str, float]:
         """Return the fit's size and errors, under broom's names where it has them."""

@@ -55,7 +55,7 @@ def draw_curve(ax: Any, fit: LinearSmoother, axis: int, interval: str, level: fl
     values = fit.values_at(points)
     colour = marks.line(ax, grid, values, **look).get_color()
     if interval != "none":
-        errors = fit.sigma() * np.sqrt(fit.variance_factors(points))
+        errors = fit.errors_at(points)
         reach = fit.half_widths(replace(fit.frame, weights=None), errors, interval, level)
         _draw_band(ax, grid, values, reach, colour)
 

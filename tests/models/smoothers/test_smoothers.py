@@ -197,6 +197,24 @@ def test_bad_input_is_named(function, formula, options, error, message):
         function(formula, wave(), **options)
 
 
+def test_jobs_that_would_take_hours_are_refused():
+    data = wave(250_000)
+    fit = nf.local_poly("y ~ x + z", data, bandwidth=0.5)
+    assert fit.predict({"x": [0.5], "z": [0.5]}).item() == pytest.approx(data["y"].mean(), abs=0.1)
+    with pytest.raises(DataError, match="pairs of points"):
+        fit.fitted()
+    with pytest.raises(DataError, match="at most 20,000 distinct points"):
+        fit.update(bandwidth=None)
+
+
+@pytest.mark.parametrize("name", list(GIVEN)[1:])
+def test_tidy_gives_the_curve_with_its_intervals(name):
+    fit = GIVEN[name]("y ~ x", wave() | {"x": np.round(wave()["x"], 2)})
+    table = nf.tidy(fit, conf_int=True)
+    assert table["x"].is_monotonic_increasing and table["x"].is_unique
+    np.testing.assert_allclose(table[["estimate", "conf.low", "conf.high"]], fit.predict(table, interval="confidence"))
+
+
 def test_the_printed_forms():
     mcycle = nf.data("mcycle")
     fit = nf.local_poly("accel ~ times", mcycle)
