@@ -47,10 +47,12 @@ class Tuning(Printable):
 
     def table(self) -> Table:
         """Return the curve as a table."""
-        columns = {self.name: np.asarray(self.values), self.criterion: np.asarray(self.scores)}
-        return Table(columns, index=[str(row + 1) for row in range(len(self.values))])
+        return Table(self.tidy_columns(), index=[str(row + 1) for row in range(len(self.values))])
 
     as_data_frame = table
+
+    def tidy_columns(self) -> dict[str, Any]:
+        return {self.name: np.asarray(self.values), self.criterion: np.asarray(self.scores)}
 
     @plot_function
     def plot(self, *, ax: Any = None) -> Any:

@@ -30,9 +30,9 @@ class Curve(RList):
         return Table({"x": np.asarray(self.x), "y": np.asarray(self.y)}, index=map(str, range(1, len(self.x) + 1)))
 
     @plot_function
-    def plot(self, *, ax: Any = None) -> Any:
+    def plot(self, *, ax: Any = None, **look: Any) -> Any:
         """Draw the curve on new axes."""
-        ax = self.lines(ax=canvas.get_axes(ax))
+        ax = self.lines(ax=canvas.get_axes(ax), **look)
         canvas.set_titles(ax, *self.labels)
         return ax
 

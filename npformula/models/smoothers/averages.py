@@ -75,10 +75,9 @@ class RegressogramFit(LocalFit):
 
 
 def _edges(x: Floats, bins: Any) -> Floats:
-    if np.size(bins) == 1:
-        count = whole_number("bins", np.ravel(bins).tolist()[0], 1, _MOST_BINS)
-        return np.linspace(x.min(), x.max(), count + 1)
     edges = np.sort(read_numbers(bins, "bins"))
+    if edges.size == 1:
+        return np.linspace(x.min(), x.max(), whole_number("bins", edges.item(), 1, _MOST_BINS) + 1)
     if edges.ndim != 1 or len(edges) < 2 or not (edges[1:] > edges[:-1]).all():
         raise ArgumentError("'bins' must be a number of bins, or their edges with none missing or repeated")
     return edges

@@ -28,11 +28,11 @@ from npformula.models.smoothers.inputs import (
     name_of,
     read_range,
     read_scatter,
+    read_vector,
     refuse_formula_options,
 )
 from npformula.models.smoothers.rules import RULES, bandwidth_nrd
 from npformula.printing.numbers import format_general
-from npformula.rbase.columns import read_numbers
 from npformula.rbase.containers import Array, RList, Table
 from npformula.rbase.labels import match_labels
 
@@ -110,7 +110,7 @@ def density(
     shape = DENSITY_KERNELS[choose("kernel", window or kernel or "gaussian", DENSITY_KERNELS)]
     if choose("give_rkern", give_rkern, [True, False]):
         return shape.roughness / shape.radius
-    if not isinstance(x, str) and bw is None:
+    if not isinstance(x, str) and bw is None and isinstance(data, (str, numbers.Real)):
         bw, data = data, None
     given = {"bw": bw, "adjust": adjust, "kernel": kernel, "weights": weights, "window": window, "width": width}
     given |= {"subdensity": subdensity, "warnWbw": warn_wbw, "n": n, "from": from_, "to": to, "cut": cut, "ext": ext}
@@ -158,7 +158,7 @@ def _read_sample(x: Any, data: Any, weights: Any, subset: Any, drops_missing: bo
     refuse_formula_options("density", data=data, subset=subset)
     if x is None:
         raise ArgumentError("density needs a vector 'x', or a formula and its data")
-    values, name = read_numbers(x, "x").ravel(), name_of(x, "x")
+    values, name = read_vector(x), name_of(x, "x")
     if weights is not None:
         weights = finite_vector(
             match_labels(weights, x.index, "weights") if isinstance(x, pd.Series) else weights, "weights"

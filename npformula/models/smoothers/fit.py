@@ -136,6 +136,10 @@ class LocalFit(SmootherModel):
     def deleted_estimates(self) -> Floats:
         return self._spread(self._sites.y - self.estimator.deleted_residuals(), self._fitted)
 
+    def deviance(self) -> float:
+        """Return the weighted residual sum of squares."""
+        return self.residual_sum_of_squares
+
     def heading(self, digits: int) -> list[str]:
         chosen = "" if self.tuning is None else ", chosen by leave-one-out cross-validation"
         return [*super().heading(digits), "", self.method, self.setting(digits) + chosen]

@@ -13,7 +13,13 @@ from npformula.core.arrays import Floats
 from npformula.core.smoothing.breaks import pretty_breaks
 from npformula.graphics import canvas, marks
 from npformula.graphics.options import SHARED, plot_function, read_fill
-from npformula.models.smoothers.inputs import finite_vector, formula_columns, name_of, refuse_formula_options
+from npformula.models.smoothers.inputs import (
+    finite_vector,
+    formula_columns,
+    name_of,
+    read_vector,
+    refuse_formula_options,
+)
 from npformula.models.smoothers.rules import central_range, deviation
 from npformula.printing.numbers import format_general, signif
 from npformula.rbase.columns import read_numbers
@@ -220,7 +226,7 @@ def hist(
 
 
 def _finite(x: Any) -> Floats:
-    values = read_numbers(x, "x").ravel()
+    values = read_vector(x)
     return values if (finite := np.isfinite(values)).all() else values[finite]
 
 

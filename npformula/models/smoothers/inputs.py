@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from npformula.conditions import ArgumentError, DataError, FormulaError
 from npformula.core.arrays import Floats
@@ -60,8 +61,15 @@ def refuse_formula_options(function: str, **options: Any) -> None:
             raise ArgumentError(f"'{name}' goes with a formula as the first argument of {function}")
 
 
+def read_vector(x: Any, name: str = "x") -> Floats:
+    """Return the numbers in a vector or, as R does, in a whole matrix; but not those of a frame's several columns."""
+    if isinstance(x, pd.DataFrame) and x.shape[1] > 1:
+        raise DataError(f"'{name}' must be one column, not a frame of {x.shape[1]}; pick it, or use a formula")
+    return read_numbers(x, name).ravel()
+
+
 def finite_vector(x: Any, name: str = "x", least: int = 1) -> Floats:
-    values = read_numbers(x, name).ravel()
+    values = read_vector(x, name)
     if count := len(values) - np.count_nonzero(np.isfinite(values)):
         raise DataError(f"'{name}' has {count} missing or infinite values")
     if len(values) < least:

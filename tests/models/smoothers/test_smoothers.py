@@ -187,6 +187,7 @@ def test_memory_is_linear(name):
         (nf.knn_reg, "y ~ x + offset(z)", {}, FormulaError, "no offset"),
         (nf.knn_reg, "y ~ x", {"weights": "0 * w"}, DataError, "weights"),
         (nf.regressogram, "y ~ x", {"bins": 2.5}, ArgumentError, "'bins'"),
+        (nf.regressogram, "y ~ x", {"bins": [[0, 1], 4]}, DataError, "'bins'"),
         (nf.regressogram, "y ~ x", {"bins": []}, ArgumentError, "'bins'"),
         (nf.regressogram, "y ~ x", {"bins": [0, 1, 1]}, ArgumentError, "repeated"),
         (nf.regressogram, "y ~ x + z", {"bins": [0, 0.5, 1]}, ArgumentError, "each of the 2 predictors"),
