@@ -184,6 +184,7 @@ class Bootstrap(Printable):
                 label = f"{format_number(100 * level)}% {intervals.type} interval"
                 look = {"linewidth": 4, "solid_capstyle": "butt", "clip_on": False}
                 marks.line(panel, intervals.iloc[row], [0, 0], series=2, label=label, **look)
+            panel.locator_params(axis="x", nbins=4)
             canvas.set_titles(panel, self.names[position] if self.names else f"t{position + 1}*", "Density")
         legends.shared_legend(panels)
         return panels
