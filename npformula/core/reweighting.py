@@ -9,11 +9,10 @@ from __future__ import annotations
 import numpy as np
 
 from npformula.core.arrays import Floats, one_blas_thread, row_blocks
-from npformula.core.links import Link
+from npformula.core.families import Family
+from npformula.core.irls import Control
 
 _LEAST_PIVOT = 1e-3
-_LAST_STEP = 1e-5  # on the linear predictor; Newton's method then stands within about the square of it
-_MOST_STEPS = 10
 
 
 def least_squares_changes(white: Floats, residuals: Floats, weights: Floats) -> Floats:
@@ -22,23 +21,34 @@ def least_squares_changes(white: Floats, residuals: Floats, weights: Floats) -> 
         return _solve(_cross_products(white, weights), weights @ (white * residuals[:, None]))
 
 
-def newton_changes(white: Floats, y: Floats, predictor: Floats, link: Link, weights: Floats) -> Floats:
-    """Return how far each maximum of the likelihood lies from `predictor`, for a canonical `link`."""
-    found = np.full((len(weights), white.shape[1]), np.nan)
-    changes, active, current = np.zeros(found.shape), np.arange(len(weights)), predictor
+def irls_changes(
+    white: Floats, y: Floats, predictor: Floats, family: Family, weights: Floats, start: Floats, control: Control
+) -> Floats:
+    """Return how far each fit lies from `predictor`, taking R's steps from the linear predictor `start`."""
+    link, found = family.link, np.full((len(weights), white.shape[1]), np.nan)
+    active, current = np.arange(len(weights)), start
     with np.errstate(all="ignore"), one_blas_thread(weights.size):
-        for _ in range(_MOST_STEPS):
-            mean, slope = (part(current.ravel()).reshape(current.shape) for part in (link.mean, link.slope))
-            steps = _solve(_cross_products(white, weights * slope), (weights * (y - mean)) @ white)
-            moves = steps @ white.T
-            changes, current = changes + steps, current + moves
-            sizes = np.maximum(moves.max(axis=1), -moves.min(axis=1))
-            found[active[sizes <= _LAST_STEP]] = changes[sizes <= _LAST_STEP]
-            going = sizes > _LAST_STEP
+        mean = link.mean(current)
+        before = weights @ family.unit_deviance(y, mean)
+        for step in range(control.maxit):
+            slope = link.slope(current)
+            working = weights * (slope * slope / family.variance(mean))
+            pulls = (working * (current - predictor + (y - mean) / slope)) @ white
+            changes = _solve(_cross_products(white, working), pulls)
+            current = predictor + np.nan_to_num(changes) @ white.T
+            mean = link.mean(current)
+            if not (link.admits(current) and family.admits(mean)):
+                break
+            deviance = np.einsum("ij,ij->i", weights, family.unit_deviance(y, mean))
+            settled = np.abs(deviance - before) < control.epsilon * (np.abs(deviance) + 0.1)
+            found[active[settled]] = changes[settled]
+            # A step that raises the deviance has overshot, which a fit on its own knows how to mend.
+            going = ~settled & ~np.isnan(changes[:, 0]) & ((deviance < before) | (step == 0))
             if not going.any():
                 break
+            before = deviance[going]
             if not going.all():
-                active, changes, current, weights = active[going], changes[going], current[going], weights[going]
+                active, current, mean, weights = active[going], current[going], mean[going], weights[going]
     return found
 
 

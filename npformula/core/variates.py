@@ -43,6 +43,9 @@ class Law(enum.IntEnum):
 
 def draw_variates(stream: Stream, law: Law, first: Floats, second: Floats) -> Floats:
     """Draw once for each pair of valid parameters."""
+    if law == Law.POISSON and len(first) > 1 and 0 < first.min() == first.max() < 10:
+        chances = np.cumprod([math.exp(-first[0]), *(first[0] / np.arange(1, 36))])
+        return np.searchsorted(np.cumsum(chances), stream.uniforms(len(first))).astype(float)
     draws = np.empty(len(first))
     done = 0
     with stream.lock:

@@ -71,7 +71,8 @@ def boot_ci(
     if not all(part is None or callable(part) for part in (h, hdot, hinv)):
         raise ArgumentError("'h', 'hdot' and 'hinv' must be functions")
     levels, asked = read_levels(conf, "conf"), [choose("type", each, [*_HEADINGS, "all"]) for each in np.ravel(type)]
-    subject = _Subject.read(boot_out, index, t0, t, var_t0, var_t).transformed(h, hdot)
+    plain = _Subject.read(boot_out, index, t0, t, var_t0, var_t)
+    subject = plain.transformed(h, hdot)
     known = np.isfinite(subject.t)
     if not (np.isfinite(subject.t0) and known.any()) or np.ptp(subject.t[known]) <= 1e-14 * abs(subject.t0):
         raise FitError("all values of t are equal or missing, so no confidence interval can be calculated")
@@ -79,7 +80,11 @@ def boot_ci(
     for name in _HEADINGS if "all" in asked else [name for name in _HEADINGS if name in asked]:
         if name == "stud" and not subject.has_variances:
             warn("bootstrap variances needed for studentized intervals")
-        elif name != "bca" or "bca" in asked or boot_out.sim in ("ordinary", "balanced"):
+        elif name in ("perc", "bca"):
+            if name in asked or name == "perc" or boot_out.sim in ("ordinary", "balanced"):
+                quantiles = plain.limits(name, levels, boot_out, L)
+                found[name] = quantiles if h is None else replace(quantiles, values=_apply(h, quantiles.values))
+        else:
             # As in R, the normal interval uses a variance only if it was given outright.
             used = replace(subject, var_t0=None) if name == "norm" and var_t0 is None else subject
             found[name] = used.limits(name, levels, boot_out, L)
@@ -102,8 +107,6 @@ class _Subject:
     var_t0: float | None
     var_t: Floats | None
     position: int | None  # among the bootstrap's statistics; None for the user's own replicates
-    plain: Floats  # the replicates before any transformation
-    slope: float = 1.0  # of the transformation, at the estimate
 
     @classmethod
     def read(cls, source: Bootstrap, index: Any, t0: Any, t: Any, var_t0: Any, var_t: Any) -> _Subject:
@@ -127,7 +130,7 @@ class _Subject:
         variance = None if var_t0 is None else float(_sized(var_t0, 1, "var_t0")[0])
         variances = None if var_t is None else _sized(var_t, source.R, "var_t")
         t = _sized(t, source.R, "t")
-        return cls(float(_sized(t0, 1, "t0")[0]), t, variance, variances, position if own else None, t)
+        return cls(float(_sized(t0, 1, "t0")[0]), t, variance, variances, position if own else None)
 
     @property
     def has_variances(self) -> bool:
@@ -141,7 +144,7 @@ class _Subject:
         )
         var_t0 = None if self.var_t0 is None else self.var_t0 * slopes[0] ** 2
         var_t = None if self.var_t is None else self.var_t * slopes[1:] ** 2
-        return replace(self, t0=values[0], t=values[1:], var_t0=var_t0, var_t=var_t, slope=slopes[0])
+        return replace(self, t0=values[0], t=values[1:], var_t0=var_t0, var_t=var_t)
 
     def limits(self, name: str, levels: Floats, source: Bootstrap, influence: Any) -> limits.Limits:
         known = np.isfinite(self.t)
@@ -160,11 +163,11 @@ class _Subject:
 
     def _influence(self, source: Bootstrap, given: Any) -> Floats:
         if given is not None:
-            return read_numbers(given, "L").ravel() * self.slope
-        found = source.influence_on(self.plain) if self.position is None else source.influence(self.position)
+            return read_numbers(given, "L").ravel()
+        found = source.influence_on(self.t) if self.position is None else source.influence(self.position)
         if found is None:
             raise FitError("a BCa interval for your own 't' needs more replicates than rows, or the influence 'L'")
-        return found * self.slope
+        return found
 
 
 @dataclass(frozen=True, repr=False, eq=False)

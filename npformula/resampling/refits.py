@@ -13,9 +13,8 @@ import numpy as np
 from npformula.conditions import DataError, FitError, NpformulaError
 from npformula.core.arrays import Floats, Integers, one_blas_thread
 from npformula.core.grouped import GroupedMatrix
-from npformula.core.irls import Control
 from npformula.core.least_squares import linear_predictor
-from npformula.core.reweighting import least_squares_changes, newton_changes
+from npformula.core.reweighting import irls_changes, least_squares_changes
 from npformula.fits.fit import Fit
 from npformula.fits.linear import Linear
 from npformula.formulas.frame import NewLevelError
@@ -25,13 +24,14 @@ from npformula.resampling.folds import held_out_level_error
 _CANONICAL = {("binomial", "logit"), ("poisson", "log")}
 _LEAST_SPARE = 1e-6  # of a row's leverage, below which dividing by it loses digits
 _BATCH_CELLS = 100_000
+_MANY_ROWS = 10_000
 
 
 @dataclass(frozen=True)
 class Reweigher:
-    """Refits a least-squares, logistic or log-linear model under many sets of row counts at once."""
+    """Refits an ``lm`` or a ``glm`` under many sets of row counts at once."""
 
-    fit: Linear
+    fit: Any
 
     @classmethod
     def of(cls, fit: Any) -> Reweigher | None:
@@ -42,11 +42,8 @@ class Reweigher:
             return cls(fit)
         if isinstance(fit.design.matrix, GroupedMatrix):
             return None  # whitening would spread out its factors
-        # With other links, or other rules for stopping, the answer depends visibly on where the iteration started.
-        assert fit.family is not None
-        canonical = (fit.family.name.removeprefix("quasi"), fit.family.link.name) in _CANONICAL
-        settled = getattr(fit, "control", None) == Control() and getattr(fit, "converged", False)
-        return cls(fit) if canonical and settled else None
+        needs_help = fit.call.arguments.keys() & {"start", "etastart", "mustart"}
+        return cls(fit) if getattr(fit, "converged", False) and not needs_help else None
 
     @cached_property
     def white(self) -> Floats:
@@ -55,6 +52,19 @@ class Reweigher:
     @cached_property
     def predictor(self) -> Floats:
         return linear_predictor(self.fit.design.x, self.fit.parameters, self.fit.design.offset)
+
+    @cached_property
+    def start(self) -> Floats:
+        """The linear predictor to iterate from: R's own, so as to stop just where R does.
+
+        With many rows and a canonical link, the whole fit saves steps and leads to the same digits.
+        """
+        design, family = self.fit.design, self.fit.family
+        canonical = (family.name.removeprefix("quasi"), family.link.name) in _CANONICAL
+        if canonical and len(design.y) >= _MANY_ROWS:
+            return self.predictor
+        with np.errstate(all="ignore"):
+            return family.link.predictor(family.starting_mean(design.y, design.weights))
 
     @property
     def batch_size(self) -> int:
@@ -65,20 +75,19 @@ class Reweigher:
         """Return, for each row of `counts`, how the fit's coordinates change; NaN if it needs a fresh fit."""
         design, family = self.fit.design, self.fit.family
         weights = counts if design.weights is None else counts * design.weights
-        if family is None or self.fit.is_least_squares:
+        if self.fit.is_least_squares:
             return least_squares_changes(self.white, design.y - self.fit.fitted_mean, weights)
-        return newton_changes(self.white, design.y, self.predictor, family.link, weights)
+        return irls_changes(self.white, design.y, self.predictor, family, weights, self.start, self.fit.control)
 
     def responses_without(self, folds: Iterable[Integers]) -> Iterator[Floats]:
-        assert self.fit.family is not None
         for batch in batched(folds, self.batch_size):
             counts = np.ones((len(batch), len(self.white)))
             for kept, fold in zip(counts, batch, strict=True):
                 kept[fold] = 0.0
             changes = self.changes(counts)
             with np.errstate(all="ignore"), one_blas_thread(counts.size):
-                means = self.fit.family.link.mean((self.predictor + changes @ self.white.T).ravel())
-            for fold, change, mean in zip(batch, changes, means.reshape(counts.shape), strict=True):
+                means = self.fit.family.link.mean(self.predictor + changes @ self.white.T)
+            for fold, change, mean in zip(batch, changes, means, strict=True):
                 yield next(iter(self.fit.responses_without([fold]))) if np.isnan(change[0]) else mean
 
 

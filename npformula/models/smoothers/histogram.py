@@ -24,7 +24,6 @@ from npformula.models.smoothers.rules import central_range, deviation
 from npformula.printing.numbers import format_general, signif
 from npformula.rbase.columns import read_numbers
 from npformula.rbase.containers import Array, RList, Table
-from npformula.resampling.replicates import Bootstrap
 
 _MOST_BINS = 1_000_000
 
@@ -187,7 +186,7 @@ def hist(
     >>> hist("~ mpg", data("Auto"), plot=False).counts
     [1]  3 66 91 76 73 50 25  7  1
     """
-    if isinstance(x, Bootstrap):
+    if hasattr(type(x), "hist") and not hasattr(x, "__len__"):  # a bootstrap, which draws its own
         asked = {"breaks": breaks, "freq": freq, "probability": probability, "nclass": nclass, "subset": subset}
         options = {name: value for name, value in asked.items() if value is not None} | look
         return x.hist(*([] if data is None else [data]), **options)  # type: ignore[no-any-return]
