@@ -15,6 +15,7 @@ from npformula.core.grouped import DesignMatrix
 from npformula.core.least_squares import LeastSquares, least_squares, linear_predictor, zero_aliased
 
 _OVERSHOOT = 1e-5  # of the deviance; far more than the wobble of a converged iteration
+_TINY_DEVIANCE = 1e-4
 _MOST_HALVINGS = 60
 _TEMPORARIES = 20  # about how many vectors a family's arithmetic makes
 
@@ -94,6 +95,7 @@ def _iterate(
     descending: bool,
 ) -> tuple[IrlsEstimate, float]:
     """Return where the iteration stops, and the lowest deviance that it met."""
+    first = here
     family, lowest = problem.family, math.inf if here.coefficients is None else here.deviance
     for iteration in range(1, control.maxit + 1):
         before = here
@@ -108,12 +110,23 @@ def _iterate(
         if report is not None:
             report(iteration, here.deviance)
         lowest = min(lowest, here.deviance)
-        if converged := abs(here.deviance - before.deviance) < control.epsilon * (abs(here.deviance) + 0.1):
+        if converged := _has_settled(problem, first, before.deviance, here.deviance, control.epsilon):
             break
     assert here.coefficients is not None
     step = None if before.coefficients is None else here.coefficients - zero_aliased(before.coefficients)
-    ending = (weights, step, iteration, converged, left_range)
+    ending = (weights, step, iteration if problem.x.shape[1] else 0, converged, left_range)
     return IrlsEstimate(here.coefficients, here.predictor, here.mean, here.deviance, solution, *ending), lowest
+
+
+def _has_settled(problem: WorkingProblem, first: Point, before: float, deviance: float, epsilon: float) -> bool:
+    """Apply R's rule, whose floor of 0.1 would stop at once if the response's units made every deviance tiny."""
+    floor = 0.1
+    if abs(deviance) < _TINY_DEVIANCE:
+        # The deviance of a fit that is wrong by the size of the means themselves; a near-exact fit is far below it.
+        sizes = np.square(first.mean) / problem.family.variance(first.mean)
+        unit = float(sizes.sum() if problem.weights is None else sizes @ problem.weights)
+        floor = floor if unit > floor else _TINY_DEVIANCE * unit
+    return abs(deviance - before) < epsilon * (abs(deviance) + floor)
 
 
 def _halved(problem: WorkingProblem, trial: Point, origin: Point, ceiling: float) -> Point:

@@ -6,7 +6,20 @@ import pytest
 from scipy.optimize import linprog
 from threadpoolctl import threadpool_limits
 
-from npformula import AIC, Gamma, binomial, data, gaussian, glm, glm_nb, lm, multinom, nested_logit, polr
+from npformula import (
+    AIC,
+    Gamma,
+    binomial,
+    data,
+    gaussian,
+    glm,
+    glm_nb,
+    inverse_gaussian,
+    lm,
+    multinom,
+    nested_logit,
+    polr,
+)
 from npformula.conditions import (
     ArgumentError,
     ConvergenceWarning,
@@ -112,6 +125,12 @@ def test_irls_recovers_from_overshooting():
     best = glm("am ~ wt", MTCARS, family=binomial)
     far = glm("am ~ wt", MTCARS, family=binomial, start=[5, 1])
     np.testing.assert_allclose(far.parameters, best.parameters, rtol=1e-5)
+
+
+@pytest.mark.parametrize(("family", "unit"), [(gaussian("log"), 1e-9), (inverse_gaussian("log"), 1e9), (Gamma(), 1e-9)])
+def test_the_responses_units_change_no_test(family, unit):
+    plain, scaled = (glm("mpg ~ wt", MTCARS.assign(mpg=MTCARS["mpg"] * by), family=family) for by in (1, unit))
+    np.testing.assert_allclose(scaled.wald_table()[1, 2], plain.wald_table()[1, 2], rtol=1e-4)
 
 
 def test_irls_finds_its_own_start():

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from npformula.conditions import ConvergenceWarning, warn
+from npformula.conditions import ConvergenceWarning, DataError, warn
 from npformula.core.irls import Control, IrlsEstimate
 from npformula.core.theta import ThetaEstimator
 from npformula.fits.call import Call
@@ -35,6 +35,8 @@ class NegativeBinomialFit(GeneralisedFit):
     def first_estimate(self, trace: bool) -> IrlsEstimate:
         """Alternate between the coefficients and theta until neither moves."""
         design, control, link = self.design, self.control, self.family.link
+        if not (design.y * design.row_weights).any():
+            raise DataError(f"every count in '{self.frame.response_label}' is zero, so theta cannot be estimated")
         if math.isinf(self.theta):
             self.family = quasipoisson(link)
         estimate, shape, settled = super().first_estimate(False), None, False
