@@ -15,7 +15,7 @@ def d():
     x, u = np.round(random.normal(size=120) * 64) / 64, random.uniform(1, 9, 120)
     y = (6 + x + np.log(u) + random.normal(size=120) / 3) ** 2
     grades = pd.qcut(y + 15 * random.normal(size=120), 4, labels=list("klmn"))
-    return pd.DataFrame(dict(x=x, u=u, y=y, k=grades, w=random.integers(0, 4, 120)))
+    return pd.DataFrame({"x": x, "u": u, "y": y, "k": grades, "w": random.integers(0, 4, 120)})
 
 
 def serial_p_values(fit):

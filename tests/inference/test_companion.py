@@ -23,7 +23,9 @@ def d():
     x, z = np.round(random.normal(size=(2, 150)) * 64) / 64
     y = x - z / 2 + random.normal(size=150) * (1 + abs(x))
     grades = pd.cut(y, [-np.inf, -1, 1, np.inf], labels=list("lmn"))
-    return pd.DataFrame(dict(x=x, z=z, y=y, k=grades, g=random.choice(list("abc"), 150), w=random.integers(0, 4, 150)))
+    return pd.DataFrame(
+        {"x": x, "z": z, "y": y, "k": grades, "g": random.choice(list("abc"), 150), "w": random.integers(0, 4, 150)}
+    )
 
 
 @pytest.mark.parametrize("kind", MODELS)
