@@ -93,7 +93,7 @@ def _with_dispersion(fits: Sequence[Any], test: Any, known: float | None) -> Ano
     """Test on the scale of the largest model's dispersion, unless it is `known`."""
     first, largest = fits[0], min(fits, key=lambda fit: fit.df_residual())
     is_linear = first.family is None
-    chosen = read_test(test, "F" if is_linear or (largest.has_dispersion and not known) else "Chisq", TESTS)
+    chosen = read_test(test, "F" if is_linear else _default_test(largest, known), TESTS)
     dispersion, df = known or largest.dispersion, largest.df_residual() if largest.has_dispersion else math.inf
     if chosen == "F" and math.isinf(df):
         warn(f"using F test with a '{largest.family.name}' family is inappropriate")
@@ -115,6 +115,13 @@ def _with_dispersion(fits: Sequence[Any], test: Any, known: float | None) -> Ano
         scores=scores,
         subject="Variance" if is_linear else "Deviance",
     )
+
+
+def _default_test(fit: Any, known: float | None) -> str | None:
+    if known or not fit.has_dispersion:
+        return "Chisq"
+    # R does not presume whether a negative binomial of given theta has a dispersion as well.
+    return None if _distribution(fit) == "negative.binomial" else "F"
 
 
 def _signed_score(one: Fit, other: Fit) -> float:
