@@ -42,4 +42,4 @@ def test_the_readme_shows_real_output():
     session = re.search(r"```pycon\n(.*?)```", (FOLDER.parent / "README.md").read_text("utf-8"), re.DOTALL)[1]
     example = doctest.DocTestParser().get_doctest(session.replace("\n\n", "\n<BLANKLINE>\n"), {}, "README", None, 0)
     outcome = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(example)
-    assert (outcome.failed, outcome.attempted) == (0, 7)
+    assert (outcome.failed, outcome.attempted) == (0, 8)
