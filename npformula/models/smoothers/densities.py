@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import numbers
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -110,8 +110,8 @@ def density(
     shape = DENSITY_KERNELS[choose("kernel", window or kernel or "gaussian", DENSITY_KERNELS)]
     if choose("give_rkern", give_rkern, [True, False]):
         return shape.roughness / shape.radius
-    if not isinstance(x, str) and bw is None and isinstance(data, (str, numbers.Real)):
-        bw, data = data, None
+    if not isinstance(x, str) and bw is None and np.isscalar(data):
+        bw, data = cast("float | str", data), None
     given = {"bw": bw, "adjust": adjust, "kernel": kernel, "weights": weights, "window": window, "width": width}
     given |= {"subdensity": subdensity, "warnWbw": warn_wbw, "n": n, "from": from_, "to": to, "cut": cut, "ext": ext}
     given |= {"old.coords": old_coords, "na.rm": na_rm, "subset": subset}
