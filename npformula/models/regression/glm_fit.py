@@ -226,7 +226,7 @@ class GeneralisedFit(LinearModel):
             factors = by_term.variance_factors() if by_term else self.basis.squared_lengths(frame.design.matrix)
             errors = np.where(np.isnan(values), np.nan, scale * np.sqrt(factors) * np.abs(link.slope(values)))
         labelled = frame.rows.table(errors, by_term.labels) if by_term else frame.rows.vector(errors)
-        is_lone = kind == "link" and len(errors) == 1
+        is_lone = kind == "link" and 1 in (len(errors), self.rank)
         return Prediction(fit, QuietlyLabelled(labelled) if is_lone else labelled, None, None, None, scale)
 
     def weights(self, type: str = "prior") -> Vector:

@@ -205,7 +205,7 @@ class LinearFit(LinearModel, LeastSquaresSmoother):
         if not se_fit:
             return fit
         labelled = frame.rows.vector(errors)
-        shown = QuietlyLabelled(labelled) if frame is self.frame or len(errors) == 1 else labelled
+        shown = QuietlyLabelled(labelled) if frame is self.frame or 1 in (len(errors), self.rank) else labelled
         return Prediction(fit, shown, None, None, df, scale)
 
     def _future_variances(self, frame: ModelFrame, dispersion: float, variances: Any, weights: Any) -> Any:
