@@ -108,7 +108,7 @@ def grid_polynomials(counts: Floats, totals: Floats, bandwidth: float, degree: i
     kernel = np.exp(-0.5 * np.square(steps / bandwidth))
 
     def sums(bins: Floats, weights: Floats, count: int) -> Floats:
-        padded = np.pad(bins, reach)
+        padded = np.concatenate([np.zeros(reach), bins, np.zeros(reach)])
         return np.array([np.correlate(padded, weights * (steps / unit) ** power) for power in range(count)]).T
 
     pairs = np.add.outer(np.arange(degree + 1), np.arange(degree + 1))

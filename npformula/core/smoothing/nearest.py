@@ -64,7 +64,7 @@ class Neighbours:
             np.put_along_axis(rows[part], nearest, weights / weights.sum(axis=1, keepdims=True), axis=1)
         return rows
 
-    def ranked(self, points: Floats, k: int) -> Iterator[tuple[slice, Integers]]:
+    def ranked(self, points: Floats, k: int, *, may_repeat: bool = True) -> Iterator[tuple[slice, Integers]]:
         """Yield blocks of the points, and for each point its k nearest rows in order."""
         is_dense = 8 * k > len(self.y) or len(points) * len(self.y) < _BLOCK_CELLS
         size = max(_BLOCK_CELLS // (len(self.y) if is_dense else k + 1), 1)
@@ -72,6 +72,9 @@ class Neighbours:
             part = slice(start, start + size)
             if is_dense:
                 yield part, _ranks(self._distances(self.x[None], points[part]))[:, :k]
+            elif may_repeat:
+                distinct, which = distinct_points(points[part].T)
+                yield part, self._from_tree(distinct.T, k, k + 1)[which]
             else:
                 yield part, self._from_tree(points[part], k, k + 1)
 
@@ -119,7 +122,7 @@ class Neighbours:
         # Neighbouring points walk the same branches of the tree, so it is quickest to ask for them in turn.
         order = scipy.spatial.cKDTree(points.T, 64, balanced_tree=False).indices
         points = points.T[order]
-        for part, nearest in self.ranked(points, k):
+        for part, nearest in self.ranked(points, k, may_repeat=False):
             sums[:, order[part]] = self._masses.take(nearest, axis=1).sum(axis=2)
             # Rows at the point itself rank first, in their own order.
             latest, rows = np.full(len(nearest), -1), np.arange(len(nearest))

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from npformula.conditions import ArgumentError, whole_number
+from npformula.conditions import ArgumentError, warn, whole_number
 from npformula.core.arrays import Floats
 from npformula.core.smoothing.averages import BinMeans, NearestMeans, SortedBins
 from npformula.core.smoothing.nearest import Neighbours
@@ -20,6 +20,7 @@ from npformula.rbase.containers import Array
 
 _MOST_BINS = 10_000_000
 _EVERY_BIN_COUNT = 20_000_000  # rows times the counts that are all tried
+_MOST_RANKED = 150_000_000  # with several predictors, rows times the largest k that is tried
 _EVERY_K = 16_000_000  # rows times the values of k that are all tried
 
 
@@ -152,6 +153,9 @@ def _search_k(sites: Sites, neighbours: Neighbours) -> Tuning:
     most = rows - 1 if rows * rows <= _EVERY_K else 64
     scores = neighbours.deleted_scores(most)
     while most < rows - 1 and 2 * scores.argmin() >= most and scores.min() > sites.rounding_score:
+        if 2 * most * rows > _MOST_RANKED:
+            warn(f"'k' was searched only up to {most}, and a larger one may be better; with so many rows, give 'k'")
+            break
         most = min(2 * most, rows - 1)
         scores = neighbours.deleted_scores(most)
     return Tuning.from_scores("k", dict(enumerate(map(sites.denoised, scores.tolist()), start=1)))

@@ -106,6 +106,18 @@ def test_no_other_value_scores_better(function):
     assert fit.loocv() <= np.nanmin([fit.update(**{TUNED[function]: value}).loocv() for value in others]) + 1e-12
 
 
+def test_k_for_many_rows_in_two_predictors_is_searched_until_the_best_is_behind(monkeypatch):
+    data = wave(600) | {"y": np.random.default_rng(5).normal(size=600)}
+    every = nf.knn_reg("y ~ x + z", data)
+    monkeypatch.setattr("npformula.models.smoothers.averages._EVERY_K", 0)
+    doubled = nf.knn_reg("y ~ x + z", data).tuning
+    assert len(doubled.scores) > 64
+    np.testing.assert_allclose(doubled.scores, every.tuning.scores[: len(doubled.scores)])
+    monkeypatch.setattr("npformula.models.smoothers.averages._MOST_RANKED", 0)
+    with pytest.warns(DataWarning, match="only up to 64"):
+        nf.knn_reg("y ~ x + z", data)
+
+
 def test_each_predictor_gets_its_own_bandwidth():
     fit = nf.local_poly("y ~ x + z", wave(100))
     assert fit.bandwidth["z"] > 3 * fit.bandwidth["x"]
