@@ -72,6 +72,7 @@ BENCHMARKS = [
         lambda: classes(300_000, 10),
         lambda d: nf.naive_bayes("y ~ .", d).predict(d, type="raw"),
         peers={"scikit-learn": scikit("naive_bayes", "GaussianNB")},
+        goal=1,
         tolerance=1e-3,
     ),
     Benchmark(

@@ -159,3 +159,9 @@ RARE = D.assign(kind=["rare", *["a", "b"] * 17, "a"])
 def test_bad_input_is_named(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+def test_starting_from_the_whole_fit_gives_the_same_digits_on_many_rows():
+    fit, folds = MODELS["logistic"](frame(10_000)), np.arange(10_000) % 2
+    by_refit = fit.refitted_response(np.flatnonzero(folds), np.flatnonzero(folds))
+    np.testing.assert_allclose(nf.cross_validate(fit, folds=folds).predictions[folds == 1], by_refit, rtol=1e-7)

@@ -154,13 +154,13 @@ def knn(
 
 
 def knn_cv(
-    train: Any, cl: Any = None, k: int = 1, l: int = 0, prob: bool = False, use_all: bool = True
+    train: Any, cl: Any = None, k: int = 1, l: int = 0, prob: bool = False, use_all: bool = True, *, data: Any = None
 ) -> Vector | Factor:
     """Classify each row by its nearest neighbours among the others, as class's ``knn.cv`` does.
 
     Parameters
     ----------
-    train, cl : the predictors and the classes; or a formula and its data.
+    train, cl : the predictors and the classes; or a formula and its `data`.
     k, l, use_all : as in `knn`.
     prob : whether the result has `prob`, the winners' shares of the votes.
 
@@ -170,8 +170,10 @@ def knn_cv(
     >>> r_print((knn_cv("Species ~ .", iris, k=3) != iris["Species"]).sum())
     [1] 6
     """
+    if data is not None and (cl is not None or not isinstance(train, str)):
+        raise ArgumentError("'data' goes with a formula, in place of 'cl'")
     if isinstance(train, str):
-        fit: NeighbourFit = knn(train, cl, k=k, l=l, use_all=use_all)
+        fit: NeighbourFit = knn(train, cl if data is None else data, k=k, l=l, use_all=use_all)
         return fit.classified(fit.frame, fit.poll.votes(None), prob)
     arrays = _Arrays.read(train, cl)
     return arrays.classes(Poll(arrays.x, arrays.response, k, l, use_all), None, train, prob)
