@@ -153,14 +153,17 @@ def _partial(x: Floats, y: Floats, count: int) -> Components:
     size, cross = np.sqrt(np.einsum("ij,ij->", x, x)), x.T @ y
     for index in range(count):
         direction = cross[:, 0] if y.shape[1] == 1 else cross @ np.linalg.eigh(cross.T @ cross)[1][:, -1]
-        # Rounding would otherwise bring back the earlier directions once the covariance is nearly spent.
-        direction = direction - (weights[:index] @ direction) @ weights[:index]
+        # Once the covariance is spent it is mostly rounding along the earlier directions, which takes two passes.
+        for _ in range(2):
+            direction = direction - (weights[:index] @ direction) @ weights[:index]
         if not (norm := np.sqrt(direction @ direction)):
             break
         direction /= norm
         score = x @ direction
         along = units[:index] @ score
         score -= along @ units[:index]
+        again = units[:index] @ score
+        score, along = score - again @ units[:index], along + again
         length = np.sqrt(score @ score)
         if length <= _NEGLIGIBLE * size:
             break

@@ -31,6 +31,15 @@ def test_validation_equals_refitting(model, columns, options):
         np.testing.assert_allclose(fit.validation.pred.iloc[fold], refit.predict(x[fold]), atol=1e-9)
 
 
+def test_pls_stays_at_least_squares_once_the_covariance_is_spent():
+    random = np.random.default_rng(1)
+    x = random.normal(size=(5000, 60)) + random.normal(size=(5000, 1)) / 2
+    frame = {"x": x, "y": x[:, 0] + random.normal(size=5000)}
+    fit = nf.plsr("y ~ x", frame, validation="CV", segments=3)
+    np.testing.assert_allclose(np.ravel(fit.coef(intercept=True)), nf.lm("y ~ x", frame).coef(), atol=1e-10)
+    assert np.ptp(nf.RMSEP(fit, "CV").to_numpy()[0, 20:]) < 1e-10
+
+
 @both
 def test_scaled_fits_ignore_units_and_origins(model):
     moved = CARS.assign(wt=CARS["wt"] * 1e-9, hp=CARS["hp"] + 1.7e9)
