@@ -156,14 +156,17 @@ def weighted_blocks(
     `spare` columns of zeros follow.
     """
     (rows, columns), width = x.shape, len(shift) + spare
-    blocks = row_blocks(rows, width)
+    blocks, is_shifted = row_blocks(rows, width), shift[:columns].any()
     buffer, block = np.empty(blocks[0].stop * width), np.empty((0, width))
     for part in blocks:
         if len(block) != part.stop - part.start:
             block = buffer[: (part.stop - part.start) * width].reshape(width, -1).T
             block[:, len(shift) :] = 0.0
-        np.subtract(x[part], shift[:columns], out=block[:, :columns])
         np.subtract(y[part], shift[columns:], out=block[:, columns : len(shift)])
+        if root_weights is None or is_shifted:
+            np.subtract(x[part], shift[:columns], out=block[:, :columns])
+        else:
+            np.multiply(x[part], root_weights[part, None], out=block[:, :columns])
         if root_weights is not None:
-            block[:, : len(shift)] *= root_weights[part, None]
+            block[:, 0 if is_shifted else columns : len(shift)] *= root_weights[part, None]
         yield block

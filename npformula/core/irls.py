@@ -42,6 +42,7 @@ class IrlsEstimate:
     iterations: int
     converged: bool
     halved: bool  # the last step left the family's range and was cut back
+    last_move: float = math.inf  # at least the most that the last step changed a row's linear predictor
 
     @property
     def rank(self) -> int:
@@ -114,7 +115,15 @@ def _iterate(
             break
     assert here.coefficients is not None
     step = None if before.coefficients is None else here.coefficients - zero_aliased(before.coefficients)
-    ending = (weights, step, iteration if problem.x.shape[1] else 0, converged, left_range)
+    moves = here.predictor - before.predictor
+    ending = (
+        weights,
+        step,
+        float(max(moves.max(), -moves.min())),
+        iteration if problem.x.shape[1] else 0,
+        converged,
+        left_range,
+    )
     return IrlsEstimate(here.coefficients, here.predictor, here.mean, here.deviance, solution, *ending), lowest
 
 

@@ -26,7 +26,7 @@ _ROUNDING = 1e-13
 # Cross-products lose as many digits as their condition number has, so they serve only when it is small.
 _CROSS_PRODUCT_CONDITION = 1e5
 _CROSS_PRODUCT_CELLS = 20_000
-_COPIED_CELLS = 100_000  # a whitened copy of a smaller design costs nothing to speak of
+_COPIED_CELLS = 100_000  # copying a smaller design, or passing over it, costs nothing to speak of
 # Reflections cannot use a design's groups, so there cross-products may lose more, and the solution is then refined.
 _GROUPED_CONDITION = 1e7
 
@@ -35,7 +35,7 @@ _GROUPED_CONDITION = 1e7
 class Basis:
     """An orthonormal basis for the columns of a weighted design: ``sqrt(w) * (x - shift)[:, kept] = Q @ triangle``.
 
-    `shift` is zero unless the first column is an intercept. Taking it off is what keeps years and timestamps accurate.
+    `shift` is zero if there is no intercept, or no need. Taking it off is what keeps years and timestamps accurate.
     """
 
     kept: Integers
@@ -196,6 +196,11 @@ def _pilot_centre(x: DesignMatrix, y: Floats, weights: Floats | None) -> Floats:
     shares = np.ones(len(x[rows])) if weights is None or not weights[rows].any() else weights[rows]
     centre = np.concatenate([shares @ x[rows], shares @ y[rows]]) / shares.sum()
     centre[0] = 0.0
+    if weights is not None and x.size > _COPIED_CELLS:
+        # Shifting costs a pass, and gains nothing where every column lies within a few deviations of zero.
+        own = centre[: x.shape[1]]
+        if (np.square(own) * shares.sum() <= 16 * (shares @ np.square(x[rows] - own))).all():
+            own[:] = 0.0
     return centre
 
 

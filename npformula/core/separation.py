@@ -62,11 +62,9 @@ def glm_separation(
     x: DesignMatrix, y: Floats, weights: Floats | None, family: Family, estimate: IrlsEstimate
 ) -> Separation | None:
     """Return the direction in which a generalised linear model's estimate is infinite, if there is one."""
-    if not family.edges or estimate.last_step is None:
+    if not family.edges or estimate.last_step is None or estimate.last_move < 10 * _MOVING:
         return None
     change = linear_predictor(x, estimate.last_step)
-    if not max(change.max(), -change.min()) > 10 * _MOVING:
-        return None
     # The sign of the change in the linear predictor that takes a mean to its response's edge, or else 0.
     signs = np.sum([sign * (y == edge) for edge, sign in family.edges], axis=0)
     used, step = np.ones(len(x), dtype=bool) if weights is None else weights > 0, np.nan_to_num(estimate.last_step)

@@ -10,7 +10,7 @@ import numpy as np
 import scipy
 
 from npformula.conditions import ArgumentError, DataError, choose, positive_number, warn
-from npformula.core.arrays import Floats
+from npformula.core.arrays import Floats, map_chunks
 from npformula.core.families import normal_log_likelihood
 from npformula.core.least_squares import Basis, LeastSquares, least_squares, linear_predictor
 from npformula.fits.call import Call
@@ -74,10 +74,12 @@ class LinearFit(LinearModel, LeastSquaresSmoother):
         fitted = linear_predictor(design.matrix, solution.coefficients, design.offset)
         if solution.rank == design.observations:
             fitted = np.where(design.row_weights > 0, y, fitted)
-        errors = y - fitted
-        return LinearEstimate(
-            solution, fitted, float(np.einsum("i,i", errors, errors if weights is None else errors * weights))
-        )
+
+        def squares(rows: slice) -> float:
+            errors = y[rows] - fitted[rows]
+            return float(np.einsum("i,i", errors, errors if weights is None else errors * weights[rows]))
+
+        return LinearEstimate(solution, fitted, sum(map_chunks(squares, len(y), 8)))
 
     def mean(self, estimate: LinearEstimate, design: Design) -> Floats:
         return linear_predictor(design.matrix, estimate.coefficients, design.offset)
