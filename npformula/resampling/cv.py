@@ -17,7 +17,7 @@ from npformula.resampling.costs import Cost, squared_errors
 from npformula.resampling.folds import check_levels_are_shared, draw_folds, even_fold_count, numbered_folds
 from npformula.resampling.jobs import run_tasks, worker_count
 from npformula.resampling.outcomes import checked_fit
-from npformula.resampling.refits import closed_form_leave_one_out, mean_square_rise, refitted_responses
+from npformula.resampling.refits import closed_form_leave_one_out, folds_at_once, mean_square_rise, refitted_responses
 from npformula.resampling.scoring import Scorer, warn_of_unpredicted
 
 
@@ -69,7 +69,7 @@ def cv_glm(fit: Fit, *more: Any, cost: Any = None, K: int | None = None, n_jobs:
             return CrossValidation(count, Array([error, error - (rise or 0.0)]))
     tasks, fitted = numbered_folds(folds), fit.response_at(fit.frame)
     work = functools.partial(_predictions_and_rises, fit, fitted, scorer)
-    results = run_tasks(work, lambda: tasks, len(tasks), "fold", workers)
+    results = run_tasks(work, lambda: tasks, len(tasks), "fold", workers, range(0, len(tasks), folds_at_once(fit)))
     predicted = np.empty(scorer.observed.shape)
     for (_, held_out), (values, _) in zip(tasks, results, strict=True):
         predicted[held_out] = values

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import math
 import numbers
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from npformula.conditions import ArgumentError, HeldWarning, holding_warnings, warn
@@ -29,16 +30,18 @@ def run_tasks(
     count: int,
     unit: str,
     n_jobs: int | None,
+    starts: Sequence[int] | None = None,
 ) -> list[Result]:
     """Return a result for each of the `count` tasks, and give each of their warnings once.
 
     `work` takes any run of tasks and yields a result for each. `tasks` is called here, so it may draw from the stream.
+    Tasks that are computed together round alike only if they stay together, so a run begins only at one of `starts`.
     """
     workers = worker_count(n_jobs)
     outcome = None
     if workers > 1 and count > 1:
         before = stream.state
-        outcome = _on_workers(work, list(tasks()), unit, workers)
+        outcome = _on_workers(work, list(tasks()), starts or range(count), unit, workers)
         if outcome is None:
             stream.state = before
             warn(f"each {unit} draws random numbers, so they ran one after another to keep the result reproducible")
@@ -71,13 +74,17 @@ def worker_count(n_jobs: Any) -> int:
 
 
 def _on_workers(
-    work: Callable[[Iterable[Task]], Iterable[Result]], tasks: list[Task], unit: str, workers: int
+    work: Callable[[Iterable[Task]], Iterable[Result]],
+    tasks: list[Task],
+    starts: Sequence[int],
+    unit: str,
+    workers: int,
 ) -> tuple[list[Result], list[HeldWarning]] | None:
     """Return the results and the warnings, or None if the work needs the stream."""
     import joblib
 
-    size = math.ceil(len(tasks) / (workers * _BATCHES_A_WORKER))
-    batches = (joblib.delayed(_batch)(work, tasks[start : start + size]) for start in range(0, len(tasks), size))
+    cuts = [*starts[:: math.ceil(len(starts) / (workers * _BATCHES_A_WORKER))], len(tasks)]
+    batches = (joblib.delayed(_batch)(work, tasks[start:end]) for start, end in itertools.pairwise(cuts))
     streams = joblib.parallel.get_active_backend()[0].supports_return_generator
     parallel = joblib.Parallel(workers, batch_size=1, return_as="generator" if streams else "list")
     results: list[Result] = []

@@ -21,7 +21,7 @@ from npformula.rbase.containers import Array
 from npformula.resampling.calls import call_text
 from npformula.resampling.jobs import run_tasks
 from npformula.resampling.outcomes import checked_fit
-from npformula.resampling.refits import Reweigher
+from npformula.resampling.refits import Reweigher, batched
 from npformula.resampling.replicates import Bootstrap
 from npformula.resampling.resamples import Strata, row_counts
 from npformula.resampling.splits import row_codes
@@ -82,10 +82,8 @@ def Boot(
     if quick is None:
         outcomes = run_tasks(measure.outcomes, lambda: samples, R, "replicate", n_jobs)
     else:
-        # The batches are fixed here, since their rounding must not depend on the number of workers.
-        batches = [samples[start : start + quick.batch_size] for start in range(0, R, quick.batch_size)]
-        work = functools.partial(_coefficient_batches, sampler, quick, measure)
-        outcomes = [each for some in run_tasks(work, lambda: batches, len(batches), "block", n_jobs) for each in some]
+        work = functools.partial(_coefficients, sampler, quick, measure)
+        outcomes = run_tasks(work, lambda: samples, R, "replicate", n_jobs, range(0, R, quick.batch_size))
     t, failed = checked_replicates(outcomes, original)
     kept = samples if rows // 2 < R else None
     return Bootstrap(original, Array(t), failed, names, "ordinary", strata is not None, call, measure, kept)
@@ -151,15 +149,15 @@ class _Residuals(_Cases):
         return np.asarray((self.residuals[samples] / self.scales) @ quick.white)
 
 
-def _coefficient_batches(
-    sampler: _Cases, quick: Reweigher, measure: Statistic, batches: Iterable[Integers]
-) -> Iterator[list[Outcome]]:
-    for samples in batches:
+def _coefficients(
+    sampler: _Cases, quick: Reweigher, measure: Statistic, drawn: Iterable[Integers]
+) -> Iterator[Outcome]:
+    for samples in map(np.array, batched(drawn, quick.batch_size)):
         with one_blas_thread(samples.size):
             changes = sampler.changes(quick, samples)
         coefficients = quick.fit.parameters + changes @ quick.fit.basis.root.T
-        trios = zip(np.isnan(changes[:, 0]), coefficients, samples, strict=True)
-        yield [measure.outcome(sample.astype(np.intp)) if fresh else found for fresh, found, sample in trios]
+        for fresh, found, sample in zip(np.isnan(changes[:, 0]), coefficients, samples, strict=True):
+            yield measure.outcome(sample.astype(np.intp)) if fresh else found
 
 
 def _names(labels: Any, count: int) -> list[str] | None:

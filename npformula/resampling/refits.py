@@ -68,7 +68,7 @@ class Reweigher:
 
     @property
     def batch_size(self) -> int:
-        rows, rank = self.white.shape
+        rows, rank = self.fit.frame.rows.count, self.fit.rank
         return max(1, min(_BATCH_CELLS // rows, 20 * _BATCH_CELLS // rank**2))
 
     def changes(self, counts: Floats) -> Floats:
@@ -97,6 +97,18 @@ def batched(items: Iterable[Any], size: int) -> Iterator[list[Any]]:
     return iter(lambda: list(itertools.islice(source, size)), [])
 
 
+def folds_at_once(fit: Fit) -> int:
+    """Return how many folds `refitted_responses` computes together."""
+    quick = _fold_reweigher(fit)
+    return 1 if quick is None else quick.batch_size
+
+
+def _fold_reweigher(fit: Fit) -> Reweigher | None:
+    """Least squares has a quicker way of its own, and terms that learn from the rows need the call run again."""
+    quick = Reweigher.of(fit) if fit.frame.reliance <= Reliance.AFFINE else None
+    return None if quick is None or quick.fit.is_least_squares else quick
+
+
 def refitted_responses(
     fit: Fit, folds: Iterable[tuple[int, Integers]], *, held_out_only: bool
 ) -> Iterator[tuple[Integers, Floats]]:
@@ -106,13 +118,11 @@ def refitted_responses(
     """
     numbered = list(folds)
     held_out = [rows for _, rows in numbered]
-    quick = Reweigher.of(fit) if fit.frame.reliance <= Reliance.AFFINE else None
     predictions: Iterator[Floats]
     if held_out_only and type(fit).responses_without is Fit.responses_without:
         predictions = (fit.refitted_response(rows, rows) for rows in held_out)
     else:
-        source = fit if quick is None or quick.fit.is_least_squares else quick
-        predictions = iter(source.responses_without(held_out))
+        predictions = iter((_fold_reweigher(fit) or fit).responses_without(held_out))
         if held_out_only:
             predictions = (values[rows] for values, rows in zip(predictions, held_out, strict=True))
     for number, rows in numbered:

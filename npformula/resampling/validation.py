@@ -22,7 +22,7 @@ from npformula.resampling.costs import Cost
 from npformula.resampling.folds import check_levels_are_shared, numbered_folds
 from npformula.resampling.jobs import run_tasks
 from npformula.resampling.outcomes import as_shares, checked_fit, has_gap, is_binary
-from npformula.resampling.refits import closed_form_leave_one_out, refitted_responses
+from npformula.resampling.refits import closed_form_leave_one_out, folds_at_once, refitted_responses
 from npformula.resampling.scoring import FoldErrors, Scorer, warn_of_unpredicted
 from npformula.resampling.splits import Splits
 
@@ -76,13 +76,17 @@ def out_of_fold(fits: Sequence[Fit], splits: Splits, n_jobs: int | None) -> list
     """Return for each fit its (repeats, rows, ...) held-out predictions, NaN for a row that was not held out."""
     predictions = [np.full((len(splits.folds), *fit.observed().shape), np.nan) for fit in fits]
     tasks: list[_Task] = []
-    for (place, fit), (repeat, folds) in itertools.product(enumerate(fits), enumerate(splits.folds)):
-        check_levels_are_shared(fit, folds)
-        if folds.max() + 1 == len(folds) and (left_out := closed_form_leave_one_out(fit)) is not None:
-            predictions[place][repeat] = left_out
-        else:
-            tasks += [(place, repeat, *fold) for fold in numbered_folds(folds)]
-    results = run_tasks(functools.partial(_held_out, fits), lambda: tasks, len(tasks), "fold", n_jobs)
+    starts: list[int] = []
+    for place, fit in enumerate(fits):
+        first = len(tasks)
+        for repeat, folds in enumerate(splits.folds):
+            check_levels_are_shared(fit, folds)
+            if folds.max() + 1 == len(folds) and (left_out := closed_form_leave_one_out(fit)) is not None:
+                predictions[place][repeat] = left_out
+            else:
+                tasks += [(place, repeat, *fold) for fold in numbered_folds(folds)]
+        starts += range(first, len(tasks), folds_at_once(fit))
+    results = run_tasks(functools.partial(_held_out, fits), lambda: tasks, len(tasks), "fold", n_jobs, starts)
     for (place, repeat, _, rows), values in zip(tasks, results, strict=True):
         predictions[place][repeat, rows] = values
     return predictions

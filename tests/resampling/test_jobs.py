@@ -22,6 +22,7 @@ def analyses(n_jobs):
     nf.set_seed(5)
     logistic, mpg = nf.glm("vs ~ wt", CARS, family="binomial"), CARS["mpg"].to_numpy()
     simulated = {"sim": "parametric", "ran_gen": lambda d, centre: nf.rnorm(len(d), centre), "mle": 20}
+    many = nf.glm("y ~ x", {"x": nf.rnorm(4000), "y": nf.rpois(4000, 2)}, family="poisson")  # needs several batches
     parts = [
         nf.cv_glm(logistic, K=8, n_jobs=n_jobs).delta,
         nf.cross_validate(nf.knn("am ~ wt + qsec", CARS, k=2), K=4, repeats=2, n_jobs=n_jobs).fold_errors,
@@ -29,6 +30,8 @@ def analyses(n_jobs):
         nf.boot(mpg, lambda d, rows: np.median(d[rows]), 20, n_jobs=n_jobs).t,
         nf.boot(mpg, np.mean, 10, n_jobs=n_jobs, **simulated).t,
         nf.Boot(nf.lm("mpg ~ wt", CARS), nf.deviance, R=6, n_jobs=n_jobs).t,
+        nf.Boot(many, R=60, n_jobs=n_jobs).t,
+        nf.cross_validate(many, many.update(". ~ 1"), K=30, n_jobs=n_jobs).fold_errors,
         nf.runif(1),
     ]
     return np.concatenate([np.ravel(part) for part in parts])
