@@ -212,11 +212,6 @@ class SplineFit(SmootherModel):
         method = f"Cubic smoothing spline on {len(self._system.basis.knots)} knots"
         return [f"\nCall:\n{self.call}\n", method, f"spar: {spar}, lambda: {lambda_}{chosen}"]
 
-    def tidy_columns(self) -> dict[str, Floats]:
-        """Return the spline and its standard error at the distinct points."""
-        errors = self.sigma() * np.sqrt(self.variance_factors(self._ties.x[:, None]))
-        return {"x": self._ties.x, "estimate": self._smooth, "std.error": errors}
-
     def glance_values(self) -> dict[str, float]:
         names = ("df", "lambda_", "cv_crit", "pen_crit", "crit", "spar")
         return {name.rstrip("_").replace("_", "."): getattr(self, name) for name in names} | {"nobs": self.nobs()}
