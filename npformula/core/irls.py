@@ -119,10 +119,10 @@ def _iterate(
     ending = (
         weights,
         step,
-        float(max(moves.max(), -moves.min())),
         iteration if problem.x.shape[1] else 0,
         converged,
         left_range,
+        float(max(moves.max(), -moves.min())),
     )
     return IrlsEstimate(here.coefficients, here.predictor, here.mean, here.deviance, solution, *ending), lowest
 
