@@ -12,6 +12,8 @@ from collections.abc import Iterable, Iterator
 from types import FrameType
 from typing import Any, TypeVar
 
+import numpy as np
+
 Choice = TypeVar("Choice")
 
 
@@ -131,6 +133,11 @@ def choose(argument: str, value: Any, choices: Iterable[Choice]) -> Choice:
         if len(matches) == 1:
             return matches[0]
     raise ArgumentError(f"'{argument}' must be one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
+def flag(argument: str, value: Any) -> bool:
+    """Return `value`, having checked that it is True or False."""
+    return choose(argument, bool(value) if isinstance(value, np.bool_) else value, [True, False])
 
 
 def whole_number(argument: str, value: Any, low: float = 0, high: float = float("inf")) -> int:

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from npformula.conditions import DataError, whole_number
-from npformula.descriptive.inputs import as_frame, frame_numbers, switch
+from npformula.conditions import DataError, flag, whole_number
+from npformula.descriptive.inputs import as_frame, frame_numbers
 from npformula.descriptive.matrices import with_attributes
 from npformula.formulas import bases
 from npformula.formulas.registry import Memory
@@ -36,7 +36,7 @@ def poly(x: Any, degree: int = 1, *, raw: bool = False) -> Any:
     return _basis(
         bases.poly,
         Memory(),
-        {"degree": whole_number("degree", degree, 1), "raw": switch("raw", raw)},
+        {"degree": whole_number("degree", degree, 1), "raw": flag("raw", raw)},
         _polynomial_attributes,
         x,
     )
@@ -154,7 +154,7 @@ def _basis(
 def _spline_options(df: Any, knots: Any, intercept: Any, boundary_knots: Any) -> dict[str, Any]:
     given = {"df": df, "knots": knots, "boundary_knots": boundary_knots}
     numbers = {name: read_numbers(value, name) for name, value in given.items() if value is not None}
-    return numbers | {"intercept": switch("intercept", intercept)}
+    return numbers | {"intercept": flag("intercept", intercept)}
 
 
 def _spline_attributes(lesson: Any, options: dict[str, Any], basis: Matrix) -> dict[str, Any]:

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from npformula.conditions import ArgumentError, DataError, whole_number
-from npformula.descriptive.inputs import switch
+from npformula.conditions import ArgumentError, DataError, flag, whole_number
 from npformula.descriptive.matrices import PartlyNamed
 from npformula.fits.fit import Fit
 from npformula.formulas.contrasts import Contrast, ContrastChoice, polynomial_scores
@@ -129,7 +128,7 @@ def contr_poly(n: Any, scores: Any = None, *, contrasts: bool = True) -> PartlyN
         if points.shape != (len(levels),) or not np.isfinite(points).all() or len(set(points)) < len(levels):
             raise ArgumentError(f"'scores' must be {len(levels)} different numbers")
         matrix = PartlyNamed(polynomial_scores(points), columns=matrix.columns)
-    if switch("contrasts", contrasts):
+    if flag("contrasts", contrasts):
         return matrix
     return PartlyNamed(np.column_stack([np.ones(len(levels)), matrix]), columns=[f"^{i}" for i in range(len(levels))])
 
@@ -144,7 +143,7 @@ def _levels(n: Any) -> Any:
 def _named(choice: ContrastChoice, n: Any, contrasts: bool) -> PartlyNamed:
     rows = _levels(n)
     levels = [str(level) for level in rows]
-    if switch("contrasts", contrasts):
+    if flag("contrasts", contrasts):
         return _matrix(choice.for_levels(levels, "n", ordered=False), rows)
     return _matrix(Contrast.indicators(levels), rows)
 

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from npformula.conditions import ArgumentError, DataError, choose, listing, warn
+from npformula.conditions import ArgumentError, DataError, choose, flag, listing, warn
 from npformula.core.arrays import Floats, take_rows
 from npformula.core.association import centred_products, mid_ranks, pairwise_products, sign_products
-from npformula.descriptive.inputs import as_frame, frame_numbers, switch
+from npformula.descriptive.inputs import as_frame, frame_numbers
 from npformula.descriptive.matrices import PartlyNamed
 from npformula.printing.numbers import mark_undefined
 from npformula.rbase.columns import read_numbers
@@ -63,7 +63,7 @@ def var(x: Any, y: Any = None, *, na_rm: bool = False, use: str | None = None) -
     >>> var([1, 2, 6, np.nan], na_rm=True)
     7.0
     """
-    use = use or ("na.or.complete" if switch("na_rm", na_rm) else "everything")
+    use = use or ("na.or.complete" if flag("na_rm", na_rm) else "everything")
     is_vector = y is None and as_frame(x) is None and np.ndim(x) < 2
     return cov(x, x if is_vector else y, use=use)
 

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from npformula.conditions import choose
 from npformula.core.arrays import Floats
 from npformula.formulas.dataset import Dataset
 from npformula.rbase.columns import read_numbers
@@ -28,8 +27,3 @@ def frame_numbers(frame: pd.DataFrame) -> Floats:
     if all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in frame.dtypes):
         return frame.to_numpy(dtype=float)
     return np.array([read_numbers(column, str(label)) for label, column in frame.items()]).T
-
-
-def switch(argument: str, value: Any) -> bool:
-    """Return an option that must be True or False."""
-    return choose(argument, bool(value) if isinstance(value, np.bool_) else value, [True, False])

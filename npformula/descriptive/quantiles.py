@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from npformula.conditions import ArgumentError, DataError, whole_number
+from npformula.conditions import ArgumentError, DataError, flag, whole_number
 from npformula.core.arrays import Floats, Integers
-from npformula.descriptive.inputs import as_frame, switch
+from npformula.descriptive.inputs import as_frame
 from npformula.printing.numbers import EPSILON, format_general, mark_undefined
 from npformula.rbase.columns import read_numbers
 from npformula.rbase.containers import Array, Vector
@@ -42,11 +42,11 @@ def quantile(x: Any, probs: Any = None, *, na_rm: bool = False, names: bool = Tr
     frame = as_frame(x)
     numbers = read_numbers(x if frame is None else frame, "x").ravel(order="K")
     known = known_values(numbers)
-    if len(known) < len(numbers) and not switch("na_rm", na_rm):
+    if len(known) < len(numbers) and not flag("na_rm", na_rm):
         raise DataError("missing values are not allowed unless na_rm=True")
     values, asked = np.full(len(shares), np.nan), ~np.isnan(shares)
     values[asked] = sample_quantiles(known, np.clip(shares[asked], 0, 1), whole_number("type", type, 1, 9))
-    if not switch("names", names):
+    if not flag("names", names):
         return Array(values)
     return Vector(values, index=["" if np.isnan(share) else f"{format_general(100 * share, 7)}%" for share in shares])
 

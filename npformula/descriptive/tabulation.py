@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from npformula.conditions import ArgumentError, DataError, FormulaError, choose, listing, name_in, users_frame
-from npformula.descriptive.inputs import as_frame, switch
+from npformula.conditions import ArgumentError, DataError, FormulaError, choose, flag, listing, name_in, users_frame
+from npformula.descriptive.inputs import as_frame
 from npformula.fits.call import Call, model_function
 from npformula.formulas.builder import chosen_rows
 from npformula.formulas.evaluator import Evaluator
@@ -114,14 +114,14 @@ def xtabs(
             raise DataError("there are missing values, and na_action is 'fail'")
         values = [take(value, np.flatnonzero(~incomplete)) for value in values]
 
-    use_na, excluded = "ifany" if switch("add_na", add_na) else "no", _read_exclusions(exclude)[0]
-    drop_unused = switch("drop_unused_levels", drop_unused_levels)
+    use_na, excluded = "ifany" if flag("add_na", add_na) else "no", _read_exclusions(exclude)[0]
+    drop_unused = flag("drop_unused_levels", drop_unused_levels)
     axes = [_dimension(_as_factor(value, drop_unused=drop_unused), use_na, excluded) for value in values[: len(nodes)]]
     names = [node.name if isinstance(node, Name) else node.text for node in nodes]
     if terms.response is None:
         return cross_tabulate(axes, names).labelled()
     amounts = as_numbers(values[-1], terms.response.text)
-    if switch("na_rm", na_rm):
+    if flag("na_rm", na_rm):
         amounts = np.where(np.isnan(amounts), 0.0, amounts)
     grids = [cross_tabulate(axes, names, column) for column in np.atleast_2d(amounts.T)]
     if isinstance(values[-1], Matrix) and len(grids) > 1:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from npformula.conditions import ArgumentError, choose, listing, positive_number, warn
+from npformula.conditions import ArgumentError, choose, flag, listing, positive_number, warn
 from npformula.effects.categorical import CategoricalEffect
 from npformula.effects.grid import Grids
 from npformula.effects.predictors import Focus, focus_on
@@ -22,7 +22,7 @@ from npformula.effects.results import (
 )
 from npformula.fits.linear import Linear
 from npformula.graphics.options import read_settings
-from npformula.inference.companion.checks import flag, parametric_fit, refuse_options
+from npformula.inference.companion.checks import parametric_fit, refuse_options
 from npformula.inference.companion.covariance import covariance_root
 from npformula.rbase.columns import read_numbers
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from npformula.conditions import ArgumentError, DataError, NotApplicableError, choose, positive_number
+from npformula.conditions import ArgumentError, DataError, NotApplicableError, choose, flag, positive_number
 from npformula.fits.fit import Fit
 from npformula.fits.linear import Linear
 from npformula.formulas.dataset import Dataset
@@ -55,7 +55,7 @@ def augment(
     has_link = hasattr(type(fit), "linear_predictors")
     if not has_link and (type_predict or type_residuals):
         raise fit.not_applicable("type_predict" if type_predict else "type_residuals")
-    options: dict[str, Any] = {"se_fit": True} if choose("se_fit", se_fit, [True, False]) else {}
+    options: dict[str, Any] = {"se_fit": True} if flag("se_fit", se_fit) else {}
     if interval != "none":
         options |= {"interval": interval, "level": positive_number("conf_level", conf_level, 1)}
     if has_link:

@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from npformula.conditions import ArgumentError, choose, listing, positive_number, suggestion, whole_number
+from npformula.conditions import ArgumentError, choose, flag, listing, positive_number, suggestion, whole_number
 from npformula.fits.fit import Fit
 from npformula.fits.parametric import Parametric, two_sided_p_values
 from npformula.printing.numbers import as_character, format_fixed, format_number
@@ -164,7 +164,7 @@ def _for_each(argument: str, value: Any, fits: Mapping[str, Fit]) -> list[Any]:
 
 def _marks(stars: Any) -> list[tuple[str, float]]:
     """Return each mark with its p-value, the strictest first."""
-    limits = stars if isinstance(stars, Mapping) else _STARS if choose("stars", stars, [True, False]) else {}
+    limits = stars if isinstance(stars, Mapping) else _STARS if flag("stars", stars) else {}
     return sorted(((str(mark), positive_number("stars", p, 1)) for mark, p in limits.items()), key=lambda pair: pair[1])
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from npformula.conditions import ArgumentError, NotApplicableError, choose, positive_number
+from npformula.conditions import ArgumentError, NotApplicableError, flag, positive_number
 from npformula.fits.fit import Fit
 from npformula.fits.parametric import Parametric
 from npformula.inference.companion.covariance import covariance_root
@@ -52,11 +52,11 @@ def tidy(
     columns, level = dict(source.tidy_columns(**options)), positive_number("conf_level", conf_level, 1)
     if vcov_ is not None:
         columns |= _tests(source, vcov_, with_p_values="p.value" in columns)
-    if choose("conf_int", conf_int, [True, False]):
+    if flag("conf_int", conf_int):
         last = {name: columns.pop(name) for name in ["coef.type"] if name in columns}
         columns["conf.low"], columns["conf.high"] = _limits(source, columns, level, wald=vcov_ is not None)
         columns |= last
-    if choose("exponentiate", exponentiate, [True, False]):
+    if flag("exponentiate", exponentiate):
         if "estimate" not in columns:
             raise NotApplicableError(f"{_description(source)} has no estimates to exponentiate")
         with np.errstate(over="ignore"):

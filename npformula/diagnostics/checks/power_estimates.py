@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from npformula.conditions import ArgumentError, choose, positive_number
+from npformula.conditions import ArgumentError, choose, flag, positive_number
 from npformula.core.arrays import Floats
 from npformula.core.newton import inverse_root
 from npformula.diagnostics.checks.power_likelihood import (
@@ -18,7 +18,7 @@ from npformula.diagnostics.checks.power_likelihood import (
     YeoJohnsonLikelihood,
 )
 from npformula.diagnostics.checks.responses import Responses
-from npformula.inference.companion.checks import flag, refusal
+from npformula.inference.companion.checks import refusal
 from npformula.inference.distributions import chisq_tail
 from npformula.printing.numbers import as_character, format_p_values, round_decimals
 from npformula.printing.settings import model_digits

@@ -7,14 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from npformula.conditions import ArgumentError, DataError
+from npformula.conditions import ArgumentError, DataError, flag
 from npformula.core.arrays import Floats
 from npformula.core.interpolation import cubic_spline
 from npformula.core.powers import scaled_power
 from npformula.diagnostics.checks.responses import Responses
 from npformula.graphics import canvas, marks
 from npformula.graphics.options import plot_function
-from npformula.inference.companion.checks import flag
 from npformula.rbase.columns import read_numbers
 from npformula.rbase.containers import Array, RList, Table
 

@@ -12,6 +12,7 @@ from npformula.conditions import (
     DataError,
     FitError,
     FormulaError,
+    flag,
     listing,
     positive_number,
     warn,
@@ -22,7 +23,6 @@ from npformula.core.least_squares import LeastSquares, least_squares, linear_pre
 from npformula.fits.call import Call, model_function
 from npformula.fits.parametric import two_sided_p_values
 from npformula.formulas.parser import parse_formula, sides
-from npformula.inference.companion.checks import flag
 from npformula.inference.distributions import f_tail
 from npformula.printing.coefficients import format_coefficient_table
 from npformula.printing.numbers import format_number, format_p_values

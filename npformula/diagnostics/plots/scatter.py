@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from npformula.conditions import ArgumentError, DataError, choose, positive_number, warn
+from npformula.conditions import ArgumentError, DataError, choose, flag, positive_number, warn
 from npformula.core.arrays import Floats, Integers
 from npformula.diagnostics.plots.labels import Identifier
 from npformula.diagnostics.plots.margins import Diagonal, marginal_boxes
@@ -18,7 +18,6 @@ from npformula.diagnostics.plots.variables import Variables, label_axis
 from npformula.graphics import canvas, legends, marks, scales
 from npformula.graphics.canvas import Axes
 from npformula.graphics.options import Drawn, plot_function, read_look, read_settings
-from npformula.inference.companion.checks import flag
 from npformula.rbase.containers import Vector
 from npformula.rbase.random import runif
 from npformula.rbase.values import Categories

@@ -8,14 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from npformula.conditions import FormulaError, listing, whole_number
+from npformula.conditions import FormulaError, flag, listing, whole_number
 from npformula.fits.fit import Fit
 from npformula.fits.linear import Linear
 from npformula.fits.parametric import Parametric
 from npformula.formulas.parser import parse_formula
 from npformula.formulas.terms import read_terms, updated_formula
 from npformula.inference.companion.checks import (
-    flag,
     is_linear_model,
     parametric_fit,
     refuse_options,

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from npformula.conditions import ArgumentError, DataError, NotApplicableError, choose, listing
+from npformula.conditions import ArgumentError, DataError, NotApplicableError, flag, listing
 from npformula.fits.fit import Fit
 from npformula.fits.linear import Linear
 from npformula.fits.parametric import Parametric
@@ -50,11 +50,6 @@ def refuse_unknown(tool: str, options: Mapping[str, Any]) -> None:
     if options:
         name = next(iter(options))
         raise ArgumentError(f"{tool} has no option '{name}' for this kind of input; see help({tool})")
-
-
-def flag(argument: str, value: Any) -> bool:
-    """Return `value`, having checked that it is True or False."""
-    return choose(argument, bool(value) if isinstance(value, np.bool_) else value, [True, False])
 
 
 def refuse_aliased(fit: Parametric, advice: str = "drop them, or pass singular_ok=True") -> None:

@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from npformula.conditions import ArgumentError, DataError, listing, suggestion, warn
+from npformula.conditions import ArgumentError, DataError, flag, listing, suggestion, warn
 from npformula.core.arrays import Floats
 from npformula.fits.parametric import wald_rows
 from npformula.formulas.parser import parse
 from npformula.formulas.scope import Scope
 from npformula.formulas.syntax import Apply, Chain, Name, Node
-from npformula.inference.companion.checks import flag, parametric_fit
+from npformula.inference.companion.checks import parametric_fit
 from npformula.inference.companion.derivatives import Dual, differentiate
 from npformula.inference.companion.estimates import THRESHOLD, Estimates, car_names, equations
 from npformula.inference.intervals import wald_intervals

@@ -9,13 +9,12 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from npformula.conditions import ArgumentError, choose, listing, positive_number
+from npformula.conditions import ArgumentError, choose, flag, listing, positive_number
 from npformula.core.arrays import Floats
 from npformula.core.least_squares import column_basis
 from npformula.fits.parametric import Parametric
 from npformula.inference.anova_table import AnovaTable
 from npformula.inference.companion.checks import (
-    flag,
     is_linear_model,
     is_multivariate,
     parametric_fit,

@@ -8,11 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from npformula.conditions import DataError, choose, listing
+from npformula.conditions import DataError, choose, flag, listing
 from npformula.core.arrays import Floats
 from npformula.core.newton import inverse_root
 from npformula.inference.anova_table import AnovaTable
-from npformula.inference.companion.checks import flag
 from npformula.inference.companion.estimates import Estimates
 from npformula.inference.companion.marginality import TermTest, term_tests
 from npformula.inference.companion.within import orthonormal_products, sphericity

@@ -8,13 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from npformula.conditions import ArgumentError, choose, warn
+from npformula.conditions import ArgumentError, choose, flag, warn
 from npformula.core.arrays import Floats
 from npformula.fits.linear import Linear
 from npformula.fits.parametric import Parametric
 from npformula.inference.anova_table import AnovaTable
 from npformula.inference.companion.checks import (
-    flag,
     is_linear_model,
     is_multivariate,
     linear_fit,

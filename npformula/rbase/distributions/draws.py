@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from npformula.conditions import ArgumentError, choose, positive_number, warn, whole_number
+from npformula.conditions import ArgumentError, flag, positive_number, warn, whole_number
 from npformula.core.arrays import Booleans, Floats
 from npformula.core.variates import Law, draw_variates
 from npformula.rbase.columns import read_numbers
@@ -148,7 +148,7 @@ def mvrnorm(n: int, mu: Any, Sigma: Any, *, tol: float = 1e-6, empirical: bool =
     variances, axes = (part[..., ::-1] for part in scipy.linalg.eigh(covariance, driver="evr"))
     if variances[-1] < -positive_number("tol", tol) * abs(variances[0]):
         raise ArgumentError("'Sigma' is not positive definite")
-    if choose("empirical", empirical, [True, False]) and n <= width:
+    if flag("empirical", empirical) and n <= width:
         raise ArgumentError(f"empirical=True needs more than {width} rows")
     white = stream.normals(n * width).reshape(width, n).T
     if empirical:
