@@ -111,7 +111,7 @@ def _iterate(
         if report is not None:
             report(iteration, here.deviance)
         lowest = min(lowest, here.deviance)
-        if converged := _has_settled(problem, first, before.deviance, here.deviance, control.epsilon):
+        if converged := deviance_change(problem, first, before.deviance, here.deviance) < control.epsilon:
             break
     assert here.coefficients is not None
     step = None if before.coefficients is None else here.coefficients - zero_aliased(before.coefficients)
@@ -127,15 +127,15 @@ def _iterate(
     return IrlsEstimate(here.coefficients, here.predictor, here.mean, here.deviance, solution, *ending), lowest
 
 
-def _has_settled(problem: WorkingProblem, first: Point, before: float, deviance: float, epsilon: float) -> bool:
-    """Apply R's rule, whose floor of 0.1 would stop at once if the response's units made every deviance tiny."""
+def deviance_change(problem: WorkingProblem, first: Point, before: float, deviance: float) -> float:
+    """Return R's relative change, whose floor of 0.1 would stop IRLS at once if every deviance were tiny."""
     floor = 0.1
     if abs(deviance) < _TINY_DEVIANCE:
         # The deviance of a fit that is wrong by the size of the means themselves; a near-exact fit is far below it.
         sizes = np.square(first.mean) / problem.family.variance(first.mean)
         unit = float(sizes.sum() if problem.weights is None else sizes @ problem.weights)
         floor = floor if unit > floor else _TINY_DEVIANCE * unit
-    return abs(deviance - before) < epsilon * (abs(deviance) + floor)
+    return abs(deviance - before) / (abs(deviance) + floor or 1.0)
 
 
 def _halved(problem: WorkingProblem, trial: Point, origin: Point, ceiling: float) -> Point:

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from npformula import AIC, binomial, gam, glance, glm, lm, plot_gam, smooth_spline, tidy, tune
+from npformula import AIC, binomial, gam, gaussian, glance, glm, lm, plot_gam, smooth_spline, tidy, tune
 from npformula.conditions import NpformulaError, NpformulaWarning
 
 
@@ -102,3 +102,8 @@ def test_bad_terms_are_named(frame, formula, message):
 def test_doubtful_results_come_with_a_warning(frame, call, message):
     with pytest.warns(NpformulaWarning, match=message):
         call(frame)
+
+
+def test_a_response_in_tiny_units_converges_as_far(frame):
+    fits = [gam(f"I({unit} * exp(y)) ~ s(x)", frame, family=gaussian(link="log")) for unit in (1, 1e-7)]
+    assert_allclose(fits[1].fitted() * 1e7, fits[0].fitted(), rtol=1e-3)

@@ -10,7 +10,7 @@ import numpy as np
 from npformula.conditions import FitError
 from npformula.core.additive.terms import Curve, Smoother, Term
 from npformula.core.arrays import Floats, one_blas_thread
-from npformula.core.irls import Control, IrlsEstimate, WorkingProblem
+from npformula.core.irls import Control, IrlsEstimate, WorkingProblem, deviance_change
 from npformula.core.least_squares import column_basis, least_squares, linear_predictor
 
 _MEMORY = 8  # the past sweeps from which the next starting point is extrapolated
@@ -42,7 +42,7 @@ def local_scoring(
     coefficients: Floats | None = None
     smooths, change = np.zeros((len(terms), rows)), 1.0
     with np.errstate(all="ignore"), one_blas_thread(x.size):
-        here = problem.first(*start)
+        here = first = problem.first(*start)
         for iteration in range(1, scoring.maxit + 1):
             response, given_weights = problem.linearised(here)
             weights = np.ones(rows) if given_weights is None else given_weights
@@ -62,7 +62,7 @@ def local_scoring(
                 break
             if report is not None:
                 report(iteration, here.deviance)
-            change = abs(here.deviance - before.deviance) / (abs(here.deviance) + 0.1)
+            change = deviance_change(problem, first, before.deviance, here.deviance)
             if converged := (family.is_least_squares or change < scoring.epsilon) and not halvings:
                 break
     if halvings:
