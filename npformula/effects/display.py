@@ -150,7 +150,9 @@ class Display:
                     pair.inverse if kind == "response" else self.lift,
                     pair if kind == "rescale" else None,
                 )
-                title = f"{title} (link scale)" if kind == "link" and effect.grids.fit.family else title  # type: ignore[attr-defined]
+                title = (
+                    f"{title} (link scale)" if kind == "link" and getattr(effect.grids.fit, "family", None) else title
+                )
             title = f"{title} (latent)" if hasattr(effect, "thresholds") else title
         else:
             if transform is not None:

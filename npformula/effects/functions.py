@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,7 @@ def Effect(focal_predictors: str | Sequence[str], mod: Any, **options: Any) -> A
     Parameters
     ----------
     focal_predictors : the name of a predictor as it stands in the data, or a list of them.
-    mod : a fit from `lm`, `glm`, `multinom` or `polr`.
+    mod : a fit from `lm`, `glm`, `multinom` or `polr`; any other model gives effects without limits.
     xlevels : how many round values each covariate takes (5), or a dict giving a count or the values by name.
     fixed_predictors : a dict of the next three, which may also be given by themselves, and `apply_typical_to_factors`.
     given_values : ``"default"`` averages a factor by its sample proportions and ``"equal"`` evenly. A dict sets columns
@@ -202,7 +202,7 @@ def _listed(effects: dict[str, Any], heading: str = "") -> EffectList:
 def _by_response(mod: Any, tool: str, options: dict[str, Any], compute: Callable[[Request], Any]) -> Any:
     """Compute for the fit or, if it has several responses, for each."""
     fits = getattr(mod, "responses", None) if isinstance(mod, Fit) else None
-    if fits is None:
+    if not isinstance(fits, Mapping):
         return compute(Request(mod, tool, options))
     wanted = options.pop("response", None)
     chosen = list(fits) if wanted is None else np.atleast_1d(np.asarray(wanted, dtype=object))

@@ -18,7 +18,6 @@ from npformula.conditions import ArgumentError, DataError, choose, listing, sugg
 from npformula.core.arrays import Booleans, Floats
 from npformula.core.least_squares import column_basis
 from npformula.effects.predictors import MAX_POINTS, Focus, Predictors
-from npformula.fits.parametric import Parametric
 from npformula.formulas.design import Design
 from npformula.formulas.environment import Environment
 from npformula.formulas.evaluator import Evaluator
@@ -54,7 +53,7 @@ class Grids:
 
     def __init__(
         self,
-        fit: Parametric,
+        fit: Any,
         given_values: Any = "default",
         typical: Callable[[Floats], Any] | None = None,
         apply_typical_to_factors: bool = False,
@@ -95,8 +94,11 @@ class Grids:
             blocks.append(block)
         x = np.asfortranarray(np.hstack(blocks))
         x[~np.isfinite(x).all(axis=1)] = np.nan
-        offset = None if self.offset is None else np.broadcast_to(self.offset, (count, *self.offset.shape)).copy()
-        return Design(x, np.empty(0), None, offset, own.names, own.assign)
+        return Design(x, np.empty(0), None, self.offsets(count), own.names, own.assign)
+
+    def offsets(self, count: int) -> Floats | None:
+        """Return the fixed offset for so many rows."""
+        return None if self.offset is None else np.broadcast_to(self.offset, (count, *self.offset.shape)).copy()
 
     def estimable(self, design: Design) -> Booleans:
         """Mark the rows whose fitted value does not depend on which of the aliased columns were dropped."""
@@ -119,15 +121,13 @@ class Grids:
         inputs = self.predictors.inputs[part.variable]
         varied = [name for name in inputs if name in grid]
         factors = [name for name in inputs if name not in grid and self.predictors[name].is_factor]
-        cells = [
-            codes.astype(np.intp) for codes in combinations([np.arange(1.0 * len(self._hold(n))) for n in factors])
-        ]
-        shares = np.atleast_1d(math.prod(self._hold(name)[codes] for name, codes in zip(factors, cells, strict=True)))
+        cells = [codes.astype(np.intp) for codes in combinations([np.arange(1.0 * len(self.held(n))) for n in factors])]
+        shares = np.atleast_1d(math.prod(self.held(name)[codes] for name, codes in zip(factors, cells, strict=True)))
         rows = count if varied else 1
         settings = {name: np.repeat(grid[name], len(shares)) for name in varied}
         settings |= {name: np.tile(codes, rows) for name, codes in zip(factors, cells, strict=True)}
         for name in set(inputs) - settings.keys():
-            settings[name] = np.broadcast_to(self._hold(name), (rows * len(shares), *self._hold(name).shape))
+            settings[name] = np.broadcast_to(self.held(name), (rows * len(shares), *self.held(name).shape))
         columns = self._columns(part, settings, rows * len(shares))
         columns = np.tensordot(columns.reshape(rows, len(shares), -1), shares, axes=(1, 0))
         for position, value in ({} if varied else self._given_columns.get(part.variable, {})).items():
@@ -144,7 +144,8 @@ class Grids:
         codes = as_categories(value).with_levels(frame.codings[part.variable].levels).codes
         return np.where(codes[:, None] < 0, np.nan, part.contrast.matrix[codes])
 
-    def _hold(self, name: str) -> Floats:
+    def held(self, name: str) -> Floats:
+        """Return the value at which a covariate is held, or the weights of a factor's levels."""
         if name not in self._held:
             predictor = self.predictors[name]
             if not predictor.is_factor:
@@ -213,7 +214,7 @@ class Grids:
 
     def _reweigh(self, name: str, part: Part, given: Mapping[int, float]) -> None:
         """Turn values for a factor's columns into weights for its levels, which hold under any other coding too."""
-        shares = self._hold(name)
+        shares = self.held(name)
         coding = self._columns(part, {name: np.arange(len(shares), dtype=float)}, len(shares))
         wanted = shares @ coding
         wanted[list(given)] = list(given.values())

@@ -11,6 +11,7 @@ import numpy as np
 from npformula.conditions import ArgumentError, choose, flag, listing, positive_number, warn
 from npformula.effects.categorical import CategoricalEffect
 from npformula.effects.grid import Grids
+from npformula.effects.predicted import PredictedEffect, PredictedProbabilities
 from npformula.effects.predictors import Focus, focus_on
 from npformula.effects.results import (
     GridEffect,
@@ -20,9 +21,11 @@ from npformula.effects.results import (
     Uncertainty,
     reach,
 )
+from npformula.fits.fit import Fit
 from npformula.fits.linear import Linear
+from npformula.fits.parametric import Parametric
 from npformula.graphics.options import read_settings
-from npformula.inference.companion.checks import parametric_fit, refuse_options
+from npformula.inference.companion.checks import refusal, refuse_options
 from npformula.inference.companion.covariance import covariance_root
 from npformula.rbase.columns import read_numbers
 
@@ -45,11 +48,13 @@ class Request:
     """A fit and the options of `Effect`, checked once for any number of effects."""
 
     def __init__(self, fit: Any, tool: str, given: Mapping[str, Any]) -> None:
-        self.fit = fit = parametric_fit(fit, tool)
+        if not isinstance(fit, Fit) or type(fit).response_at is Fit.response_at:
+            raise refusal(fit, tool, "it needs a fitted model that can predict")
+        self.fit: Any = fit
         options = read_settings(tool, given, _OPTIONS | dict.fromkeys(_OLDER))
         older = {name: options[name] for name in _OLDER if options[name] is not None}
         fixed = read_settings("fixed_predictors", options["fixed_predictors"], _FIXED)
-        self.grids = Grids(fit, **fixed | {name: older[name] for name in fixed.keys() & older.keys()})
+        self.grids = Grids(self.fit, **fixed | {name: older[name] for name in fixed.keys() & older.keys()})
         self.predictors = self.grids.predictors
         self.latent = flag("latent", options["latent"])
         self.residuals = flag("residuals", older.get("partial_residuals", options["residuals"]))
@@ -82,6 +87,8 @@ class Request:
         result: GridEffect
         if isinstance(self.fit, Linear):
             result = LinearEffect(*shared, self._transformation, self.residuals)
+        elif not isinstance(self.fit, Parametric):
+            result = PredictedProbabilities(*shared) if self.fit.classes else PredictedEffect(*shared)
         else:
             result = LatentEffect(*shared) if self.latent else CategoricalEffect(*shared)
         if count := np.count_nonzero(~result.estimable):
@@ -111,6 +118,9 @@ class Request:
         return Transformation(family.link.predictor, family.link.mean, family.link.slope)
 
     def _read_uncertainty(self, se: Any, level: Any, vcov_: Any) -> Uncertainty | None:
+        if not isinstance(self.fit, Parametric):
+            refuse_options(self.fit, se=se is not True and se, confidence_level=level, vcov_=vcov_)
+            return None
         settings = read_settings("se", se, {"compute": se is not False, "level": 0.95, "type": "pointwise"})
         level = positive_number("level", settings["level"] if level is None else level, below=1)
         if not flag("compute", settings["compute"]):

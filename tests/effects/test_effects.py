@@ -66,6 +66,16 @@ def test_a_transformation_agrees_with_the_delta_method():
     np.testing.assert_allclose(effect.as_data_frame()["se"], np.exp(effect.fit) * effect.se)
 
 
+def test_any_model_has_effects_through_its_predictions():
+    complete = nf.pcr("prestige ~ income + education + type", duncan)
+    expected = nf.Effect("income", nf.lm("prestige ~ income + education + type", duncan)).fit
+    np.testing.assert_allclose(nf.all_effects(complete)["income"].fit, expected)
+    classifier = nf.lda("type ~ income", duncan)
+    effect = nf.Effect("income", classifier)
+    np.testing.assert_allclose(effect.prob, classifier.predict(effect.x).posterior)
+    assert effect.se_prob is None and len(effect.plot().get_legend().get_texts()) == 3
+
+
 def test_an_empty_cell_is_missing():
     with pytest.warns(DataWarning, match="1 of the values"):
         effect = nf.Effect(["cyl", "gear"], nf.lm("mpg ~ factor(cyl) * factor(gear)", cars))
@@ -116,7 +126,8 @@ def test_partial_residuals_are_the_data_if_every_predictor_is_shown():
         (lambda: nf.Effect("income", FIT, given_values={"typeboss": 1}), ArgumentError, "typeprof"),
         (lambda: nf.Effect("income", FIT, latent=True), NotApplicableError, "latent"),
         (lambda: nf.Effect(["income", "education"], FIT, xlevels=5000), DataError, "25,000,000 points"),
-        (lambda: nf.Effect("speed", nf.loess("dist ~ speed", nf.data("cars"))), NotApplicableError, "loess"),
+        (lambda: nf.Effect("wt", nf.loess("mpg ~ wt", cars), vcov_=nf.hccm), NotApplicableError, "loess"),
+        (lambda: nf.Effect("wt", cars), NotApplicableError, "fitted model"),
         (lambda: nf.all_effects(nf.lm("y ~ 1", pd.DataFrame({"y": [1, 2]}))), ArgumentError, "no predictors"),
         (lambda: nf.Effect("income", FIT).plot(style="stacked"), ArgumentError, "style"),
         (lambda: nf.Effect("income", FIT).plot(axes={"y": {"label": "a"}}), ArgumentError, "lab"),
