@@ -196,7 +196,7 @@ def set_levels(ax: Axes, levels: Sequence[Any], axis: str = "x", *, width: int =
     names = [str(level) for level in levels]
     positions = np.arange(len(names))[:: math.ceil(len(names) / 24)]
     crowded = axis == "x" and (max(map(len, names)) + 1) * len(positions) > 14 * ax.bbox.width / ax.figure.dpi
-    names = [name[:15] + "\N{HORIZONTAL ELLIPSIS}" if crowded and len(name) > 16 else name for name in names]
+    names = [name[:21] + "\N{HORIZONTAL ELLIPSIS}" if crowded and len(name) > 22 else name for name in names]
     slant = {"rotation": 40 if len(positions) < 12 else 70, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
     getattr(ax, f"set_{axis}ticks")((positions + 0.5) * width - 0.5, [plain(names[at]) for at in positions], **slant)
     getattr(ax, f"set_{axis}lim")(-0.5, len(names) * width - 0.5)
