@@ -198,7 +198,7 @@ def _draw_comparison(
     ax: Axes, ordered: Ordered, quantile: Quantile, density: Quantile, kind: str, style: str, level: float, limits: Any
 ) -> None:
     if len(ordered.y) < 2:
-        raise DataError("qq_plot needs at least two finite values in each panel")
+        raise DataError("qq_plot needs two or more finite values in each panel, which a perfect fit does not have")
     if kind == "robust":
         ranks = np.linspace(0, len(ordered.all) - 1, min(len(ordered.all), SAMPLE)).round().astype(np.intp)
         intercept, slope = resistant_line(ordered.x_at(ranks), ordered.all[ranks])
