@@ -48,6 +48,13 @@ def row_lengths(matrix: Floats) -> Floats:
     return np.hypot.reduce(matrix, axis=1, initial=0.0)
 
 
+def covariance_root(covariance: Floats) -> Floats:
+    """Return C with C C' the `covariance`, which may be singular."""
+    scales = np.sqrt(np.maximum(covariance.diagonal(), 1e-300))
+    values, vectors = np.linalg.eigh(covariance / scales / scales[:, None])
+    return np.asarray(scales[:, None] * vectors * np.sqrt(np.maximum(values, 0.0)))
+
+
 def weighted_mean(values: Floats, weights: Floats | None) -> float:
     return float(values.sum() / len(values) if weights is None else (values * weights).sum() / weights.sum())
 

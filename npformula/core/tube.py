@@ -87,10 +87,3 @@ def _arcs(units: Floats, others: Floats) -> Floats:
 def _triangles(a: Floats, b: Floats, c: Floats) -> Floats:
     half = (a + b + c) / 2
     return np.sqrt(np.maximum(half * (half - a) * (half - b) * (half - c), 0))
-
-
-def symmetric_root(covariance: Floats) -> Floats:
-    """Return C with C C' the `covariance`, which may be singular."""
-    scales = np.sqrt(np.maximum(covariance.diagonal(), 1e-300))
-    values, vectors = np.linalg.eigh(covariance / scales / scales[:, None])
-    return np.asarray(scales[:, None] * vectors * np.sqrt(np.maximum(values, 0.0)))

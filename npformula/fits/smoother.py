@@ -21,6 +21,7 @@ from npformula.fits.tuning import Tuning
 from npformula.formulas.frame import ModelFrame
 from npformula.rbase.containers import Table, Vector
 
+INTERVALS = ("none", "confidence", "prediction", "simultaneous")
 _BLOCK_CELLS = 1_000_000
 _TUBE_CELLS = 100_000_000
 _STRETCH = 24  # both how many stretches of a long path are measured, and the steps in each

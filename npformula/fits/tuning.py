@@ -12,7 +12,7 @@ import scipy
 
 from npformula.conditions import FitError
 from npformula.core.arrays import Floats
-from npformula.graphics import canvas, marks
+from npformula.graphics import canvas, marks, scales
 from npformula.graphics.options import plot_function
 from npformula.printing.numbers import format_number
 from npformula.printing.settings import model_digits
@@ -62,7 +62,7 @@ class Tuning(Printable):
         marks.reference_line(ax, v=self.best)
         shown = values[np.isfinite(scores)]
         if shown[-1] > 30 * shown[0] > 0:
-            ax.set_xscale("log")
+            scales.set_logarithmic(ax, "x")
         elif values.dtype.kind == "i":
             ax.locator_params(axis="x", integer=True)
         least, ceiling = np.nanmin(scores), max(np.nanquantile(scores, 0.75), scores[np.isfinite(scores)][-1])

@@ -13,13 +13,12 @@ from functools import cached_property
 
 import numpy as np
 
-from npformula.core.arrays import Floats, Integers, one_blas_thread, row_blocks
+from npformula.core.arrays import Floats, Integers, covariance_root, one_blas_thread, row_blocks
 from npformula.core.loess.blending import blend
 from npformula.core.loess.local import LocalFits, Neighbourhoods
 from npformula.core.loess.patches import Patches
 from npformula.core.loess.polynomial import LocalModel, tricube
 from npformula.core.loess.tree import Halver, Tree, build_tree
-from npformula.core.tube import symmetric_root
 
 _GROUP_VERTICES = 48  # standard errors are found for groups of points that depend on no more vertices than this
 _BLOCK_CELLS = 100_000
@@ -148,7 +147,7 @@ class InterpolatedSurface:
     def covariance_root(self, variances: Floats) -> Floats:
         """Return a root of the covariance of all the vertices' values and slopes."""
         with one_blas_thread(self._x.size * self.rank):
-            return symmetric_root(self._covariance(np.arange(self.tree.vertices.shape[1]), variances))
+            return covariance_root(self._covariance(np.arange(self.tree.vertices.shape[1]), variances))
 
     def deltas(self) -> tuple[float, float]:
         count, vertices = self._x.shape[1], np.arange(self.tree.vertices.shape[1])

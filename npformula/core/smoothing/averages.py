@@ -9,7 +9,8 @@ import numpy as np
 
 from npformula.core.arrays import Floats, Integers
 from npformula.core.smoothing.nearest import Neighbours
-from npformula.core.smoothing.problem import Sample, typical_value
+from npformula.core.smoothing.points import typical_value
+from npformula.core.smoothing.problem import Sample
 
 _BLOCK_CELLS = 200_000
 

@@ -12,7 +12,8 @@ from npformula.core.smoothing.cells import Cells
 from npformula.core.smoothing.condensing import condensed, condensed_estimates
 from npformula.core.smoothing.direct import direct_estimates, equivalent_kernels, window_bounds
 from npformula.core.smoothing.gaussian import gaussian_estimates
-from npformula.core.smoothing.problem import Problem, Query, Sample, distinct_points, typical_value
+from npformula.core.smoothing.points import distinct_points, typical_value
+from npformula.core.smoothing.problem import Problem, Query, Sample
 from npformula.core.smoothing.products import product_estimates
 from npformula.core.smoothing.sliding import sliding_estimates
 

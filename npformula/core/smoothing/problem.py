@@ -11,7 +11,7 @@ from typing import Literal
 import numpy as np
 import scipy
 
-from npformula.core.arrays import Floats, Integers
+from npformula.core.arrays import Floats
 
 # Each kernel that is supported on [-1, 1] is (1 - |u|^inner)^outer, up to a constant that cancels.
 COMPACT_KERNELS = {
@@ -22,23 +22,6 @@ COMPACT_KERNELS = {
     "biweight": (2, 2),
 }
 KERNELS = ("gaussian", *COMPACT_KERNELS)
-
-
-def distinct_points(x: Floats) -> tuple[Floats, Integers]:
-    """Return the distinct columns of (d, n) `x`, sorted by their first coordinate, and which one each column is."""
-    order = np.argsort(x[0]) if len(x) == 1 else np.lexsort(x[::-1])
-    x = x.take(order, axis=1)
-    is_new = np.ones(len(order), dtype=bool)
-    is_new[1:] = (x[:, 1:] != x[:, :-1]).any(axis=0)
-    which = np.empty_like(order)
-    which[order] = np.cumsum(is_new) - 1
-    return x.compress(is_new, axis=1), which
-
-
-def typical_value(y: Floats) -> float:
-    """Return a central value that outliers do not move. Sums about it keep their digits whatever the origin."""
-    some = np.sort(y[:: max(len(y) // 100, 1)])
-    return float(some[len(some) // 2])
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ import numpy as np
 from npformula.core.arrays import Floats, Integers
 from npformula.core.smoothing.cells import Cells
 from npformula.core.smoothing.direct import batches
-from npformula.core.smoothing.problem import typical_value
+from npformula.core.smoothing.points import typical_value
 
 _BLOCK_CELLS = 20_000
 _RUN = 256  # a longer running sum is made in two stages, so that its rounding does not pile up

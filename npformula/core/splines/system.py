@@ -11,10 +11,9 @@ import numpy as np
 import scipy
 
 from npformula.conditions import FitError
-from npformula.core.arrays import Floats, Integers
+from npformula.core.arrays import Floats, Integers, covariance_root
 from npformula.core.loops import Loop
 from npformula.core.splines.basis import SplineRows
-from npformula.core.tube import symmetric_root
 
 _STIFF = 1e9  # once the penalty outweighs the data by this, their sum has lost too many of the data's digits
 _STEP = 0.02
@@ -86,7 +85,7 @@ class Factor:
         """A dense root of Z B'WB Z."""
         gram = self.system.gram
         upper = sum(np.diag(gram[offset, :-offset], offset) for offset in (1, 2, 3))
-        return self.solve(symmetric_root(np.diag(gram[0]) + upper + np.transpose(upper)))
+        return self.solve(covariance_root(np.diag(gram[0]) + upper + np.transpose(upper)))
 
     def checked(self, variable: str) -> Factor:
         """Return the factor, unless rounding has ruined it."""

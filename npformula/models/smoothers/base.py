@@ -7,9 +7,9 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from npformula.conditions import ArgumentError, choose
-from npformula.core.smoothing.problem import distinct_points
-from npformula.fits.smoother import LinearSmoother
+from npformula.conditions import ArgumentError, choose, flag
+from npformula.core.smoothing.points import distinct_points
+from npformula.fits.smoother import INTERVALS, LinearSmoother
 from npformula.graphics import canvas
 from npformula.graphics.options import plot_function
 from npformula.models.base import Model
@@ -42,8 +42,8 @@ class SmootherModel(LinearSmoother, Model):
         level : the coverage.
         """
         frame = self.frame.at(newdata)
-        interval = choose("interval", interval, ["none", "confidence", "prediction", "simultaneous"])
-        se_fit, values = choose("se_fit", se_fit, [True, False]), self.response_at(frame)
+        interval = choose("interval", interval, INTERVALS)
+        se_fit, values = flag("se_fit", se_fit), self.response_at(frame)
         if interval == "none" and not se_fit:
             return frame.rows.vector(values)
         errors = self.errors_at(self.points_of(frame))

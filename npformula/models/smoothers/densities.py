@@ -1,39 +1,35 @@
-"""Kernel density estimates in one and two variables."""
+"""The kernel density estimate of one variable."""
 
 from __future__ import annotations
 
 import math
 import numbers
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
-from npformula.conditions import ArgumentError, DataError, choose, positive_number, warn, whole_number
+from npformula.conditions import ArgumentError, DataError, choose, flag, positive_number, warn, whole_number
 from npformula.core.arrays import Floats
-from npformula.core.smoothing.binned import DENSITY_KERNELS, DensityKernel, convolved, linear_bins, normal_mixture_grid
-from npformula.core.smoothing.breaks import pretty_breaks
+from npformula.core.smoothing.binned import DENSITY_KERNELS, DensityKernel, convolved, linear_bins
 from npformula.descriptive.summaries import summarise
 from npformula.fits.call import as_r_code, is_literal
 from npformula.formulas.syntax import Apply, Name
 from npformula.graphics import canvas, marks
-from npformula.graphics.options import plot_function, read_look
+from npformula.graphics.options import plot_function
 from npformula.models.local.lowess import Curve
 from npformula.models.smoothers.inputs import (
-    MOST_POINTS,
     Columns,
     finite_vector,
     formula_columns,
     name_of,
-    read_range,
-    read_scatter,
     read_vector,
     refuse_formula_options,
 )
-from npformula.models.smoothers.rules import RULES, bandwidth_nrd
+from npformula.models.smoothers.rules import RULES
 from npformula.printing.numbers import format_general
-from npformula.rbase.containers import Array, RList, Table
+from npformula.rbase.containers import Array
 from npformula.rbase.labels import match_labels
 
 _FEWEST_BINS = 512
@@ -55,10 +51,11 @@ class Density(Curve):
         return f"{heading}\n{summarise(self.as_data_frame())}"
 
     @plot_function
-    def plot(self, *, ax: Any = None, **look: Any) -> Any:
-        """Draw the estimate on new axes; `col`, `lwd` and `lty` are as in R."""
+    def plot(self, *, zero_line: bool = True, ax: Any = None, **look: Any) -> Any:
+        """Draw the estimate on new axes; `zero_line`, `col`, `lwd` and `lty` are as in R."""
         ax = self.lines(ax=canvas.get_axes(ax), **look)
-        marks.reference_line(ax, h=0, linestyle="-")
+        if flag("zero_line", zero_line):
+            marks.reference_line(ax, h=0, linestyle="-")
         canvas.set_titles(ax, *self.labels, f"N = {self.n}, bandwidth = {format_general(self.bw, 4)}")
         return ax
 
@@ -108,16 +105,16 @@ def density(
     (0.14, 272)
     """
     shape = DENSITY_KERNELS[choose("kernel", window or kernel or "gaussian", DENSITY_KERNELS)]
-    if choose("give_rkern", give_rkern, [True, False]):
+    if flag("give_rkern", give_rkern):
         return shape.roughness / shape.radius
     if not isinstance(x, str) and bw is None and np.isscalar(data):
         bw, data = cast("float | str", data), None
     given = {"bw": bw, "adjust": adjust, "kernel": kernel, "weights": weights, "window": window, "width": width}
     given |= {"subdensity": subdensity, "warnWbw": warn_wbw, "n": n, "from": from_, "to": to, "cut": cut, "ext": ext}
     given |= {"old.coords": old_coords, "na.rm": na_rm, "subset": subset}
-    columns = _read_sample(x, data, weights, subset, _flag("na_rm", na_rm))
+    columns = _read_sample(x, data, weights, subset, _is_set("na_rm", na_rm))
     (values,), (name,), masses, size = columns.values, columns.names, columns.weights, len(columns.values[0])
-    if masses is not None and not _flag("subdensity", subdensity) and abs(masses.sum() - 1) > 1.5e-8:
+    if masses is not None and not _is_set("subdensity", subdensity) and abs(masses.sum() - 1) > 1.5e-8:
         warn("the 'weights' do not sum to 1, so the estimate is not a density")
     if not (finite := np.isfinite(values)).all():
         values, masses = values[finite], None if masses is None else masses[finite]
@@ -126,7 +123,7 @@ def density(
     if bw is None and isinstance(width, numbers.Real):
         bw = positive_number("width", width) / (2 * shape.radius if shape.is_compact else 4)
     if isinstance(bw := next(choice for choice in (bw, width, "nrd0") if choice is not None), str):
-        if masses is not None and (np.ptp(masses) > 0 if warn_wbw is None else _flag("warn_wbw", warn_wbw)):
+        if masses is not None and (np.ptp(masses) > 0 if warn_wbw is None else _is_set("warn_wbw", warn_wbw)):
             warn(f"the bandwidth rule '{bw}' does not use the 'weights'")
         bw = _by_rule(bw, values, name)
     bw = positive_number("bw", bw) * positive_number("adjust", 1 if adjust is None else adjust)
@@ -136,14 +133,14 @@ def density(
         raise ArgumentError("'from_' must not be above 'to'")
     grid = np.linspace(low, high, whole_number("n", _FEWEST_BINS if n is None else n, 1, _MOST_BINS))
     reach = bw * positive_number("ext", 4 if ext is None else ext)
-    heights = _heights(values, masses, shape, bw, grid, (low - reach, high + reach), _flag("old_coords", old_coords))
+    heights = _heights(values, masses, shape, bw, grid, (low - reach, high + reach), _is_set("old_coords", old_coords))
     heights = heights / size if masses is None else heights
     labels, call = (name, "Density"), _call_text(name, given)
     return Density(Array(grid), Array(heights), labels, bw=bw, n=size, call=call, data_name=name)
 
 
-def _flag(name: str, value: Any) -> bool:
-    return value is not None and choose(name, value, [True, False])
+def _is_set(name: str, value: Any) -> bool:
+    return value is not None and flag(name, value)
 
 
 def _number(name: str, value: Any, default: float) -> float:
@@ -158,7 +155,8 @@ def _read_sample(x: Any, data: Any, weights: Any, subset: Any, drops_missing: bo
     refuse_formula_options("density", data=data, subset=subset)
     if x is None:
         raise ArgumentError("density needs a vector 'x', or a formula and its data")
-    values, name = read_vector(x), name_of(x, "x")
+    name = name_of(x, "x")
+    values = read_vector(x, name)
     if weights is not None:
         weights = finite_vector(
             match_labels(weights, x.index, "weights") if isinstance(x, pd.Series) else weights, "weights"
@@ -210,85 +208,3 @@ def _call_text(name: str, options: dict[str, Any]) -> str:
         if value is not None
     }
     return Apply("density.default", (Name(name), *shown.values()), ("x", *shown)).wrapped().replace("\n", "")
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class Surface(RList):
-    """What `kde2d` returns: the grid's `x` and `y`, and the heights `z`, with a row for each `x`."""
-
-    x: Array
-    y: Array
-    z: Array
-    labels: tuple[str, ...] = field(default=("x", "y"), repr=False)
-
-    def as_data_frame(self) -> Table:
-        """Return a row for each point of the grid."""
-        x, y = np.meshgrid(np.asarray(self.x), np.asarray(self.y))
-        columns = {"x": x.ravel(), "y": y.ravel(), "z": np.asarray(self.z).T.ravel()}
-        return Table(columns, index=[str(row + 1) for row in range(x.size)])
-
-    @plot_function
-    def plot(self, *, levels: Any = 8, ax: Any = None, **look: Any) -> Any:
-        """Draw contours, at about that many `levels` or at those listed; `col`, `lwd` and `lty` are as in R."""
-        ax = self.lines(levels=levels, ax=canvas.get_axes(ax), **look)
-        canvas.set_titles(ax, *self.labels)
-        return ax
-
-    def lines(self, *, levels: Any = 8, ax: Any = None, **look: Any) -> Any:
-        """Add the contours to the current plot."""
-        if min(self.z.shape) < 2:
-            raise DataError("contours need a grid of at least 2 by 2 points")
-        ax, pen = canvas.current_axes(ax), read_look(look)
-        if isinstance(levels, numbers.Real):
-            levels = pretty_breaks(0.0, float(self.z.max()), whole_number("levels", levels, 1, 100), 1)[1:]
-        pen = {name + "s" * (name in ("color", "linewidth", "linestyle")): value for name, value in pen.items()}
-        levels = np.unique(finite_vector(levels, "levels"))
-        marks.contours(ax, np.asarray(self.x), np.asarray(self.y), np.asarray(self.z).T, levels=levels, **pen)
-        return ax
-
-
-def kde2d(
-    x: Any, y: Any = None, h: Any = None, n: Any = 25, *, lims: Any = None, data: Any = None, subset: Any = None
-) -> Surface:
-    """Estimate the density of two variables on a grid, with a normal kernel, as MASS's ``kde2d`` does.
-
-    Parameters
-    ----------
-    x, y : two vectors; or a formula, ``"y ~ x"`` or ``"~ x + y"``, and its data.
-    h : four times the kernel's standard deviation: one number or two. By default `bandwidth_nrd` of each variable.
-    n : the number of grid points: one number or two.
-    lims : the ends of the grid, ``[x_low, x_high, y_low, y_high]``; by default the ranges of the data.
-    data, subset : as in `lm`, for a formula.
-
-    Examples
-    --------
-    >>> kde2d("waiting ~ eruptions", data("faithful"), n=2).z
-                 [,1]         [,2]
-    [1,] 4.166514e-03 1.113780e-09
-    [2,] 9.254967e-11 1.622112e-03
-    """
-    columns = read_scatter("kde2d", x, y, data, subset)
-    if h is None:
-        h = [bandwidth_nrd(values) for values in columns.values]
-        if 0 in h:
-            raise DataError(f"the quartiles of '{columns.names[h.index(0)]}' coincide; give the bandwidths 'h'")
-    widths = np.array([positive_number("h", width) for width in _one_or_two("h", h)])
-    counts = [whole_number("n", count, 1) for count in _one_or_two("n", n)]
-    if counts[0] * counts[1] > MOST_POINTS:
-        raise ArgumentError(f"'n' asks for a grid of more than {MOST_POINTS:,} points")
-    if lims is None:
-        ends = [(values.min(), values.max()) for values in columns.values]
-    elif len(limits := finite_vector(lims, "lims")) == 4:
-        ends = [read_range("lims", pair) for pair in limits.reshape(2, 2)]
-    else:
-        raise ArgumentError("'lims' must be four numbers: the two ends for x, then those for y")
-    axes = [np.linspace(*pair, count) for pair, count in zip(ends, counts, strict=True)]
-    heights = normal_mixture_grid(columns.values[0], columns.values[1], axes, widths / 4)
-    return Surface(Array(axes[0]), Array(axes[1]), Array(heights), columns.names)
-
-
-def _one_or_two(name: str, given: Any) -> list[float]:
-    values = finite_vector(given, name)
-    if len(values) > 2:
-        raise ArgumentError(f"'{name}' must be one number or two, not {len(values)}")
-    return np.resize(values, 2).tolist()

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from npformula.conditions import ArgumentError, DataError, FitError, choose, positive_number, warn, whole_number
+from npformula.conditions import ArgumentError, DataError, FitError, choose, flag, positive_number, warn, whole_number
 from npformula.core.arrays import Floats
 from npformula.core.smoothing.binned import GridFit, grid_polynomials, kernel_steps, linear_bins
 from npformula.core.smoothing.plug_in import best_bandwidth, blocked_quartics
-from npformula.core.smoothing.problem import distinct_points, typical_value
+from npformula.core.smoothing.points import distinct_points, typical_value
 from npformula.core.smoothing.running import window_means
 from npformula.models.local.lowess import Curve
-from npformula.models.smoothers.inputs import MOST_POINTS, finite_vector, read_range, read_scatter
+from npformula.models.smoothers.inputs import MOST_POINTS, finite_vector, not_negative, read_range, read_scatter
 from npformula.printing.numbers import mark_undefined
 from npformula.rbase.containers import Array
 
@@ -101,11 +101,11 @@ def locpoly(
     [1]   -0.9448466 -100.4769576
     """
     choose("kernel", kernel, ["normal"])
-    drv, truncate = whole_number("drv", drv, 0, _HIGHEST_DEGREE), choose("truncate", truncate, [True, False])
+    drv, truncate = whole_number("drv", drv, 0, _HIGHEST_DEGREE), flag("truncate", truncate)
     degree = drv + 1 if degree is None else whole_number("degree", degree, drv, _HIGHEST_DEGREE)
     columns = read_scatter("locpoly", x, y, data, subset, alone=True)
     x, y = (*columns.values, None)[:2]
-    if choose("binned", binned, [True, False]) and range_x is None:
+    if flag("binned", binned) and range_x is None:
         raise ArgumentError("binned counts need 'range_x', the two ends of their grid")
     size = whole_number("gridsize", len(x) if binned and y is not None else gridsize, 2, _LARGEST_GRID)
     low, high = _grid_ends(x, range_x, 0.05 if y is None else 0.0)
@@ -162,9 +162,10 @@ def dpill(
     1.4453
     """
     blocks, divisor = whole_number("blockmax", blockmax, 1), positive_number("divisor", divisor)
-    size, truncate = whole_number("gridsize", gridsize, 2, _LARGEST_GRID), choose("truncate", truncate, [True, False])
+    size, truncate = whole_number("gridsize", gridsize, 2, _LARGEST_GRID), flag("truncate", truncate)
     x, y = read_scatter("dpill", x, y, data, subset).values
-    dropped, margin = math.floor(_end_share("trim", trim) * len(x)), math.floor(_end_share("proptrun", proptrun) * size)
+    dropped = math.floor(not_negative("trim", trim, below=0.5) * len(x))
+    margin = math.floor(not_negative("proptrun", proptrun, below=0.5) * size)
     which = distinct_points(x[None])[1]
     order = (np.sort(which * len(x) + np.arange(len(x))) % len(x))[dropped : len(x) - dropped]
     low, high = _grid_ends(x[order], range_x, 0.0)
@@ -191,10 +192,6 @@ def dpill(
     if not (residual > 0 and df > 0):
         raise FitError("dpill has no answer: 'x' is too sparse to show the variance of 'y'")
     return (high - low) * best_bandwidth(residual / df, 1.0, curvature, len(x))
-
-
-def _end_share(name: str, value: Any) -> float:
-    return 0.0 if isinstance(value, (int, float)) and value == 0 else positive_number(name, value, below=0.5)
 
 
 def _grid_ends(x: Floats, range_x: Any, margin: float) -> tuple[float, float]:

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+import numbers
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from npformula.conditions import ArgumentError, DataError, FormulaError
+from npformula.conditions import ArgumentError, DataError, FormulaError, positive_number
 from npformula.core.arrays import Floats
 from npformula.fits.call import Call, model_function
 from npformula.formulas.frame import ModelFrame
 from npformula.formulas.scope import Scope
-from npformula.models.local.pairs import pair_columns
+from npformula.models.local.pairs import pair_numbers
 from npformula.rbase.columns import read_numbers
 
 MOST_POINTS = 50_000_000  # in a grid
@@ -50,9 +51,7 @@ def read_scatter(function: str, x: Any, y: Any, data: Any, subset: Any, *, alone
         return Columns([finite_vector(x)], (name_of(x, "x"),))
     if y is None and np.ndim(x) == 1:
         raise ArgumentError(f"{function} needs 'y' as well as 'x', or a formula and its data")
-    columns = pair_columns(x, y)
-    values = [read_numbers(columns.value(name), name).ravel() for name in ("x", "y")]
-    return Columns(values, ("x", "y") if y is None else (name_of(x, "x"), name_of(y, "y")))
+    return Columns(list(pair_numbers(x, y)), ("x", "y") if y is None else (name_of(x, "x"), name_of(y, "y")))
 
 
 def refuse_formula_options(function: str, **options: Any) -> None:
@@ -69,12 +68,23 @@ def read_vector(x: Any, name: str = "x") -> Floats:
 
 
 def finite_vector(x: Any, name: str = "x", least: int = 1) -> Floats:
+    """Return the numbers in a vector, refusing any that are missing or infinite."""
     values = read_vector(x, name)
     if count := len(values) - np.count_nonzero(np.isfinite(values)):
         raise DataError(f"'{name}' has {count} missing or infinite values")
     if len(values) < least:
         raise DataError(f"'{name}' needs at least {least} value{'s' * (least > 1)}, but has {len(values)}")
     return values
+
+
+def finite_values(x: Any, name: str = "x") -> Floats:
+    """Return the numbers in a vector, less any that are missing or infinite."""
+    values = read_vector(x, name)
+    return values if (finite := np.isfinite(values)).all() else values[finite]
+
+
+def not_negative(name: str, value: Any, below: float = np.inf) -> float:
+    return 0.0 if isinstance(value, numbers.Real) and not value else positive_number(name, value, below)
 
 
 def read_range(name: str, given: Any) -> tuple[float, float]:

@@ -10,12 +10,11 @@ import numpy as np
 from npformula.conditions import ArgumentError, DataError, choose, listing
 from npformula.core.arrays import Floats
 from npformula.core.smoothing.breaks import pretty_breaks
-from npformula.fits.smoother import LinearSmoother
+from npformula.fits.smoother import INTERVALS, LinearSmoother
 from npformula.graphics import canvas, legends, marks, style
 from npformula.printing.numbers import format_number
 from npformula.rbase.columns import read_numbers
 
-_INTERVALS = ["none", "confidence", "prediction", "simultaneous"]
 _MOST_COMPARED = 8
 
 
@@ -44,7 +43,7 @@ def draw_fit(fit: LinearSmoother, deriv: Any, interval: str | None, level: float
 
 def draw_curve(ax: Any, fit: LinearSmoother, axis: int, interval: str, level: float, **look: Any) -> None:
     """Draw the estimate along one predictor, with any others at their medians."""
-    interval, x = choose("interval", interval, _INTERVALS), fit.points_of(fit.frame)
+    interval, x = choose("interval", interval, INTERVALS), fit.points_of(fit.frame)
     steps = 2000 if fit.is_stepped else 400 if len(x.T) == 1 else 60
     some = x[:: max(len(x) // 2000, 1)]
     # Evenly spaced points would miss the detail where the data are crowded.
@@ -72,6 +71,8 @@ def draw_weights(fit: LinearSmoother, at: Any, ax: Any) -> Any:
     if len(names) > 1:
         marks.points(ax, x[:, 0], x[:, 1], color=style.GREY, markersize=2)
         shares = rows[0] / np.abs(rows[0]).max()
+        if (shares < -1e-3).any():
+            title = f"{title}\n(blue positive, orange negative)"
         for sizes, colour in ((shares, style.BLUE), (-shares, style.RED)):
             if (shown := sizes > 1e-3).any():
                 width = (14 if len(x) < 1000 else 5) * sizes.max() ** 0.5

@@ -1,0 +1,24 @@
+"""Preparing a sample for sums: merging its ties, and finding a level to measure from."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from npformula.core.arrays import Floats, Integers
+
+
+def distinct_points(x: Floats) -> tuple[Floats, Integers]:
+    """Return the distinct columns of (d, n) `x`, sorted by their first coordinate, and which one each column is."""
+    order = np.argsort(x[0]) if len(x) == 1 else np.lexsort(x[::-1])
+    x = x.take(order, axis=1)
+    is_new = np.ones(len(order), dtype=bool)
+    is_new[1:] = (x[:, 1:] != x[:, :-1]).any(axis=0)
+    which = np.empty_like(order)
+    which[order] = np.cumsum(is_new) - 1
+    return x.compress(is_new, axis=1), which
+
+
+def typical_value(y: Floats) -> float:
+    """Return a central value that outliers do not move. Sums about it keep their digits whatever the origin."""
+    some = np.sort(y[:: max(len(y) // 100, 1)])
+    return float(some[len(some) // 2])
