@@ -156,6 +156,9 @@ class GridEffect(Printable):
     def estimates_text(self, scale: str, digits: int | None) -> str:
         raise NotImplementedError
 
+    def as_data_frame(self) -> Table:
+        raise NotImplementedError
+
     def tables(self, values: Floats) -> Any:
         """Arrange a value for each point as a table, with a dimension for each focal predictor."""
         axes = [pd.Index(focus.labels, name=focus.name) for focus in self.focal]
@@ -165,6 +168,9 @@ class GridEffect(Printable):
     def summary(self, type: str | None = None) -> EffectSummary:
         """Return the effect with its confidence limits, on the scale `type`."""
         return EffectSummary(self, self._scale(type))
+
+    def tidy_columns(self) -> dict[str, Any]:
+        return {str(name): column.array for name, column in self.as_data_frame().items()}
 
     def plot(self, **options: Any) -> Any:
         """Draw the effect; `npformula.effects.plotting.plot_effects` lists the options."""

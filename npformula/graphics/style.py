@@ -13,7 +13,6 @@ FAINT = "#E4E4E4"  # grid lines
 MARKERS = ("o", "^", "s", "D", "v", "P", "X")
 DASHES = ("-", "--", "-.", ":")
 SMALL, NORMAL = 8.5, 10.0  # font sizes
-SCALE = "cividis"  # the colour map for a quantity
 
 
 def colour(series: int) -> str:

@@ -85,6 +85,7 @@ def test_an_empty_cell_is_missing():
 def test_effects_pickle_and_are_found_by_name_or_position():
     effects = pickle.loads(pickle.dumps(nf.all_effects(FIT)))
     assert effects["income*type"] is effects[1] and effects.education is effects[0] and "age" not in effects
+    np.testing.assert_array_equal(nf.tidy(effects[1])["fit"], effects[1].fit)
     assert str(effects) == str(nf.all_effects(FIT))
 
 
