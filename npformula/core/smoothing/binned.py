@@ -10,8 +10,6 @@ import numpy as np
 
 from npformula.core.arrays import Floats, one_blas_thread, row_blocks
 
-_CUT = 4  # standard deviations at which the local polynomials' normal kernel ends
-
 
 @dataclass(frozen=True)
 class DensityKernel:
@@ -45,18 +43,20 @@ DENSITY_KERNELS = {
 }
 
 
-def linear_bins(positions: Floats, masses: Sequence[Floats | None], size: int) -> Floats:
-    """Share each mass (None for ones) between the grid points 0, ..., `size` - 1 either side of its position."""
+def linear_bins(x: Floats, masses: Sequence[Floats | None], size: int, origin: float, step: float) -> Floats:
+    """Share each mass (None for ones) between the points either side of its `x`, on a grid of `size` points."""
     bins = np.zeros((len(masses), size + 3))
-    for start in range(0, len(positions), step := max(32_768, 4 * size)):
-        shares = np.clip(positions[start : start + step], -1, size)
-        floors = np.floor(shares)
+    for start in range(0, len(x), length := max(16_384, 4 * size)):
+        shares = x[start : start + length] - origin
+        shares /= step
+        floors = np.floor(shares.clip(-1, size, out=shares))
         shares -= floors
-        lefts = floors.astype(np.intp) + 1
+        lefts, rests = floors.astype(np.intp), 1 - shares
+        lefts += 1
         for row, mass in zip(bins, masses, strict=True):
-            part = None if mass is None else mass[start : start + step]
+            part = None if mass is None else mass[start : start + length]
             row[1:] += np.bincount(lefts, shares if part is None else shares * part, size + 2)
-            row[:-1] += np.bincount(lefts, 1 - shares if part is None else (1 - shares) * part, size + 2)
+            row[:-1] += np.bincount(lefts, rests if part is None else rests * part, size + 2)
     return bins[:, 1 : size + 1]
 
 
@@ -80,47 +80,3 @@ def normal_mixture_grid(x: Floats, y: Floats, axes: Sequence[Floats], deviations
         for rows in row_blocks(len(x), max(total.shape)):
             total += factors(x[rows], axes[0], deviations[0]) @ factors(y[rows], axes[1], deviations[1]).T
         return total / (2 * math.pi * len(x)) / deviations[0] / deviations[1]
-
-
-@dataclass(frozen=True)
-class GridFit:
-    """Local polynomials at each point of a grid, in powers of distance measured in `unit` steps; NaN if singular."""
-
-    coefficients: Floats  # (size, degree + 1)
-    leverages: Floats
-    variances: Floats
-    unit: float
-
-    def derivative(self, order: int, step: float) -> Floats:
-        return self.coefficients[:, order] * (math.factorial(order) / (self.unit * step) ** order)
-
-
-def kernel_steps(bandwidth: float) -> int:
-    """Return how many steps the kernel reaches, for a bandwidth in steps."""
-    return math.floor(min(_CUT * bandwidth, 1e15))
-
-
-def grid_polynomials(counts: Floats, totals: Floats, bandwidth: float, degree: int) -> GridFit:
-    """Fit local polynomials to binned `counts` and `totals` of the response; `bandwidth` is in steps."""
-    size, unit = len(counts), min(bandwidth, len(counts))
-    reach = min(kernel_steps(bandwidth), size - 1)
-    steps = np.arange(-reach, reach + 1)
-    kernel = np.exp(-0.5 * np.square(steps / bandwidth))
-
-    def sums(bins: Floats, weights: Floats, count: int) -> Floats:
-        padded = np.concatenate([np.zeros(reach), bins, np.zeros(reach)])
-        return np.array([np.correlate(padded, weights * (steps / unit) ** power) for power in range(count)]).T
-
-    pairs = np.add.outer(np.arange(degree + 1), np.arange(degree + 1))
-    gram = sums(counts, kernel, 2 * degree + 1)[:, pairs]
-    # A point that lies on the grid leaves only rounding in the next bin.
-    singular = sums(1.0 * (counts > 1e-11 * counts.max()), np.ones(len(steps)), 1)[:, 0] <= degree
-    gram[singular] = np.eye(degree + 1)
-    singular |= np.linalg.slogdet(gram)[0] <= 0
-    gram[singular] = np.eye(degree + 1)
-    right = np.stack([sums(totals, kernel, degree + 1), np.broadcast_to(pairs[0] == 0, (size, degree + 1))], axis=2)
-    solutions = np.linalg.solve(gram, right)
-    solutions[singular] = np.nan
-    shape = solutions[..., 1]
-    variances = np.einsum("ij,ijk,ik->i", shape, sums(counts, kernel**2, 2 * degree + 1)[:, pairs], shape)
-    return GridFit(solutions[..., 0], shape[:, 0], variances, unit)

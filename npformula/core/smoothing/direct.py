@@ -33,14 +33,14 @@ def direct_estimates(
     for rows, width in batches(highs - lows, _BLOCK_CELLS // max(len(problem.powers) // 2, 1)):
         # A window that is wider than it need be is harmless, as the kernel judges every point in it.
         starts = np.minimum(lows[rows], len(sample.weights) - width)
-        x = [_windows(column, starts, width) for column in sample.x]
+        x = [stretches(column, starts, width) for column in sample.x]
         kernel = _kernel_weights(problem, x, points[:, rows], depths[rows])
         if own is not None:
             kernel[np.arange(len(rows)), own[rows] - starts] = 0.0
-        weights = kernel * _windows(sample.weights, starts, width)
+        weights = kernel * stretches(sample.weights, starts, width)
         shape, at_point = _equivalent_shape(problem, x, weights, points[:, rows], query.order)
         kernel *= shape
-        results[0, rows] = _dot(kernel, _windows(sample.totals, starts, width))
+        results[0, rows] = _dot(kernel, stretches(sample.totals, starts, width))
         if query.extra == "leverage":
             results[1, rows] = at_point * np.exp(np.minimum(depths[rows] / 2, _STIFFEST))
         elif query.extra == "variance":
@@ -55,9 +55,9 @@ def equivalent_kernels(problem: Problem, points: Floats, order: tuple[int, ...])
     results = np.zeros((points.shape[1], len(sample.weights)))
     for rows, width in batches(highs - lows, _BLOCK_CELLS):
         starts = np.minimum(lows[rows], len(sample.weights) - width)
-        x = [_windows(column, starts, width) for column in sample.x]
+        x = [stretches(column, starts, width) for column in sample.x]
         kernel = _kernel_weights(problem, x, points[:, rows], depths[rows])
-        weights = kernel * _windows(sample.weights, starts, width)
+        weights = kernel * stretches(sample.weights, starts, width)
         shape, at_point = _equivalent_shape(problem, x, weights, points[:, rows], order)
         results[rows[:, None], starts[:, None] + np.arange(width)] = kernel * shape
         results[rows[np.isnan(at_point)]] = np.nan
@@ -89,7 +89,8 @@ def _depths(problem: Problem, points: Floats, *, deleted: bool = False) -> Float
     return problem.squared_depths(points, deleted=deleted) if gaussian else np.zeros(points.shape[1])
 
 
-def _windows(values: Floats, starts: Integers, width: int) -> Floats:
+def stretches(values: Floats, starts: Integers, width: int) -> Floats:
+    """Return a row ``values[start : start + width]`` for each start; `values` must be contiguous."""
     shape, strides = (len(values) - width + 1, width), (values.itemsize,) * 2
     return np.ndarray(shape, values.dtype, values, strides=strides)[starts]
 

@@ -7,18 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from npformula.core.arrays import Booleans, Floats, Integers
-
-
-def stable_order(distances: Floats) -> Integers:
-    """Sort each row stably. The quicker sort is tried first, since it will do where nothing is tied."""
-    order = np.argsort(distances, axis=1)
-    ranked = np.take_along_axis(distances, order, axis=1)
-    steps = ranked[:, 1:] != ranked[:, :-1]
-    if steps.all():
-        return order
-    width = distances.shape[1]
-    order[:, 1:] += width * steps.cumsum(axis=1)
-    return np.sort(order, axis=1) % width
+from npformula.core.smoothing.points import stable_order
 
 
 class Line:

@@ -10,8 +10,8 @@ import numpy as np
 import scipy
 
 from npformula.core.arrays import Booleans, Floats, Integers
-from npformula.core.smoothing.line import Line, stable_order
-from npformula.core.smoothing.points import distinct_points, typical_value
+from npformula.core.smoothing.line import Line
+from npformula.core.smoothing.points import distinct_points, stable_order, typical_value
 
 _BLOCK_CELLS = 200_000
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import sys
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,11 @@ from npformula.core.arrays import Floats
 
 _ROOT_PI = math.sqrt(math.pi)
 _REACH = 16  # in bandwidths; further pairs add nothing
-_HERMITE = {2: (1, -6, 3), 3: (-1, 15, -45, 15)}  # Hermite's 4th and, negated, 6th polynomials, in z^2
+# Hermite's 4th and, negated, 6th polynomials, in z^2.
+_HERMITE: dict[int, Callable[[Any], Any]] = {
+    2: lambda z2: (z2 - 6) * z2 + 3,
+    3: lambda z2: ((15 - z2) * z2 - 45) * z2 + 15,
+}
 
 
 class PairCounts:
@@ -43,12 +48,12 @@ class PairCounts:
     def roughness(self, derivative: int, bandwidth: float) -> float:
         """Estimate the integral of the square of the second or third derivative of the density."""
         hermite = _HERMITE[derivative]
-        total = self._sum(bandwidth, lambda z2: np.exp(-z2 / 2) * np.polyval(hermite, z2))
+        total = self._sum(bandwidth, lambda z2: np.exp(-0.5 * z2) * hermite(z2))
         pairs = self.size * (self.size - 1) * math.sqrt(2 * math.pi)
-        return float((2 * total + self.size * hermite[-1]) / (pairs * bandwidth ** (2 * derivative + 1)))
+        return float((2 * total + self.size * hermite(0)) / (pairs * bandwidth ** (2 * derivative + 1)))
 
     def _sum(self, bandwidth: float, term: Callable[[Floats], Floats]) -> float:
-        near = np.searchsorted(self._distances, _REACH * bandwidth, "right")
+        near = self._distances.searchsorted(_REACH * bandwidth, "right")
         return float(self._counts[:near] @ term(np.square(self._distances[:near] / bandwidth)))
 
 

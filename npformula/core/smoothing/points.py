@@ -1,4 +1,4 @@
-"""Preparing a sample for sums: merging its ties, and finding a level to measure from."""
+"""Preparing a sample for sums: sorting it, merging its ties, and finding a level to measure from."""
 
 from __future__ import annotations
 
@@ -9,13 +9,27 @@ from npformula.core.arrays import Floats, Integers
 
 def distinct_points(x: Floats) -> tuple[Floats, Integers]:
     """Return the distinct columns of (d, n) `x`, sorted by their first coordinate, and which one each column is."""
-    order = np.argsort(x[0]) if len(x) == 1 else np.lexsort(x[::-1])
+    order = np.argsort(x[0])
+    if len(x) > 1 and ((first := x[0].take(order))[1:] == first[:-1]).any():
+        order = np.lexsort(x[::-1])
     x = x.take(order, axis=1)
     is_new = np.ones(len(order), dtype=bool)
     is_new[1:] = (x[:, 1:] != x[:, :-1]).any(axis=0)
     which = np.empty_like(order)
     which[order] = np.cumsum(is_new) - 1
     return x.compress(is_new, axis=1), which
+
+
+def stable_order(distances: Floats) -> Integers:
+    """Sort each row stably. The quicker sort is tried first, since it will do where nothing is tied."""
+    order = np.argsort(distances, axis=1)
+    ranked = np.take_along_axis(distances, order, axis=1)
+    steps = ranked[:, 1:] != ranked[:, :-1]
+    if steps.all():
+        return order
+    width = distances.shape[1]
+    order[:, 1:] += width * steps.cumsum(axis=1)
+    return np.sort(order, axis=1) % width
 
 
 def typical_value(y: Floats) -> float:

@@ -12,12 +12,10 @@ import numpy as np
 from npformula.core.arrays import Floats, Integers
 from npformula.core.smoothing.cells import Cells
 from npformula.core.smoothing.direct import batches
-from npformula.core.smoothing.points import typical_value
 
 _BLOCK_CELLS = 20_000
 _RUN = 256  # a longer running sum is made in two stages, so that its rounding does not pile up
 _FEW = 32
-_SERIES_TERMS = 24
 
 
 class RunningSums:
@@ -64,25 +62,3 @@ def running_sums(x: Floats, points: Floats, bounds: Integers, width: float, unit
     reaches = np.maximum(middles - bounds[0, groups.starts], bounds[-1, groups.stops - 1] - middles)
     for chosen, reach in batches(reaches + 1, _BLOCK_CELLS):
         yield RunningSums(x, groups.take(chosen), middles[chosen], reach, bounds, unit)
-
-
-def window_means(x: Floats, y: Floats, points: Floats, reach: float, deviation: float | None) -> Floats:
-    """Average `y` over the closed windows that `reach` either side of sorted, distinct `points`; NaN if one is empty.
-
-    The weights are equal, or normal with a standard `deviation` of at least a quarter of the reach.
-    """
-    order, level = np.argsort(x), typical_value(y)
-    x, y, ones, means = x[order], y[order] - level, np.ones(len(x)), np.empty(len(points))
-    bounds = np.array([np.searchsorted(x, points - reach), np.searchsorted(x, points + reach, "right")])
-    with np.errstate(all="ignore"):
-        for sums in running_sums(x, points, bounds, 0.4 * reach, deviation or reach):
-            # exp(-(a - b)^2 / 2) is exp(-a^2 / 2) times a power series in ab, times a factor that cancels.
-            terms, factors = (_SERIES_TERMS, np.exp(-np.square(sums.distances) / 2)) if deviation else (1, None)
-            steps = sums.offsets / np.maximum(np.arange(terms), 1)[:, None]
-            steps[0] = 1.0
-            series = np.cumprod(steps, axis=0, out=steps)
-            mass, total = (
-                np.einsum("km,km->m", series, sums.over_windows(part, terms, factors)[:, 0]) for part in (ones, y)
-            )
-            means[sums.members] = total / mass
-    return np.where(bounds[1] > bounds[0], means + level, np.nan)

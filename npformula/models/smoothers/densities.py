@@ -196,7 +196,7 @@ def _heights(
         raise ArgumentError("'bw' is out of all proportion to the values")
     kernel_step = step * (2 * bins - 2) / (2 * bins - 1) if old_coordinates else step
     with np.errstate(all="ignore"):
-        filled = linear_bins((values - ends[0]) / step, [masses], bins)[0]
+        filled = linear_bins(values, [masses], bins, ends[0], step)[0]
         heights = convolved(filled, kernel.at(kernel_step * np.arange(bins + 1), bandwidth))
     return np.interp((grid - ends[0]) / step, np.arange(bins), heights)
 

@@ -9,10 +9,11 @@ import numpy as np
 
 from npformula.conditions import ArgumentError, DataError, FitError, choose, flag, positive_number, warn, whole_number
 from npformula.core.arrays import Floats
-from npformula.core.smoothing.binned import GridFit, grid_polynomials, kernel_steps, linear_bins
+from npformula.core.smoothing.binned import linear_bins
+from npformula.core.smoothing.grid_fit import GridFit, kernel_steps
 from npformula.core.smoothing.plug_in import best_bandwidth, blocked_quartics
-from npformula.core.smoothing.points import distinct_points, typical_value
-from npformula.core.smoothing.running import window_means
+from npformula.core.smoothing.points import stable_order, typical_value
+from npformula.core.smoothing.windows import window_means
 from npformula.models.local.lowess import Curve
 from npformula.models.smoothers.inputs import MOST_POINTS, finite_vector, not_negative, read_range, read_scatter
 from npformula.printing.numbers import mark_undefined
@@ -59,10 +60,9 @@ def ksmooth(
         points = np.linspace(low, high, count)
     else:
         points = np.sort(finite_vector(x_points, "x_points"))
-    distinct, which = distinct_points(points[None])
     deviation = _QUARTILE_DEVIATION * bandwidth if kernel == "normal" else None
-    means = window_means(x, y, distinct[0], 4 * deviation if deviation else bandwidth / 2, deviation)
-    return Curve(Array(points), Array(means[which]), (columns.names[0], columns.names[1]))
+    means = window_means(x, y, points, 4 * deviation if deviation else bandwidth / 2, deviation)
+    return Curve(Array(points), Array(means), (columns.names[0], columns.names[1]))
 
 
 def locpoly(
@@ -123,9 +123,10 @@ def locpoly(
         counts, totals = _bin(x, y - level, low, high, size, truncate)
     widths, which = _rounded_bandwidths(bandwidth, size, whole_number("bwdisc", bwdisc, 1))
     estimates = np.empty(size)
-    for place in np.unique(which):
-        fit = _grid_fit(counts, totals, float(widths[place]) / step, degree)
-        estimates[which == place] = fit.derivative(drv, step)[which == place] + (0.0 if drv else level)
+    for place, width in enumerate(widths.tolist()):
+        if (chosen := which == place).any():
+            fit = _grid_fit(counts, totals, width / step, degree)
+            np.copyto(estimates, fit.derivative(drv, step) + (0.0 if drv else level), where=chosen)
     if gaps := np.count_nonzero(np.isnan(estimates)):
         warn(f"the estimate is NaN at {gaps} of {size} points: too few rows are near them at this bandwidth")
     labels = columns.names[0], "Density" if y is None else columns.names[1]
@@ -166,37 +167,37 @@ def dpill(
     x, y = read_scatter("dpill", x, y, data, subset).values
     dropped = math.floor(not_negative("trim", trim, below=0.5) * len(x))
     margin = math.floor(not_negative("proptrun", proptrun, below=0.5) * size)
-    which = distinct_points(x[None])[1]
-    order = (np.sort(which * len(x) + np.arange(len(x))) % len(x))[dropped : len(x) - dropped]
+    order = stable_order(x[None])[0, dropped : len(x) - dropped]
     low, high = _grid_ends(x[order], range_x, 0.0)
     if truncate and range_x is not None:
         order = order[(x[order] >= low) & (x[order] <= high)]
-    if len(order) < 6 or which[order[-1]] - which[order[0]] < 4:
+    x, y = x[order], y[order] - typical_value(y)
+    if len(x) < 6 or np.count_nonzero(np.diff(x)) < 4:
         raise DataError("dpill needs at least 6 rows, with 5 distinct values of 'x', after trimming")
     # With both variables on a unit scale, no power of either can overflow.
-    x, y = (x[order] - low) / (high - low), y[order] - typical_value(y)
-    y /= np.abs(y).max() or 1.0
+    x, y = (x - low) / (high - low), y / (np.abs(y).max() or 1.0)
     pilot = blocked_quartics(x, y, max(min(int(len(x) // divisor), blocks, (len(x) - 1) // 5), 1))
     if pilot.variance < 1e-26 or not pilot.product:
         raise FitError("dpill has no answer: 'y' shows no noise, or no curvature, about quartics in 'x'")
-    counts, totals, squares = linear_bins(np.clip(x, 0, 1) * (size - 1), [None, y, y * y], size)
+    counts, totals, squares = linear_bins(x.clip(0, 1), [None, y, y * y], size, 0.0, 1 / (size - 1))
     # Stretches too bare for a local fit are passed over, in each sum alike.
-    cubics = _grid_fit(counts, totals, pilot.curvature_bandwidth(1.0) * (size - 1), 3)
+    cubics = _grid_fit(counts, totals, pilot.curvature_bandwidth() * (size - 1), 3)
     bends = counts * np.square(cubics.derivative(2, 1 / (size - 1)))
     if not (curvature := float(np.nansum(bends[margin : size - margin])) / len(x)):
         raise FitError("dpill has no answer: away from its ends, 'x' is too sparse to show curvature; raise 'trim'")
-    lines = _grid_fit(counts, totals, pilot.variance_bandwidth(1.0, curvature) * (size - 1), 1)
+    lines = _grid_fit(counts, totals, pilot.variance_bandwidth(curvature) * (size - 1), 1)
     fitted = lines.derivative(0, 1.0)
     residual = float(np.nansum(squares - 2 * fitted * totals + counts * fitted**2))
-    df = float(np.nansum(counts * (1 - 2 * lines.leverages + lines.variances)))
+    df = lines.df_residual()
     if not (residual > 0 and df > 0):
         raise FitError("dpill has no answer: 'x' is too sparse to show the variance of 'y'")
-    return (high - low) * best_bandwidth(residual / df, 1.0, curvature, len(x))
+    return (high - low) * best_bandwidth(residual / df, curvature, len(x))
 
 
 def _grid_ends(x: Floats, range_x: Any, margin: float) -> tuple[float, float]:
     if range_x is None:
-        low, high = float(x.min() - margin * np.ptp(x)), float(x.max() + margin * np.ptp(x))
+        low, high = float(x.min()), float(x.max())
+        low, high = low - margin * (high - low), high + margin * (high - low)
     else:
         low, high = read_range("range_x", range_x)
     if low == high:
@@ -206,17 +207,17 @@ def _grid_ends(x: Floats, range_x: Any, margin: float) -> tuple[float, float]:
 
 def _bin(x: Floats, y: Floats | None, low: float, high: float, size: int, truncate: bool) -> Floats:
     """Return the counts on a grid and, given `y`, its totals."""
-    if truncate and not (inside := (x >= low) & (x <= high)).all():
-        x, y = x[inside], None if y is None else y[inside]
-    positions = np.clip((x - low) / ((high - low) / (size - 1)), 0, size - 1)
-    return linear_bins(positions, [None] if y is None else [None, y], size)
+    if x.min(initial=low) < low or x.max(initial=high) > high:
+        inside = (x >= low) & (x <= high) | (not truncate)
+        x, y = x[inside].clip(low, high), None if y is None else y[inside]
+    return linear_bins(x, [None] if y is None else [None, y], size, low, (high - low) / (size - 1))
 
 
 def _grid_fit(counts: Floats, totals: Floats, bandwidth: float, degree: int) -> GridFit:
     if not kernel_steps(bandwidth):
         raise ArgumentError("the grid is too coarse for so small a bandwidth; increase 'gridsize'")
     with np.errstate(all="ignore"):
-        return grid_polynomials(counts, totals, bandwidth, degree)
+        return GridFit(counts, totals, bandwidth, degree)
 
 
 def _rounded_bandwidths(bandwidth: Any, size: int, count: int) -> tuple[Floats, np.ndarray]:
@@ -226,8 +227,7 @@ def _rounded_bandwidths(bandwidth: Any, size: int, count: int) -> tuple[Floats, 
     given = finite_vector(bandwidth, "bandwidth")
     if len(given) not in (1, size) or given.min() <= 0:
         raise ArgumentError(f"'bandwidth' must be a positive number, or one for each of the {size} points of the grid")
-    logs = np.log(given)
-    if count == 1 or not np.ptp(logs):
+    if 1 in (count, len(given)) or not np.ptp(logs := np.log(given)):
         return given.min(keepdims=True), np.zeros(size, dtype=np.intp)
     places = np.round((logs - logs.min()) / (np.ptp(logs) / (count - 1)) + 1).astype(np.intp) - 1
     return np.exp(np.linspace(logs.min(), logs.max(), count)), places

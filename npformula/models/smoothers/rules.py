@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -124,6 +125,7 @@ def bw_sj(
         return unit * plugged_in((2.394 / (size * third)) ** (1 / 7))
     ratio = 1.357 * (pairs.roughness(2, 1.24 * size ** (-1 / 7)) / third) ** (1 / 7)
 
+    @functools.cache
     def excess(bandwidth: float) -> float:
         return plugged_in(ratio * bandwidth ** (5 / 7)) - bandwidth
 
