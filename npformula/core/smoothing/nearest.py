@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 import scipy
 
-from npformula.core.arrays import Booleans, Floats, Integers
+from npformula.core.arrays import Booleans, Floats, Integers, map_chunks
 from npformula.core.smoothing.line import Line
 from npformula.core.smoothing.points import distinct_points, stable_order, typical_value
 
@@ -32,6 +32,9 @@ class Neighbours:
 
     def own_sums(self, k: int) -> tuple[Floats, Floats, Booleans]:
         """Return the two sums at each row, and whether it is among its own k nearest."""
+        if self.x.shape[1] > 1 and self._distinct[0].size == self.x.size:
+            sums = self._walked_sums(self.x, self._tree.indices, k)[0]
+            return sums[0], sums[1], np.ones(len(self.x), dtype=bool)
         distinct, which = self._distinct
         sums, last = self._distinct_sums(distinct, k)
         return sums[0, which], sums[1, which], np.arange(len(which)) <= last[which]
@@ -106,7 +109,9 @@ class Neighbours:
         distances, nearest = self._tree.query(
             points, count, workers=-1 if len(points) * count > _BLOCK_CELLS / 4 else 1
         )
-        close = np.diff(distances, axis=1) <= 1e-12 * distances[:, 1:]
+        close = distances[:, :-1] >= (1 - 1e-12) * distances[:, 1:]
+        if not close.any():
+            return nearest[:, :k]
         unfinished = close[:, k - 1 :].all(axis=1) & (count < len(self.y))
         if len(tied := np.flatnonzero(close.any(axis=1) & ~unfinished)):
             rows = np.sort(nearest[tied], axis=1)
@@ -119,17 +124,24 @@ class Neighbours:
     def _distinct_sums(self, points: Floats, k: int) -> tuple[Floats, Integers]:
         if len(points) == 1:
             return self._line.sums(points[0], k)
-        sums, last = np.empty((2, points.shape[1])), np.empty(points.shape[1], dtype=np.intp)
-        # Neighbouring points walk the same branches of the tree, so it is quickest to ask for them in turn.
-        order = scipy.spatial.cKDTree(points.T, 64, balanced_tree=False).indices
-        points = points.T[order]
-        for part, nearest in self.ranked(points, k, may_repeat=False):
-            sums[:, order[part]] = self._masses.take(nearest, axis=1).sum(axis=2)
-            # Rows at the point itself rank first, in their own order.
-            latest, rows = np.full(len(nearest), -1), np.arange(len(nearest))
-            for column in nearest.T:
-                if not len(rows := rows[(self.x[column[rows]] == points[part][rows]).all(axis=1)]):
-                    break
-                latest[rows] = column[rows]
-            last[order[part]] = latest
+        return self._walked_sums(points.T, scipy.spatial.cKDTree(points.T, 64, balanced_tree=False).indices, k)
+
+    def _walked_sums(self, points: Floats, order: Integers, k: int) -> tuple[Floats, Integers]:
+        """Visit distinct points in the `order` of a tree's leaves, so that each search retraces much of the last."""
+        sums, last = np.empty((2, len(points))), np.full(len(points), -1)
+
+        def walk(chunk: slice) -> None:
+            places = order[chunk]
+            visited = points.take(places, 0)
+            for part, nearest in self.ranked(visited, k, may_repeat=False):
+                sums[:, places[part]] = np.einsum("ijk->ij", self._masses.take(nearest, axis=1))
+                # Rows at the point itself rank first, in their own order.
+                rows = np.arange(len(nearest))
+                for column in nearest.T:
+                    is_there = (self.x.take(column[rows], 0) == visited[part].take(rows, 0)).all(axis=1)
+                    if not len(rows := rows[is_there]):
+                        break
+                    last[places[part][rows]] = column[rows]
+
+        map_chunks(walk, len(points), min(k, 100))
         return sums, last

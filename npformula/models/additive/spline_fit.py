@@ -20,7 +20,7 @@ from npformula.fits.call import Call
 from npformula.formulas.frame import ModelFrame
 from npformula.models.local.lowess import Curve
 from npformula.models.local.pairs import BARE, PairCall, named_columns
-from npformula.models.smoothers.base import SmootherModel
+from npformula.models.smoothers.base import Derivative, SmootherModel
 from npformula.printing.numbers import format_number
 from npformula.rbase.columns import read_numbers
 from npformula.rbase.containers import Array, RList, Table, Vector
@@ -254,15 +254,12 @@ class SplineFit(SmootherModel):
         return values
 
 
-class SplineDerivative(SmootherModel):
+class SplineDerivative(Derivative):
     """A derivative of a spline, which is a linear smoother too. Its errors have the spline's scale."""
 
     def __init__(self, spline: SplineFit, order: int) -> None:
-        super().__init__(spline.call, spline.frame)
+        super().__init__(spline)
         self._spline, self._order = spline, order
-
-    def observed(self) -> Floats:
-        return self._spline.observed()
 
     def response_at(self, frame: ModelFrame) -> Floats:
         return self.values_at(self.points_of(frame))
@@ -275,12 +272,3 @@ class SplineDerivative(SmootherModel):
 
     def variance_factors(self, points: Floats) -> Floats:
         return self._spline.variance_factors(points, self._order)
-
-    def edf(self) -> float:
-        return self._spline.edf()
-
-    def df_residual(self) -> float:
-        return self._spline.df_residual()
-
-    def sigma(self) -> float:
-        return self._spline.sigma()

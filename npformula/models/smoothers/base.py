@@ -8,8 +8,10 @@ from typing import Any, NoReturn
 import numpy as np
 
 from npformula.conditions import ArgumentError, choose, flag
+from npformula.core.arrays import Floats
 from npformula.core.smoothing.points import distinct_points
 from npformula.fits.smoother import INTERVALS, LinearSmoother
+from npformula.formulas.frame import ModelFrame
 from npformula.graphics import canvas
 from npformula.graphics.options import plot_function
 from npformula.models.base import Model
@@ -132,3 +134,28 @@ class SmootherModel(LinearSmoother, Model):
 
     def coef(self) -> NoReturn:
         raise self.not_applicable("coef", "it is many local fits, with no one set of coefficients; use predict")
+
+
+class Derivative(SmootherModel):
+    """The base of a derivative of some `curve`: another linear estimate, with that fit's own residual variance."""
+
+    def __init__(self, curve: SmootherModel) -> None:
+        super().__init__(curve.call, curve.frame)
+        self._curve, self.is_stepped = curve, curve.is_stepped
+
+    def observed(self) -> Floats:
+        return self._curve.observed()
+
+    def edf(self) -> float:
+        return self._curve.edf()
+
+    def sigma(self) -> float:
+        return self._curve.sigma()
+
+    def df_residual(self) -> float:
+        return self._curve.df_residual()
+
+    def half_widths(self, frame: ModelFrame, errors: Floats, interval: str, level: float) -> Floats:
+        if interval == "prediction":
+            raise ArgumentError("a derivative has no prediction 'interval', since it is never observed")
+        return super().half_widths(frame, errors, interval, level)

@@ -16,7 +16,7 @@ from npformula.core.smoothing.problem import KERNELS
 from npformula.fits.call import Call, model_function
 from npformula.formulas.frame import ModelFrame
 from npformula.models.smoothers.bandwidths import search_bandwidths
-from npformula.models.smoothers.base import SmootherModel
+from npformula.models.smoothers.base import Derivative, SmootherModel
 from npformula.models.smoothers.fit import LocalFit, Sites, where_finite
 from npformula.printing.numbers import format_number
 from npformula.rbase.containers import Table, Vector
@@ -159,15 +159,15 @@ class KernelFit(LocalFit):
             raise ArgumentError(f"'deriv' needs an order for each of the predictors {listing(names)}, not {deriv!r}")
         if sum(order) > self.degree:
             raise ArgumentError(f"'deriv' can be at most the fit's degree, {self.degree}, not {deriv!r}")
-        return _Derivative(self, order) if any(order) else self
+        return _KernelDerivative(self, order) if any(order) else self
 
 
-class _Derivative(SmootherModel):
-    """A derivative of a local polynomial: another linear estimate, with the fit's own residual variance."""
+class _KernelDerivative(Derivative):
+    """A derivative of a local polynomial."""
 
     def __init__(self, fit: KernelFit, order: tuple[int, ...]) -> None:
-        super().__init__(fit.call, fit.frame)
-        self._fit, self._order, self.is_stepped = fit, order, fit.is_stepped
+        super().__init__(fit)
+        self._fit, self._order = fit, order
 
     def response_at(self, frame: ModelFrame) -> Floats:
         points = self.points_of(frame)
@@ -186,20 +186,6 @@ class _Derivative(SmootherModel):
 
     def tube_blocks(self, points: Floats) -> Iterator[Floats]:
         return _clumped_blocks(self._fit.estimator, points, self._order) or super().tube_blocks(points)
-
-    def edf(self) -> float:
-        return self._fit.edf()
-
-    def sigma(self) -> float:
-        return self._fit.sigma()
-
-    def df_residual(self) -> float:
-        return self._fit.df_residual()
-
-    def half_widths(self, frame: ModelFrame, errors: Floats, interval: str, level: float) -> Floats:
-        if interval == "prediction":
-            raise ArgumentError("a derivative has no prediction 'interval', since it is never observed")
-        return super().half_widths(frame, errors, interval, level)
 
 
 def _clumped_blocks(

@@ -109,11 +109,11 @@ def test_no_other_value_scores_better(function):
 def test_k_for_many_rows_in_two_predictors_is_searched_until_the_best_is_behind(monkeypatch):
     data = wave(600) | {"y": np.random.default_rng(5).normal(size=600)}
     every = nf.knn_reg("y ~ x + z", data)
-    monkeypatch.setattr("npformula.models.smoothers.averages._EVERY_K", 0)
+    monkeypatch.setattr("npformula.models.smoothers.neighbours._EVERY_K", 0)
     doubled = nf.knn_reg("y ~ x + z", data).tuning
     assert len(doubled.scores) > 64
     np.testing.assert_allclose(doubled.scores, every.tuning.scores[: len(doubled.scores)])
-    monkeypatch.setattr("npformula.models.smoothers.averages._MOST_RANKED", 0)
+    monkeypatch.setattr("npformula.models.smoothers.neighbours._MOST_RANKED", 0)
     with pytest.warns(DataWarning, match="only up to 64"):
         nf.knn_reg("y ~ x + z", data)
 

@@ -1,4 +1,4 @@
-"""The regressogram and nearest-neighbour regression."""
+"""The regressogram."""
 
 from __future__ import annotations
 
@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from npformula.conditions import ArgumentError, warn, whole_number
+from npformula.conditions import ArgumentError, whole_number
 from npformula.core.arrays import Floats
-from npformula.core.smoothing.averages import BinMeans, NearestMeans, SortedBins
-from npformula.core.smoothing.nearest import Neighbours
+from npformula.core.smoothing.averages import BinMeans, SortedBins
 from npformula.fits.call import Call, model_function
 from npformula.fits.tuning import Tuning, ratio_grid, search_tuning
 from npformula.models.smoothers.fit import LocalFit, Sites
@@ -20,8 +19,6 @@ from npformula.rbase.containers import Array
 
 _MOST_BINS = 10_000_000
 _EVERY_BIN_COUNT = 20_000_000  # rows times the counts that are all tried
-_MOST_RANKED = 150_000_000  # with several predictors, rows times the largest k that is tried
-_EVERY_K = 16_000_000  # rows times the values of k that are all tried
 
 
 @model_function("regressogram")
@@ -99,63 +96,3 @@ def _search_bins(sites: Sites) -> Tuning:
     every = min(most, max(_EVERY_BIN_COUNT // rows, 50), 1000)
     grid = np.concatenate([np.arange(1, every), ratio_grid(every, most, 1.1)])
     return search_tuning("bins", score, grid, whole=True, prefer_small=True)
-
-
-@model_function("knn_reg")
-def knn_reg(
-    call: Call, *, k: int | None = None, subset: Any = None, weights: Any = None, na_action: str = "omit"
-) -> NearestFit:
-    """Estimate a regression by the mean of the k nearest responses, as ``knn.reg`` of R's FNN does.
-
-    Parameters
-    ----------
-    formula, data, subset, weights, na_action : as in `lm`. The predictors are numeric, and distance is Euclidean in
-        their own units: write ``scale(x)`` to standardise one. Rows of zero weight are nobody's neighbours.
-    k : how many rows to average; of rows at the same distance, the earlier count first. By default leave-one-out
-        cross-validation chooses it.
-
-    Examples
-    --------
-    >>> knn_reg("prestige ~ income", data("Prestige")).k
-    11
-    """
-    sites = Sites.read(call)
-    neighbours = Neighbours(sites.x, sites.y, sites.weights)
-    tuning = _search_k(sites, neighbours) if k is None else None
-    fit = NearestFit(call, sites, neighbours, k if tuning is None else tuning.best, fixed=tuning is None)
-    fit.tuning = tuning
-    return fit
-
-
-class NearestFit(LocalFit):
-    """What `knn_reg` returns. Has `k`."""
-
-    method = "Nearest-neighbour regression"
-    emptiness = "they are infinite"
-    is_stepped = True
-
-    def __init__(self, call: Call, sites: Sites, neighbours: Neighbours, k: Any, *, fixed: bool) -> None:
-        self.k = whole_number("k", k, 1, len(sites.y))
-        super().__init__(call, sites, NearestMeans(neighbours, self.k), fixed=fixed)
-
-    def setting(self, digits: int) -> str:
-        return f"Neighbours: {self.k}"
-
-
-def _search_k(sites: Sites, neighbours: Neighbours) -> Tuning:
-    rows, dimensions = sites.x.shape
-    if rows < 2:
-        return Tuning.from_scores("k", {1: math.nan})
-    if dimensions == 1 and rows * rows > _EVERY_K:
-        grid = ratio_grid(1, rows - 1, 1.15)
-        return search_tuning("k", lambda k: sites.score(neighbours.deleted_residuals(int(k))), grid, whole=True)
-    # Ranking k neighbours scores every smaller k too. On many rows, k doubles until the best is well behind it.
-    most = rows - 1 if rows * rows <= _EVERY_K else 64
-    scores = neighbours.deleted_scores(most)
-    while most < rows - 1 and 2 * scores.argmin() >= most and scores.min() > sites.rounding_score:
-        if 2 * most * rows > _MOST_RANKED:
-            warn(f"'k' was searched only up to {most}, and a larger one may be better; with so many rows, give 'k'")
-            break
-        most = min(2 * most, rows - 1)
-        scores = neighbours.deleted_scores(most)
-    return Tuning.from_scores("k", dict(enumerate(map(sites.denoised, scores.tolist()), start=1)))
