@@ -1,15 +1,47 @@
-"""``python -m tests.benchmarks [TEXT ...]`` runs the benchmarks whose name or module holds one of the texts, or all."""
+"""Times each job beside R and the Python peers, and prints a Markdown table for each subject."""
 
+import argparse
+import contextlib
 import importlib
+import subprocess
 import sys
 from pathlib import Path
 
 from tests.benchmarks.harness import run
 
-print(
-    "| Job | npformula, ms | Others, ms | Times the fastest | Goal | Peak MB |\n| --- | ---: | --- | ---: | --- | ---: |"
+HEADINGS = (
+    "| Job | Ours, ms | Others, ms | Times the fastest | Goal | Peak MB |\n| --- | ---: | --- | ---: | --- | ---: |"
 )
-for path in sorted(Path(__file__).parent.glob("bench_*.py")):
-    for benchmark in importlib.import_module(f"tests.benchmarks.{path.stem}").BENCHMARKS:
-        if any(text in f"{path.stem} {benchmark.name}" for text in sys.argv[1:] or [""]):
-            print(run(benchmark), flush=True)
+
+
+@contextlib.contextmanager
+def one_core_busy():
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as spinner:
+        try:
+            yield
+        finally:
+            spinner.kill()
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m tests.benchmarks", description=__doc__)
+    parser.add_argument("texts", nargs="*", default=[""], help="run the jobs whose name or module holds one of these")
+    parser.add_argument("--busy", action="store_true", help="keep one core busy meanwhile")
+    options, disagreements = parser.parse_args(), 0
+    with one_core_busy() if options.busy else contextlib.nullcontext():
+        for path in sorted(Path(__file__).parent.glob("bench_*.py")):
+            jobs = importlib.import_module(f"tests.benchmarks.{path.stem}").BENCHMARKS
+            chosen = [job for job in jobs if any(text in f"{path.stem} {job.name}" for text in options.texts)]
+            if chosen:
+                print(f"\n### {path.stem}\n\n{HEADINGS}")
+            for job in chosen:
+                try:
+                    print(run(job), flush=True)
+                except AssertionError as disagreement:
+                    disagreements += 1
+                    print(f"| {job.name} | the answers differ |", flush=True)
+                    print(disagreement, file=sys.stderr)
+    sys.exit(bool(disagreements))
+
+
+main()

@@ -13,7 +13,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-BUDGET = 1.5  # seconds of repeats for each contender; one slow call may take longer
+BUDGET = 0.5  # seconds of repeats for each contender, of which the best counts
+LONG = 2.5  # a first call pays for loading, so unless it took this many seconds there is always a second
 
 R_PROGRAM = """
 suppressMessages({{ for (p in c("boot", "MASS", "nnet", "splines")) library(p, character.only = TRUE) }})
@@ -22,10 +23,10 @@ d <- list()
 d <- as.data.frame(d, check.names = FALSE)
 {setup}
 job <- function() {{ {job} }}
-best <- Inf; spent <- 0
-while (spent < {budget}) {{
+best <- Inf; spent <- 0; calls <- 0
+while (spent < {budget} || (calls < 2 && spent < {long})) {{
   start <- Sys.time(); answer <- suppressWarnings(job()); took <- as.numeric(Sys.time() - start, units = "secs")
-  best <- min(best, took); spent <- spent + took
+  best <- min(best, took); spent <- spent + took; calls <- calls + 1
 }}
 writeBin(c(best, as.numeric(unlist(answer))), "result")
 """
@@ -65,16 +66,15 @@ PREDICTORS = "x1 + x2 + x3 + x4 + x5 + x6 + x7 + x8 + f + g"
 
 
 def time_python(job, argument):
-    best, spent = np.inf, 0.0
+    times = []
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        while spent < BUDGET or np.isinf(best):
+        while sum(times) < (BUDGET if len(times) > 1 else LONG):
             start = time.perf_counter()
             answer = job(argument)
-            took = time.perf_counter() - start
-            best, spent = min(best, took), spent + took
+            times.append(time.perf_counter() - start)
     parts = answer if isinstance(answer, (list, tuple)) else [answer]
-    return best, np.concatenate([np.asarray(part, dtype=float).ravel(order="F") for part in parts])
+    return min(times), np.concatenate([np.asarray(part, dtype=float).ravel(order="F") for part in parts])
 
 
 def time_r(benchmark, frame):
@@ -90,7 +90,9 @@ def time_r(benchmark, frame):
                 column = np.where(factor.codes < 0, np.nan, factor.codes + 1.0)
             np.asarray(column, dtype=float).tofile(Path(folder, str(position)))
             columns.append(f'd[["{name}"]] <- {read}')
-        program = R_PROGRAM.format(columns="\n".join(columns), setup=benchmark.r_setup, job=benchmark.r, budget=BUDGET)
+        program = R_PROGRAM.format(
+            columns="\n".join(columns), setup=benchmark.r_setup, job=benchmark.r, budget=BUDGET, long=LONG
+        )
         Path(folder, "job.R").write_text(program)
         subprocess.run(
             [os.environ.get("RSCRIPT", "Rscript"), "job.R"], cwd=folder, check=True, stdout=subprocess.DEVNULL
