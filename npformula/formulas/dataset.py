@@ -138,14 +138,16 @@ class _OtherFrame:
         native = column.to_native()
         if column.dtype == narwhals.String:
             native = column.cast(narwhals.Enum(column.drop_nulls().unique().to_list())).to_native()
-        codes = native.to_physical().cast(int).fill_null(-1).to_numpy().astype(np.intp, copy=False)
+        physical = native.to_physical()
+        codes = (physical.cast(int).fill_null(-1) if physical.null_count() else physical).to_numpy().astype(np.intp)
         if isinstance(column.dtype, narwhals.Enum):
             return pd.Categorical.from_codes(codes, list(column.dtype.categories))
         # A Polars categorical numbers its values among those of every other such column.
-        present = native.drop_nulls().unique()
-        recoding = np.full(codes.max(initial=0) + 2, -1)
-        recoding[present.to_physical().to_numpy()] = np.arange(len(present))
-        return text_from_codes(recoding[codes], present.to_list())
+        examples = np.full(codes.max(initial=0) + 2, -1)
+        examples[codes] = np.arange(len(codes))
+        present = examples[:-1] >= 0
+        recoding = np.append(np.cumsum(present) - 1, -1)
+        return text_from_codes(recoding[codes], native.gather(examples[:-1][present]).to_list())
 
 
 def _column_name(key: Any) -> str:

@@ -72,7 +72,8 @@ def glum_glm(response, family, columns=(*NUMBERS, "f", "g"), weights=None):
         fit = GeneralizedLinearRegressor(family=family, drop_first=True, gradient_tol=1e-7).fit(x, d[response], prior)
         dispersion = None if family == "gaussian" else 1.0
         errors = fit.std_errors(x, d[response], sample_weight=prior, dispersion=dispersion, robust=False)
-        return np.r_[fit.intercept_, fit.coef_], errors
+        # Take off its small-sample correction.
+        return np.r_[fit.intercept_, fit.coef_], errors * np.sqrt(1 - len(errors) / len(d))
 
     return job
 
@@ -92,7 +93,7 @@ def regression(name, frame, family="gaussian", columns=(*NUMBERS, "f", "g"), *, 
         peers={
             peer: makers[peer](response, family, columns, weights) for peer in makers if peers is None or peer in peers
         },
-        tolerance=1e-3,  # glum's standard errors have a small-sample correction
+        tolerance=1e-4,
         **options,
     )
 
