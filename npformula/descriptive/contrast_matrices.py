@@ -12,6 +12,7 @@ from npformula.conditions import ArgumentError, DataError, flag, whole_number
 from npformula.descriptive.matrices import PartlyNamed
 from npformula.fits.fit import Fit
 from npformula.formulas.contrasts import Contrast, ContrastChoice, polynomial_scores
+from npformula.printing.settings import settings
 from npformula.rbase.columns import label_of, read_numbers, read_value
 from npformula.rbase.containers import Printable
 from npformula.rbase.show import list_text
@@ -27,8 +28,10 @@ class ContrastList(Printable, dict[str, PartlyNamed]):
         return list_text(self, digits)
 
 
-def contrasts(x: Any) -> PartlyNamed | ContrastList:
+def contrasts(x: Any, contrasts: bool = True) -> PartlyNamed | ContrastList:
     """Return the matrix that would code a factor, as R's ``contrasts`` does; for a fit, those that code its factors.
+
+    With ``contrasts=False`` a factor gets a column for every level.
 
     Examples
     --------
@@ -39,14 +42,19 @@ def contrasts(x: Any) -> PartlyNamed | ContrastList:
     Medium    0      1
     """
     if isinstance(x, Fit):
+        if not flag("contrasts", contrasts):
+            raise ArgumentError("contrasts=False applies to a factor, not to a fit")
         codings = {name: x.frame.codings[name] for name in x.frame.terms.predictors if name in x.frame.codings}
         return ContrastList({name: _matrix(each.contrast, list(each.levels)) for name, each in codings.items()})
     value = read_value(x, "x")
     if not isinstance(value, (Categories, Logical)):
         raise DataError("contrasts apply only to factors, text and logicals; see factor")
     factor = as_categories(value, limit=_MAX_LEVELS)
-    contrast = ContrastChoice().for_levels(factor.levels, "x", ordered=factor.ordered)
-    return _matrix(contrast, None if factor.ordered else list(factor.levels))
+    if not flag("contrasts", contrasts):
+        return _matrix(Contrast.indicators(factor.levels), list(factor.levels))
+    default = settings.contrasts[factor.ordered]
+    contrast = ContrastChoice(default).for_levels(factor.levels, "x")
+    return _matrix(contrast, None if default == "contr.poly" else list(factor.levels))
 
 
 def contr_treatment(n: Any, base: int = 1, *, contrasts: bool = True) -> PartlyNamed:
@@ -122,7 +130,7 @@ def contr_poly(n: Any, scores: Any = None, *, contrasts: bool = True) -> PartlyN
     [3,]  0.7925939  0.1961161
     """
     levels = [str(level) for level in _levels(n)]
-    matrix = _matrix(ContrastChoice("poly").for_levels(levels, "n", ordered=True), None)
+    matrix = _matrix(ContrastChoice("poly").for_levels(levels, "n"), None)
     if scores is not None:
         points = read_numbers(scores, "scores")
         if points.shape != (len(levels),) or not np.isfinite(points).all() or len(set(points)) < len(levels):
@@ -144,7 +152,7 @@ def _named(choice: ContrastChoice, n: Any, contrasts: bool) -> PartlyNamed:
     rows = _levels(n)
     levels = [str(level) for level in rows]
     if flag("contrasts", contrasts):
-        return _matrix(choice.for_levels(levels, "n", ordered=False), rows)
+        return _matrix(choice.for_levels(levels, "n"), rows)
     return _matrix(Contrast.indicators(levels), rows)
 
 

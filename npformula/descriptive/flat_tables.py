@@ -9,26 +9,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from npformula.conditions import ArgumentError
+from npformula.conditions import ArgumentError, FormulaError
 from npformula.descriptive.margins import dimensions
-from npformula.descriptive.tabulation import table
+from npformula.descriptive.tabulation import table, xtabs
+from npformula.formulas.parser import parse_formula, sides
+from npformula.formulas.syntax import backticked
 from npformula.printing.numbers import format_numbers
 from npformula.printing.text import pad, text_width
 from npformula.rbase.containers import Table
 from npformula.rbase.show import labels_of
-from npformula.rbase.tables import Counts, CrossTable, Grid, bare_label
+from npformula.rbase.tables import Grid, Tabulated
+from npformula.rbase.values import bare_label
 
 
-class FlatTable(Table):
+class FlatTable(Tabulated, Table):
     """A table whose rows and columns each run over the combinations of some dimensions."""
 
     @property
     def _constructor(self) -> Callable[..., FlatTable]:
         return FlatTable
-
-    def as_data_frame(self, response_name: str = "Freq") -> Table:
-        """Return a row for each cell."""
-        return Grid.read(self).long_form(response_name)
 
     def r_text(self, digits: int | None = None) -> str:
         values = self.to_numpy()
@@ -49,7 +48,7 @@ def ftable(*x: Any, row_vars: Any = None, col_vars: Any = None, **named: Any) ->
 
     Parameters
     ----------
-    x, named : a table, or what `table` takes.
+    x, named : a table, what `table` takes, or a formula ``"across ~ down"`` and a table or frame.
     row_vars, col_vars : the dimensions down the side and across the top, by name or by number from 1. By default the
         last goes across. Any that are in neither, when both are given, are summed over.
 
@@ -65,7 +64,11 @@ def ftable(*x: Any, row_vars: Any = None, col_vars: Any = None, **named: Any) ->
     8   0     12  0
         1      2  0
     """
-    is_table = len(x) == 1 and not named and isinstance(x[0], (Counts, CrossTable, FlatTable))
+    if len(x) == 2 and isinstance(x[0], str):
+        if row_vars is not None or col_vars is not None or named:
+            raise ArgumentError("with a formula, ftable takes only the data")
+        return _by_formula(*x)
+    is_table = len(x) == 1 and not named and isinstance(x[0], Tabulated)
     grid = Grid.read(x[0] if is_table else table(*x, **named))
     every = range(grid.values.ndim)
     down, across = dimensions(grid, row_vars, "row_vars"), dimensions(grid, col_vars, "col_vars")
@@ -83,6 +86,16 @@ def ftable(*x: Any, row_vars: Any = None, col_vars: Any = None, **named: Any) ->
         for part in (down, across)
     )
     return FlatTable(values, index=rows, columns=columns)
+
+
+def _by_formula(formula: str, data: Any) -> FlatTable:
+    tree = parse_formula(formula)
+    across, down = (() if side is None else side.names for side in sides(tree))
+    if not across or tree.functions or "-" in {mark for node in tree.walk() for mark in getattr(node, "operators", ())}:
+        raise FormulaError("the formula for ftable has names joined by + on both sides, as in 'a ~ b + c'")
+    if not isinstance(data, Tabulated):
+        data = xtabs("~ " + " + ".join(map(backticked, ["."] if "." in tree.names else tree.names)), data)
+    return ftable(data, row_vars=None if down == (".",) else down, col_vars=None if across == (".",) else across)
 
 
 def _sparse_labels(index: pd.Index) -> list[tuple[str, list[str]]]:

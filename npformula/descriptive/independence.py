@@ -7,7 +7,7 @@ import functools
 import numpy as np
 import scipy
 
-from npformula.printing.numbers import format_number, format_p_values, mark_undefined
+from npformula.printing.numbers import format_number, format_p_values, mark_undefined, zap_small
 from npformula.printing.settings import model_digits
 from npformula.rbase.containers import Printable
 from npformula.rbase.tables import Grid
@@ -36,7 +36,7 @@ class TableSummary(Printable):
         lines = [f"Number of cases in table: {format_number(self.n_cases)} ", f"Number of factors: {self.n_vars} "]
         if self.n_vars > 1:
             digits = model_digits(digits)
-            statistic = format_number(self.statistic, digits)
+            statistic = format_number(zap_small(self.statistic, digits), 15)
             p_value = format_p_values(self.p_value, digits, smallest=0)[0]
             lines += [
                 "Test for independence of all factors:",

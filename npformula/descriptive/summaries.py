@@ -11,19 +11,18 @@ import pandas as pd
 
 from npformula.conditions import ArgumentError, NotApplicableError, suggestion, whole_number
 from npformula.core.arrays import Floats
-from npformula.descriptive.flat_tables import FlatTable
 from npformula.descriptive.independence import TableSummary
 from npformula.descriptive.inputs import as_frame
-from npformula.descriptive.quantiles import QUARTILES, known_values, sample_quantiles
 from npformula.printing.layout import layout_matrix, layout_named_vector
 from npformula.printing.numbers import UNDEFINED, format_numbers, signif, zap_small
 from npformula.printing.settings import model_digits
 from npformula.printing.text import escape, pad, quote, text_width
 from npformula.rbase.columns import read_value
 from npformula.rbase.containers import Table, Vector
+from npformula.rbase.quantiles import QUARTILES, known_values, sample_quantiles
 from npformula.rbase.show import labels_of
-from npformula.rbase.tables import Counts, CrossTable, Grid
-from npformula.rbase.values import Categories, Instants, Logical, as_categories
+from npformula.rbase.tables import Grid, Tabulated
+from npformula.rbase.values import SECONDS_A_DAY, Categories, Instants, Logical, as_categories
 
 _STATISTICS = ["Min.", "1st Qu.", "Median", "Mean", "3rd Qu.", "Max."]
 _MISSING = "NA's"
@@ -91,7 +90,7 @@ def summarise(x: Any, *positional: Any, **options: Any) -> Any:
         raise ArgumentError(
             f"summary has no option '{name}'{suggestion(name, known) or '; it takes ' + ', '.join(known)}"
         )
-    if isinstance(x, (Counts, CrossTable, FlatTable)):
+    if isinstance(x, Tabulated):
         if options:
             raise ArgumentError("the summary of a contingency table takes no options")
         return TableSummary(Grid.read(x))
@@ -145,8 +144,8 @@ def _summarise_column(
     known = known_values(np.asarray(value))
     statistics: Any = _statistics(known, whole_number("quantile_type", quantile_type, 1, 9))
     if isinstance(value, Instants):
-        are_dates = not (known % 86400).any()
-        statistics = pd.to_datetime(statistics // 86400 * 86400 if are_dates else statistics, unit="s")
+        are_dates = not (known % SECONDS_A_DAY).any()
+        statistics = pd.to_datetime(statistics // SECONDS_A_DAY * SECONDS_A_DAY if are_dates else statistics, unit="s")
     elif getattr(dtype, "kind", "") == "m":
         statistics = pd.to_timedelta(statistics, unit="s").round("us")
     elif digits is not None:

@@ -11,13 +11,15 @@ import pandas as pd
 from npformula.conditions import ArgumentError, DataError, FormulaError, choose, flag, listing, name_in, users_frame
 from npformula.descriptive.inputs import as_frame
 from npformula.fits.call import Call, model_function
-from npformula.formulas.builder import chosen_rows
+from npformula.formulas.builder import chosen_rows, without_r_prefix
 from npformula.formulas.evaluator import Evaluator
 from npformula.formulas.syntax import Name
 from npformula.rbase.columns import as_numbers, label_of, read_value
 from npformula.rbase.labels import match_labels
-from npformula.rbase.tables import MISSING_LEVEL, Counts, CrossTable, Grid, cross_tabulate
+from npformula.rbase.tables import Counts, CrossTable, Grid, check_table_size, cross_tabulate
 from npformula.rbase.values import Categories, Logical, Matrix, Value, as_categories, is_missing, take
+
+_ROWS_SAMPLED = 20_000  # two columns that differ in each of these make too many cells
 
 
 def table(
@@ -57,13 +59,14 @@ def table(
     if len(names) != len(pairs):
         raise ArgumentError(f"'dnn' needs a name for each of the {len(pairs)} dimensions")
     index = next((column.index for _, column in pairs if isinstance(column, pd.Series)), None)
-    axes = []
+    values = []
     for name, column in pairs:
         label = name or "factor"
         if isinstance(column, pd.Series) and index is not None and len(column) != len(index):
             raise DataError(f"all arguments must have the same length, not {len(index)} and {len(column)}")
-        axis = _read_factor(column if index is None else match_labels(column, index, label), label)
-        axes.append(_dimension(axis, use_na, excluded))
+        values.append(_read_column(column if index is None else match_labels(column, index, label), label))
+    _refuse_huge(values)
+    axes = [_dimension(as_categories(value), use_na, excluded) for value in values]
     return cross_tabulate(axes, [name or None for name in names]).labelled()
 
 
@@ -108,7 +111,7 @@ def xtabs(
     if subset is not None:
         rows = chosen_rows(subset, call.environment)
         values = [take(value, rows) for value in values]
-    action = choose("na_action", str(na_action).removeprefix("na.").removeprefix("na_"), ["pass", "omit", "fail"])
+    action = choose("na_action", without_r_prefix(na_action), ["pass", "omit", "fail"])
     if action != "pass" and (incomplete := np.logical_or.reduce([is_missing(value) for value in values])).any():
         if action == "fail":
             raise DataError("there are missing values, and na_action is 'fail'")
@@ -116,6 +119,8 @@ def xtabs(
 
     use_na, excluded = "ifany" if flag("add_na", add_na) else "no", _read_exclusions(exclude)[0]
     drop_unused = flag("drop_unused_levels", drop_unused_levels)
+    if not drop_unused and subset is None:  # otherwise few of the levels may be left
+        _refuse_huge(values[: len(nodes)])
     axes = [_dimension(_as_factor(value, drop_unused=drop_unused), use_na, excluded) for value in values[: len(nodes)]]
     names = [node.name if isinstance(node, Name) else node.text for node in nodes]
     if terms.response is None:
@@ -140,8 +145,20 @@ def _read_exclusions(exclude: Any) -> tuple[set[str], bool]:
     return {label_of(item) for item in items if not pd.isna(item)}, any(map(pd.isna, items))
 
 
-def _read_factor(column: Any, name: str) -> Categories:
-    """Return a vector as a factor. Codes and small integers are counted as they are, without a search."""
+def _refuse_huge(values: list[Value]) -> None:
+    """Refuse a table of identifiers or measurements before their levels are written out and sorted, which is slow."""
+    check_table_size(
+        [
+            len(value.levels)
+            if isinstance(value, Categories)
+            else len(pd.unique(as_numbers(value, "x").ravel()[:_ROWS_SAMPLED]))
+            for value in values
+        ]
+    )
+
+
+def _read_column(column: Any, name: str) -> Value:
+    """Read a vector to be counted. Codes and small integers are counted as they are, without a search."""
     dtype = getattr(column, "dtype", None)
     if isinstance(dtype, pd.CategoricalDtype):
         factor = getattr(column, "array", column)
@@ -157,7 +174,7 @@ def _read_factor(column: Any, name: str) -> Categories:
             codes = shifted if occurs.all() else (np.cumsum(occurs) - 1).take(shifted)
             return Categories(codes, tuple(map(str, (np.flatnonzero(occurs) + low).tolist())))
     value = read_value(column, name)
-    return _as_factor(value, drop_unused=False) if isinstance(value, Logical) else as_categories(value)
+    return _as_factor(value, drop_unused=False) if isinstance(value, Logical) else value
 
 
 def _as_factor(value: Value, *, drop_unused: bool) -> Categories:
@@ -170,6 +187,5 @@ def _as_factor(value: Value, *, drop_unused: bool) -> Categories:
 def _dimension(axis: Categories, use_na: str, excluded: set[str]) -> Categories:
     """Give missing values a level if they are to be counted, and take away the excluded levels."""
     if use_na == "always" or (use_na == "ifany" and axis.codes.min(initial=0) < 0):
-        codes = np.where(axis.codes < 0, np.intp(len(axis.levels)), axis.codes)
-        axis = replace(axis, codes=codes, levels=(*axis.levels, MISSING_LEVEL))
+        axis = axis.with_missing_level()
     return axis.with_levels(level for level in axis.levels if level not in excluded) if excluded else axis

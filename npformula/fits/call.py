@@ -6,7 +6,7 @@ import functools
 import inspect
 import numbers
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
@@ -14,7 +14,7 @@ import numpy as np
 
 from npformula.conditions import ArgumentError, DataError, suggestion
 from npformula.core.arrays import Integers
-from npformula.formulas.builder import build_frame
+from npformula.formulas.builder import build_frame, without_r_prefix
 from npformula.formulas.dataset import Dataset, snapshot
 from npformula.formulas.environment import Environment
 from npformula.formulas.frame import ModelFrame
@@ -23,6 +23,7 @@ from npformula.formulas.scope import Scope
 from npformula.formulas.smooths import refuse_smooths
 from npformula.formulas.syntax import Apply, Constant, Name, Node
 from npformula.formulas.terms import Terms, read_terms, updated_formula
+from npformula.printing.settings import settings
 from npformula.rbase.containers import Printable
 
 Options = ParamSpec("Options")
@@ -74,6 +75,8 @@ class Call(Printable):
     environment: Environment
     arguments: dict[str, Any]
     names: dict[str, str]  # how to show the data, and any argument that is not a literal
+    # The option as it stood, so that a refit, in any process, codes factors alike.
+    default_contrasts: tuple[str, str] = field(default_factory=lambda: settings.contrasts)
 
     @classmethod
     def capture(cls, function: Any, formula: Node, data: Any, options: Mapping[str, Any]) -> Call:
@@ -105,7 +108,12 @@ class Call(Printable):
         """Build the model frame, with whichever of subset, weights, offset, na_action and contrasts were given."""
         given = {name: self.arguments[name] for name in _FRAME_ARGUMENTS if name in self.arguments}
         frame = build_frame(
-            terms or self.terms, self.environment, drop_levels=drop_levels, matrix_offset=matrix_offset, **given
+            terms or self.terms,
+            self.environment,
+            default_contrasts=self.default_contrasts,
+            drop_levels=drop_levels,
+            matrix_offset=matrix_offset,
+            **given,
         )
         if not smooths:
             refuse_smooths(frame.memories, self.function.__name__)
@@ -166,7 +174,7 @@ class Call(Printable):
             environment = replace(Environment.without_data(variables, functions, self.formula.names), rows=old.rows)
             if not environment.size and not variables:
                 raise DataError(f"no data were given, and '{self.formula.text}' names no variable of yours")
-        return Call(self.function, self.formula, environment, arguments, names)
+        return replace(self, environment=environment, arguments=arguments, names=names)
 
 
 def is_literal(value: Any) -> bool:
@@ -182,7 +190,7 @@ def as_r_code(name: str, value: Any) -> Node:
     """Write a literal argument as it would be typed in R. An object can do so by defining ``r_code(self)``."""
     if isinstance(value, str):
         if name == "na_action":
-            return Name("na." + value.removeprefix("na.").removeprefix("na_"))
+            return Name("na." + without_r_prefix(value))
         return parse(value) if name in _EXPRESSIONS else Constant(value)
     if isinstance(value, (bool, np.bool_)):
         return Constant(bool(value), str(value).upper())

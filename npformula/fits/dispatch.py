@@ -6,11 +6,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from npformula.conditions import NotApplicableError
-from npformula.fits.fit import Fit
+from npformula.fits.fit import Fit, FormulaText
 
 
 def call_method(name: str, target: Any, args: Sequence[Any], options: Mapping[str, Any]) -> Any:
     """Call the method `name`; on a summary, where it may be a plain attribute, return that."""
+    if isinstance(target, str) and name == "update":
+        target = FormulaText(target)
     if isinstance(target, Fit) and not hasattr(type(target), name):
         raise target.not_applicable(name)
     if not (type(target).__module__.startswith("npformula.") and hasattr(target, name)):

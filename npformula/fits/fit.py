@@ -13,11 +13,17 @@ from npformula.core.arrays import Floats, Integers
 from npformula.fits.call import Call
 from npformula.formulas.design import Design
 from npformula.formulas.frame import ModelFrame
+from npformula.formulas.parser import parse_formula
+from npformula.formulas.terms import updated_formula
 from npformula.rbase.containers import Printable, Table
 
 
 class FormulaText(str):
     """A formula: an ordinary string that shows without quotes."""
+
+    def update(self, formula: str) -> FormulaText:
+        """Return the formula changed by another, in which a dot stands for the old side."""
+        return FormulaText(updated_formula(parse_formula(self), parse_formula(formula)).text)
 
     def r_text(self, digits: int | None = None) -> str:
         return str(self)

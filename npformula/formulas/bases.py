@@ -63,7 +63,8 @@ class Polynomials:
 
 
 @r_function("poly", "polym")
-def poly(memory: Memory, *parts: Value, degree: Any = None, raw: Any = False) -> Matrix:
+def poly(memory: Memory, *parts: Value, degree: Any = None, raw: Any = False, simple: Any = False) -> Matrix:
+    flag(simple, "simple")  # in R it drops what prediction needs, which is kept here
     if degree is None and len(parts) > 1 and len(numbers(parts[-1])) == 1:
         parts, degree = parts[:-1], parts[-1]
     order = whole_number("degree", number(1 if degree is None else degree, "degree"), 1, _MAX_DEGREE)

@@ -20,6 +20,7 @@ from npformula.formulas.parser import parse
 from npformula.formulas.registry import vector
 from npformula.formulas.syntax import Name, backticked
 from npformula.formulas.terms import Terms
+from npformula.printing.settings import Settings
 from npformula.rbase.columns import as_numbers, read_value
 from npformula.rbase.text_checks import check_text
 from npformula.rbase.values import (
@@ -46,6 +47,7 @@ def build_frame(
     offset: Any = None,
     na_action: str = "omit",
     contrasts: Mapping[str, Any] | None = None,
+    default_contrasts: tuple[str, str] = Settings.contrasts,
     drop_levels: bool = True,
     matrix_offset: bool = False,
     keep_missing: bool = False,
@@ -64,7 +66,7 @@ def build_frame(
         if given is not None:
             # Weights are not part of the design, so what they learn is not remembered with it.
             reader = evaluator if name == _OFFSET else Evaluator(environment)
-            values[name] = vector(_by_row(given, reader, name.strip("()")), name.strip("()"))
+            values[name] = vector(reader.argument(given, name.strip("()")), name.strip("()"))
 
     chosen = None if subset is None else chosen_rows(subset, environment)
     if chosen is not None:
@@ -96,7 +98,7 @@ def build_frame(
         variables,
         _checked_weights(vector(values[_WEIGHTS])) if weights is not None else None,
         total_offset(offsets, matrix=matrix_offset),
-        _codings(variables, contrasts or {}),
+        _codings(variables, contrasts or {}, default_contrasts),
         evaluator.memories,
         offset,
     )
@@ -104,10 +106,6 @@ def build_frame(
 
 def without_r_prefix(na_action: Any) -> Any:
     return na_action.removeprefix("na.").removeprefix("na_") if isinstance(na_action, str) else na_action
-
-
-def _by_row(given: Any, evaluator: Evaluator, name: str) -> Value:
-    return evaluator.column(parse(given)) if isinstance(given, str) else evaluator.environment.by_row(given, name)
 
 
 def chosen_rows(subset: Any, environment: Environment) -> Integers:
@@ -197,7 +195,9 @@ def _checked_weights(weights: Floats) -> Floats:
     return weights.copy()
 
 
-def _codings(variables: Mapping[str, Value], contrasts: Mapping[str, Any]) -> dict[str, FactorCoding]:
+def _codings(
+    variables: Mapping[str, Value], contrasts: Mapping[str, Any], defaults: tuple[str, str]
+) -> dict[str, FactorCoding]:
     factors = {name: value for name, value in variables.items() if isinstance(value, Categories)}
     if not isinstance(contrasts, Mapping):
         raise ArgumentError("'contrasts' must be a dict, such as {'group': 'contr.sum'}")
@@ -212,5 +212,6 @@ def _codings(variables: Mapping[str, Value], contrasts: Mapping[str, Any]) -> di
         choice = (
             ContrastChoice.read(asked[name], factor, name) if name in asked else factor.contrast or ContrastChoice()
         )
-        codings[name] = FactorCoding(factor.levels, choice.for_levels(factor.levels, name, ordered=factor.ordered))
+        contrast = choice.or_default(defaults[factor.ordered]).for_levels(factor.levels, name)
+        codings[name] = FactorCoding(factor.levels, contrast)
     return codings

@@ -9,23 +9,41 @@ from itertools import product
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from npformula.conditions import DataError, whole_number
-from npformula.formulas.contrasts import NAMED_CONTRASTS, ContrastChoice
+from npformula.conditions import DataError, choose, whole_number
+from npformula.formulas.contrasts import ContrastChoice
 from npformula.formulas.operators import check_lengths
 from npformula.formulas.registry import Memory, Reliance, flag, number, r_function, vector, word
-from npformula.rbase.factors import interval_edges, intervals, make_factor, move_level_first, texts_of
+from npformula.printing.settings import NAMED_CONTRASTS
+from npformula.rbase.factors import (
+    balanced_factor,
+    excluding,
+    interval_edges,
+    intervals,
+    labelled_intervals,
+    make_factor,
+    move_level_first,
+    texts_of,
+)
 from npformula.rbase.values import MAX_LEVELS, Categories, Logical, Matrix, Value, as_categories
 
+_NA = np.array([np.nan])
 
-@r_function("factor")
+
+@r_function("factor", takes_null=("exclude",))
 def factor(
-    memory: Memory, x: Value, levels: Value | None = None, labels: Value | None = None, ordered: Any = None
+    memory: Memory,
+    x: Value,
+    levels: Value | None = None,
+    labels: Value | None = None,
+    exclude: Any = _NA,
+    ordered: Any = None,
 ) -> Categories:
-    categories = as_categories(x, limit=MAX_LEVELS)
+    categories = excluding(as_categories(x, limit=MAX_LEVELS), exclude)
     names = None if labels is None else texts_of(labels)
     if levels is not None:
-        kept = texts_of(levels)
+        kept = texts_of(excluding(as_categories(levels), exclude))
     else:
         learnt = memory.keep(categories.used_levels, Reliance.NONE)
         kept = list(categories.starting_with(learnt).levels)
@@ -56,12 +74,39 @@ def as_ordered(memory: Memory, x: Value) -> Categories:
 
 @r_function("relevel")
 def relevel(x: Value, ref: Value) -> Categories:
-    """A numeric `ref` counts the levels from 1, as in R."""
     if not isinstance(x, Categories):
         raise DataError("relevel is only for factors; write relevel(factor(x), ref = ...)")
-    if isinstance(ref, Categories):
-        return move_level_first(x, word(ref, "ref"))
-    return move_level_first(x, x.levels[whole_number("ref", number(ref, "ref"), 1, len(x.levels)) - 1])
+    return move_level_first(x, word(ref, "ref") if isinstance(ref, Categories) else number(ref, "ref"))
+
+
+@r_function("reorder", quotes=("fun",))
+def reorder(memory: Memory, x: Value, by: Value, fun: Any = "mean") -> Categories:
+    """Sort the levels by a summary of `by`; those with a missing one come last."""
+    groups, values = as_categories(x, limit=MAX_LEVELS), vector(by, "X")
+    if len(groups) != len(values):
+        raise DataError("the variables differ in length")
+    statistic = choose("FUN", word(fun, "FUN"), ["mean", "median", "sum", "min", "max"])
+
+    def sorted_levels() -> list[str]:
+        scores = pd.Series(values).groupby(groups.codes).agg(statistic).reindex(range(len(groups.levels)))
+        scores = scores.where(groups.counts(np.isnan(values).astype(float)) == 0)
+        return [groups.levels[code] for code in np.argsort(scores.to_numpy(), kind="stable")]
+
+    return replace(groups.starting_with(memory.keep(sorted_levels)), is_text=False)
+
+
+@r_function("addNA")
+def add_missing_level(memory: Memory, x: Value) -> Categories:
+    return factor(memory, x, exclude=None)
+
+
+@r_function("gl", by_row=False)
+def gl(
+    n: Value, k: Value, length: Value | None = None, labels: Value | None = None, ordered: Any = False
+) -> Categories:
+    size = None if length is None else number(length, "length")
+    names = None if labels is None else texts_of(labels)
+    return balanced_factor(number(n, "n"), number(k, "k"), size, names, flag(ordered, "ordered"))
 
 
 @r_function("interaction")
@@ -92,18 +137,9 @@ def cut(
 ) -> Value:
     values, given = vector(x), vector(breaks, "breaks")
     edges = memory.keep(lambda: interval_edges(values, given), Reliance.OTHER if len(given) == 1 else Reliance.NONE)
-    as_codes = isinstance(labels, Logical)
-    result = intervals(
-        values,
-        edges,
-        None if labels is None or as_codes else texts_of(labels),
-        flag(include_lowest, "include.lowest"),
-        flag(right, "right"),
-        whole_number("dig.lab", number(dig_lab, "dig.lab"), 1, 17),
-    )
-    if as_codes:
-        return np.where(result.codes < 0, np.nan, result.codes + 1.0)
-    return replace(result, ordered=flag(ordered_result, "ordered_result"))
+    digits = whole_number("dig.lab", number(dig_lab, "dig.lab"), 1, 17)
+    binned = intervals(values, edges, flag(include_lowest, "include.lowest"), flag(right, "right"), digits)
+    return labelled_intervals(binned, labels, flag(ordered_result, "ordered_result"))
 
 
 @r_function("C", quotes=("contr",))
@@ -126,7 +162,7 @@ def with_contrast(
 def _contrast_matrix(kind: str, n: Value, base: Value | None = None) -> Matrix:
     levels = [str(level + 1) for level in range(whole_number("n", number(n, "n"), 2, 1000))]
     choice = ContrastChoice(kind, base=None if base is None else whole_number("base", number(base, "base"), 1))
-    contrast = choice.for_levels(levels, "n", ordered=False)
+    contrast = choice.for_levels(levels, "n")
     return Matrix(contrast.matrix, contrast.names)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,10 +11,10 @@ import pandas as pd
 
 from npformula.conditions import ArgumentError, DataError, choose, whole_number
 from npformula.core.arrays import Floats, Integers
+from npformula.printing.settings import NAMED_CONTRASTS
 from npformula.rbase.columns import read_value
-from npformula.rbase.values import Categories, Matrix
+from npformula.rbase.values import Categories, Matrix, bare_label
 
-NAMED_CONTRASTS = ("contr.treatment", "contr.sum", "contr.helmert", "contr.poly", "contr.SAS")
 _MAX_DENSE_LEVELS = 10_000
 _MAX_POLYNOMIAL_LEVELS = 95
 
@@ -31,7 +31,7 @@ class Contrast:
     @classmethod
     def indicators(cls, levels: Sequence[str], omit: int | None = None) -> Contrast:
         codes = [code for code in range(len(levels)) if code != omit]
-        return cls(len(levels), tuple(levels[code] for code in codes), np.array(codes, dtype=np.intp))
+        return cls(len(levels), tuple(bare_label(levels[code]) for code in codes), np.array(codes, dtype=np.intp))
 
     @property
     def matrix(self) -> Floats:
@@ -72,7 +72,11 @@ class ContrastChoice:
         numbered = isinstance(given, pd.DataFrame) and isinstance(given.columns, pd.RangeIndex)
         return cls(Matrix(value.values) if numbered else value)
 
-    def for_levels(self, levels: Sequence[str], label: str, *, ordered: bool) -> Contrast:
+    def or_default(self, default: str) -> ContrastChoice:
+        """Return this choice, or the coding named `default` if it leaves that open."""
+        return replace(self, kind=default) if self.kind is None and self.base is None else self
+
+    def for_levels(self, levels: Sequence[str], label: str) -> Contrast:
         count = len(levels)
         if count < 2:
             raise DataError(
@@ -82,7 +86,7 @@ class ContrastChoice:
         if isinstance(self.kind, Matrix):
             contrast = self._given(self.kind, count, label)
         else:
-            name = self.kind or ("poly" if ordered and self.base is None else "treatment")
+            name = self.kind or "treatment"
             contrast = self._named(
                 choose("contrasts", "contr." + name.removeprefix("contr."), NAMED_CONTRASTS), levels, label
             )

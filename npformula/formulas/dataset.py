@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from npformula.conditions import DataError, listing, suggestion
+from npformula.formulas.syntax import backticked
 from npformula.rbase.columns import index_items, label_of, read_value, text_from_codes
 from npformula.rbase.datasets import row_names
 from npformula.rbase.labels import match_labels
@@ -90,6 +91,8 @@ class Dataset:
         nearest = suggestion(name, self._keys)
         if not nearest and sum(column.startswith("Unnamed: ") for column in self._keys) > len(self._keys) / 2:
             return "; most columns have no name, so the headings may be on a later line: see skiprows="
+        if any(f"'{column}'?" in nearest and backticked(column) != column for column in self._keys):
+            return f"{nearest} Write it in backticks"
         return nearest or (f"; the columns are {listing(self._keys)}" if self._keys else "")
 
     def value(self, name: str) -> Value:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import pickle
+import string
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -18,7 +19,13 @@ from npformula.rbase.columns import read_instants, read_value
 from npformula.rbase.labels import match_labels
 from npformula.rbase.values import Categories, Instants, Logical, Value, WholeNumbers, as_categories, is_missing, take
 
-_CONSTANTS: dict[str, Value] = {"pi": np.array([np.pi]), "T": Logical(np.ones(1)), "F": Logical(np.zeros(1))}
+_CONSTANTS: dict[str, Value] = {
+    "pi": np.array([np.pi]),
+    "T": Logical(np.ones(1)),
+    "F": Logical(np.zeros(1)),
+    "letters": Categories.from_labels(np.arange(26), string.ascii_lowercase),
+    "LETTERS": Categories.from_labels(np.arange(26), string.ascii_uppercase),
+}
 _PYTHON_WORDS = {"True": "TRUE", "False": "FALSE", "None": "NULL", "np.pi": "pi", "np.nan": "NA", "np.inf": "Inf"}
 
 
@@ -76,12 +83,15 @@ class Environment:
         if name in self.data:
             return self._shown(self.data.value(name))
         if name in self.variables:
-            item = self.variables[name]
-            return self.by_row(item, name) if self.varies_by_row(name) else read_value(item, name)
+            return self.part_of(name, self.variables[name])
         if name in _CONSTANTS:
             return _CONSTANTS[name]
         hint = f"; in a formula write {_PYTHON_WORDS[name]}" if name in _PYTHON_WORDS else self.data.hint(name)
         raise FormulaError(f"object '{name}' not found among the data's columns or your variables{hint}")
+
+    def part_of(self, name: str, part: Any) -> Value:
+        """Read `part`, which is the caller's variable `name` or some of its columns."""
+        return self.by_row(part, name) if self.varies_by_row(name) else read_value(part, name)
 
     def varies_by_row(self, name: str) -> bool:
         """Whether `name` is a column, or a variable with a value for each row, not a setting such as a degree."""

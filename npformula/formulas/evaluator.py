@@ -8,18 +8,29 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from npformula.conditions import ArgumentError, DataError, FormulaError, suggestion, warn
-from npformula.formulas import bases, categorical, functions, powers, recoding, smooths  # noqa: F401 - fill the table
+from npformula.formulas import bases, categorical, conversions, functions, powers, recoding, smooths, vectors  # noqa: F401 - fill the table
 from npformula.formulas.environment import Environment
+from npformula.formulas.indexing import indexed, positions
 from npformula.formulas.operators import apply_binary, apply_unary
+from npformula.formulas.parser import parse
 from npformula.formulas.registry import FUNCTIONS, Memory, Reliance, RFunction
-from npformula.formulas.syntax import Apply, Chain, Constant, Group, Name, Node, Unary
-from npformula.rbase.columns import read_value
-from npformula.rbase.values import Categories, Logical, Value, is_missing, to_pandas
+from npformula.formulas.syntax import INDEXING, Apply, Chain, Constant, Group, Name, Node, Unary, is_omitted
+from npformula.rbase.columns import label_of, read_value
+from npformula.rbase.values import Categories, Logical, Matrix, Value, is_missing, on_one_clock, to_pandas
 
 _PYTHON_MODULES = ("np.", "numpy.", "math.", "pd.")
-_PYTHON_FUNCTIONS = {"where": "ifelse", "maximum": "pmax", "minimum": "pmin", "ceil": "ceiling", "std": "sd"}
+_PYTHON_FUNCTIONS = {
+    "where": "ifelse",
+    "maximum": "pmax",
+    "minimum": "pmin",
+    "ceil": "ceiling",
+    "std": "sd",
+    "center": "scale",
+    "standardize": "scale",
+}
 
 
 def is_known_function(name: str) -> bool:
@@ -41,11 +52,16 @@ class Evaluator:
             with np.errstate(all="ignore"):
                 value = self.vector(node)
         if len(value) != self.environment.size:
+            advice = "; to pick rows use subset=" if "[" in node.functions else ""
             raise DataError(
                 f"variable lengths differ: '{node.text}' has {len(value)} values, "
-                f"but the data have {self.environment.size} rows"
+                f"but the data have {self.environment.size} rows{advice}"
             )
         return value
+
+    def argument(self, given: Any, name: str) -> Value:
+        """Read an argument that has a value for each row: an array, a Series, or a string holding an expression."""
+        return self.column(parse(given)) if isinstance(given, str) else self.environment.by_row(given, name)
 
     def vector(self, node: Node) -> Value:
         value = self._evaluate(node)
@@ -68,9 +84,38 @@ class Evaluator:
                 for symbol, operand in zip(symbols, operands[1:], strict=True):
                     result = self._explained(node, apply_binary, symbol, result, self.vector(operand))
                 return result
+            case Apply(bracket) if bracket in INDEXING:
+                return self._index(node)
+            case Apply("nrow", (Name(name),)) if self.environment.varies_by_row(name):
+                return np.array([float(self.environment.data.size)])
         assert isinstance(node, Apply)
         function = FUNCTIONS.get(node.function.rpartition("::")[2])
         return self._call_users(node) if function is None else self._call(node, function)
+
+    def _index(self, node: Apply) -> Value:
+        target, *given = node.arguments
+        indices = [self._evaluate(index) for index in given]
+        for index, value in zip(given, indices, strict=True):
+            if index.names and isinstance(value, (np.ndarray, Matrix)):
+                raise FormulaError(
+                    f"in {node.text}: R counts from 1 and Python from 0, so numbers in an index must be written out; "
+                    "to pick rows use subset="
+                )
+        name = target.name if isinstance(target, Name) and target.name not in self.environment.data else ""
+        frame = self.environment.variables.get(name)
+        if isinstance(frame, pd.DataFrame) and 1 <= len(indices) <= 2 and indices[-1] is not None:
+            # A frame may mix numbers and text, so its columns are picked before it is read.
+            names = list(map(label_of, frame.columns))
+            columns = self._explained(node, positions, indices[-1], len(names), names)
+            part = frame.iloc[:, columns[0] if len(columns) == 1 else columns]
+            whole = self.environment.part_of(name, part)
+            indices = [indices[0] if len(indices) == 2 else None] + [None] * isinstance(whole, Matrix)
+        else:
+            whole = self.vector(target)
+        if indices and indices[0] is not None:
+            self.memories.setdefault(node.text, Memory()).reliance = Reliance.OTHER
+        result: Value = self._explained(node, indexed, whole, indices)
+        return result
 
     def _call(self, node: Apply, function: RFunction) -> Value:
         memory = self.memories.setdefault(node.text, Memory())
@@ -83,11 +128,15 @@ class Evaluator:
             else self._evaluate(argument)
             for position, argument in enumerate(node.arguments)
         ]
+        values = on_one_clock(values)
         if node.function != "c" and any(values[position] is None for position in positional):
             raise FormulaError(f"in {node.text}: an argument that must be a vector is NULL")
         arguments: list[Any] = [values[position] for position in positional]
         keywords: dict[str, Any] = {
-            name: values[position] for name, position in named.items() if values[position] is not None
+            name: values[position]
+            for name, position in named.items()
+            if values[position] is not None
+            or (name in function.takes_null and not is_omitted(node.arguments[position]))
         }
         parameters = function.signature.parameters
         if "memory" in parameters:
@@ -196,4 +245,6 @@ def _function_hint(node: Apply) -> str:
     bare = _PYTHON_FUNCTIONS.get(bare, bare)
     if bare in FUNCTIONS:
         return f"; formulas are R, so write {Apply(bare, node.arguments, node.keywords).text}"
-    return suggestion(bare, FUNCTIONS)
+    if bare in ("lag", "diff"):
+        return "; make the column first, with pandas' .shift() or .diff()"
+    return suggestion(bare, FUNCTIONS) or "; you can define it as a Python function"

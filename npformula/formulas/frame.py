@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from formulaic import ModelSpec
 
-from npformula.conditions import DataError, FormulaError, listing
+from npformula.conditions import DataError, FormulaError, holding_warnings, listing
 from npformula.core.arrays import Booleans, Floats, Integers
 from npformula.formulas.dataset import Dataset
 from npformula.formulas.design import Design
@@ -24,7 +24,7 @@ from npformula.formulas.syntax import Name
 from npformula.formulas.terms import Terms
 from npformula.rbase.columns import as_numbers
 from npformula.rbase.containers import Table, Vector
-from npformula.rbase.values import MAX_LEVELS, Categories, Matrix, Value, as_categories, is_missing, to_pandas
+from npformula.rbase.values import MAX_LEVELS, Categories, Matrix, Value, as_categories, is_missing, take, to_pandas
 
 
 @dataclass(frozen=True)
@@ -59,11 +59,7 @@ class Rows:
 
     def numbers(self, given: Any, name: str) -> Floats:
         """Read an argument that has a number for each row: an array, a Series, or a string holding an expression."""
-        environment = self.environment
-        value = (
-            Evaluator(environment).column(parse(given)) if isinstance(given, str) else environment.by_row(given, name)
-        )
-        return vector(value, name)[self.positions]
+        return vector(Evaluator(self.environment).argument(given, name), name)[self.positions]
 
     def vector(self, values: Floats) -> Vector:
         """Label a number for each row."""
@@ -200,7 +196,15 @@ class ModelFrame:
 
     def to_pandas(self) -> Table:
         """Return the frame as R's ``model.frame`` shows it."""
-        named = [(node, self.variables[name]) for name, node in self.terms.variables.items() if name in self.variables]
+        is_new = isinstance(self.rows.environment, NewEnvironment)
+        evaluator = Evaluator(self.rows.environment, self.memories)
+        named = []
+        for name, node in self.terms.variables.items():
+            if name in self.variables:
+                named.append((node, self.variables[name]))
+            elif name in self.terms.offsets or not is_new:
+                with holding_warnings():  # they were given at fitting
+                    named.append((node, take(evaluator.column(node), self.rows.positions)))
         if self.terms.response is not None and self.response is not None:
             named.insert(0, (self.terms.response, self.response))
         columns: dict[str, Any] = {}
@@ -214,8 +218,12 @@ class ModelFrame:
                 }
             else:
                 columns[label] = to_pandas(value)
-        extras = {"(weights)": self.weights, "(offset)": self.offset}
+        offset = None if self.offset_argument is None else self._offset_argument(evaluator)
+        extras = {"(weights)": self.weights, "(offset)": offset}
         return Table(columns | {name: part for name, part in extras.items() if part is not None}, index=self.rows.index)
+
+    def _offset_argument(self, evaluator: Evaluator) -> Floats:
+        return vector(evaluator.argument(self.offset_argument, "offset"), "offset")[self.rows.positions]
 
     def _response_array(self) -> Floats:
         if self.response is None:

@@ -1,4 +1,4 @@
-"""R's mathematical, summarising and vector-building functions, for use inside formulas."""
+"""R's mathematical and summarising functions, for use inside formulas."""
 
 from __future__ import annotations
 
@@ -7,16 +7,17 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import scipy
 
-from npformula.conditions import ArgumentError, DataError, warn, whole_number
+from npformula.conditions import ArgumentError, DataError, whole_number
 from npformula.core.arrays import Floats
-from npformula.formulas.operators import MAX_SEQUENCE, aligned, check_lengths, sequence, shaped_like
-from npformula.formulas.registry import Memory, flag, number, numbers, r_function, vector, word
+from npformula.formulas.categorical import interaction
+from npformula.formulas.operators import aligned, shaped_like
+from npformula.formulas.registry import Memory, flag, number, numbers, r_function, vector
+from npformula.formulas.vectors import combine
 from npformula.printing.numbers import round_decimals, signif
-from npformula.rbase.columns import read_instants
-from npformula.rbase.values import Categories, Logical, Matrix, Value, as_categories, is_missing, take
+from npformula.rbase.quantiles import QUARTILES, checked_quantiles
+from npformula.rbase.values import Logical, Value
 
 _ELEMENTWISE: dict[str, Callable[[Floats], Any]] = {
     **{name: getattr(np, name) for name in "sqrt exp expm1 log2 log10 log1p abs sign floor trunc".split()},
@@ -34,7 +35,6 @@ _ELEMENTWISE: dict[str, Callable[[Floats], Any]] = {
 MATHEMATICAL = {*_ELEMENTWISE, "log"}  # these warn when they make a NaN
 
 _SUMMARIES: dict[str, Callable[[Floats], Any]] = {
-    "mean": np.mean,
     "median": np.median,
     "sd": lambda x: np.std(x, ddof=1) if x.size > 1 else np.nan,
     "var": lambda x: np.var(x, ddof=1) if x.size > 1 else np.nan,
@@ -71,9 +71,47 @@ for _name, _function in _POOLED_SUMMARIES.items():
     r_function(_name, summarises=True)(functools.partial(_pooled_summary, _function))
 
 
-@r_function("I", "offset", "identity")
-def identity(x: Value) -> Value:
-    return x
+@r_function("mean", summarises=True)
+def mean(x: Value, trim: Any = 0, na_rm: Any = False) -> Floats:
+    share = number(trim, "trim")
+    if isinstance(trim, Logical) or not 0 <= share <= 0.5:
+        raise ArgumentError("'trim' must be from 0 to 0.5; give na.rm by name")
+
+    def trimmed_mean(values: Floats) -> Any:
+        dropped = min(int(len(values) * share), (len(values) - 1) // 2)
+        return (np.sort(values)[dropped:-dropped] if dropped and not np.isnan(values).any() else values).mean()
+
+    return _summary(trimmed_mean, x, na_rm)
+
+
+@r_function("weighted.mean", summarises=True)
+def weighted_mean(x: Value, w: Value, na_rm: Any = False) -> Floats:
+    values, weights = np.broadcast_arrays(*aligned(vector(x), vector(w, "w")))
+    kept = (weights != 0) & ~(np.isnan(values) & flag(na_rm, "na.rm"))
+    return np.array([values[kept] @ weights[kept] / weights[kept].sum()])
+
+
+@r_function("ave")
+def group_means(memory: Memory, *parts: Value) -> Floats:
+    x = vector(parts[0])
+    groups = interaction(Memory(), *(parts[1:] or [np.zeros(len(x))]), sep="\0", drop=True)
+    if len(groups) != len(x):
+        raise DataError("the variables differ in length")
+    means = memory.keep(lambda: dict(zip(groups.levels, groups.counts(x) / groups.counts(), strict=True)))
+    if new := [level for level in groups.levels if level not in means]:
+        raise DataError(f"there is a new group, '{new[0].replace(chr(0), '.')}'")
+    return np.array([*(means[level] for level in groups.levels), np.nan])[groups.codes]
+
+
+@r_function("rowSums")
+def row_sums(x: Value, na_rm: Any = False) -> Floats:
+    values = numbers(x).reshape(len(x), -1)
+    return np.asarray((np.nansum if flag(na_rm, "na.rm") else np.sum)(values, axis=1))
+
+
+@r_function("rowMeans")
+def row_means(x: Value, na_rm: Any = False) -> Floats:
+    return np.asarray(row_sums(x, na_rm) / (~np.isnan(numbers(x).reshape(len(x), -1))).sum(axis=1))
 
 
 @r_function("log")
@@ -105,157 +143,12 @@ def pmin(*parts: Value, na_rm: Any = False) -> Value:
 
 
 @r_function("quantile", summarises=True)
-def quantile(x: Value, probs: Value | None = None, na_rm: Any = False) -> Floats:
-    shares = np.linspace(0, 1, 5) if probs is None else vector(probs, "probs")
-    if not ((shares >= 0) & (shares <= 1)).all():
-        raise ArgumentError("'probs' must lie between 0 and 1")
-    if is_missing(x).any() and not flag(na_rm, "na.rm"):
-        raise DataError("missing values are not allowed unless na.rm = TRUE")
-    return _summary(lambda values: np.quantile(values, shares), x, na_rm)
+def quantile(x: Value, probs: Value | None = None, na_rm: Any = False, names: Any = True, type: Any = 7) -> Floats:
+    flag(names, "names")  # a vector in a formula has none either way
+    shares = QUARTILES if probs is None else vector(probs, "probs")
+    return checked_quantiles(numbers(x).ravel(), shares, number(type, "type"), na_rm=flag(na_rm, "na.rm"))
 
 
-@r_function("length", summarises=True)
+@r_function("length", "NROW", summarises=True)
 def length(x: Value) -> Floats:
     return np.array([float(len(x))])
-
-
-@r_function("rank", by_row=False)
-def rank(x: Value) -> Floats:
-    """Average ranks. Unlike R, which ranks them last, missing values stay missing."""
-    return pd.Series(vector(x)).rank().to_numpy()
-
-
-@r_function("cumsum", by_row=False)
-def cumsum(x: Value) -> Floats:
-    return np.cumsum(vector(x))
-
-
-@r_function("seq_along", by_row=False)
-def seq_along(x: Value) -> Floats:
-    return np.arange(1.0, len(x) + 1)
-
-
-@r_function("seq", by_row=False)
-def seq(from_: Any = 1, to: Value | None = None, by: Value | None = None, length_out: Value | None = None) -> Floats:
-    start, step = number(from_, "from"), None if by is None else number(by, "by")
-    if length_out is None:
-        return sequence(1, start, step) if to is None else sequence(start, number(to, "to"), step)
-    count = whole_number("length.out", number(length_out, "length.out"), 1, MAX_SEQUENCE)
-    return start + (step or 1.0) * np.arange(count) if to is None else np.linspace(start, number(to, "to"), count)
-
-
-@r_function("rep", by_row=False)
-def rep(x: Value, times: Any = 1, each: Any = 1) -> Value:
-    limit = MAX_SEQUENCE // max(1, len(x))
-    repeats = whole_number("each", number(each, "each"), 1, limit)
-    copies = whole_number("times", number(times, "times"), 1, limit // repeats)
-    return take(x, np.tile(np.repeat(np.arange(len(x)), repeats), copies))
-
-
-@r_function("c")
-def combine(*parts: Value | None) -> Value:
-    given = [part for part in parts if part is not None]
-    if any(isinstance(part, Categories) for part in given):
-        texts = [as_categories(part) for part in given]
-        levels = list({level for text in texts for level in text.levels})
-        return Categories.from_labels(np.concatenate([text.with_levels(levels).codes for text in texts]), levels)
-    values = np.concatenate([np.empty(0), *(numbers(part).ravel(order="F") for part in given)])
-    return Logical(values) if given and all(isinstance(part, Logical) for part in given) else values
-
-
-@r_function("cbind")
-def cbind(*parts: Value, argument_names: list[str]) -> Matrix:
-    size = check_lengths(*(numbers(part) for part in parts))
-    columns: list[Floats] = []
-    names: list[str] = []
-    for part, name in zip(parts, argument_names, strict=True):
-        block = numbers(part, name or "x")
-        block = block if block.ndim == 2 else block[:, None]
-        columns += [np.broadcast_to(column, size) for column in block.T]
-        names += (part.names or [""] * block.shape[1]) if isinstance(part, Matrix) else [name]
-    return Matrix(np.array(columns).T, tuple(names) if any(names) else None)
-
-
-@r_function("ifelse")
-def ifelse(test: Value, yes: Value, no: Value) -> Value:
-    condition = vector(test, "test")
-    check_lengths(condition, yes, no)
-    if isinstance(yes, Categories) or isinstance(no, Categories):
-        # R would give a factor's codes here, which is never what was meant.
-        first, second = as_categories(yes), as_categories(no)
-        levels = list({*first.levels, *second.levels})
-        codes = np.where(condition != 0, first.with_levels(levels).codes, second.with_levels(levels).codes)
-        return Categories.from_labels(np.where(np.isnan(condition), -1, codes), levels)
-    values = np.where(np.isnan(condition), np.nan, np.where(condition != 0, vector(yes, "yes"), vector(no, "no")))
-    is_logical = all(isinstance(part, Logical) or is_missing(part).all() for part in (yes, no))
-    return Logical(values) if is_logical and Logical in (type(yes), type(no)) else values
-
-
-@r_function("is.na")
-def is_na(x: Value) -> Logical:
-    return Logical(is_missing(x).astype(float))
-
-
-@r_function("is.finite")
-def is_finite(x: Value) -> Logical:
-    return Logical(np.isfinite(vector(x)).astype(float))
-
-
-@r_function("as.logical")
-def as_logical(x: Value) -> Logical:
-    return Logical(np.abs(np.sign(vector(x))))
-
-
-@r_function("as.numeric", "as.double")
-def as_numeric(memory: Memory, x: Value) -> Floats:
-    """Read text as numbers; for a factor, give the codes from 1."""
-    if not isinstance(x, Categories):
-        return numbers(x).ravel(order="F")
-    if x.is_text:
-        by_level = np.asarray(pd.to_numeric(np.array(x.levels, dtype=object), errors="coerce"), dtype=float)
-        if np.isnan(by_level[x.counts() > 0]).any():
-            warn(f"NAs introduced by coercion, such as for '{x.levels[int(np.argmax(np.isnan(by_level)))]}'")
-        return np.append(by_level, np.nan)[x.codes]
-    levels = memory.keep(functools.partial(tuple, x.levels))
-    x = x.starting_with(levels)
-    if len(x.levels) > len(levels):
-        raise DataError(f"the factor has a new level, '{x.levels[len(levels)]}'")
-    return np.where(x.codes < 0, np.nan, x.codes + 1.0)
-
-
-@r_function("as.integer")
-def as_integer(memory: Memory, x: Value) -> Floats:
-    return np.trunc(as_numeric(memory, x))
-
-
-@r_function("as.Date", "as.POSIXct")
-def as_date(x: Value) -> Value:
-    """Read text as dates, which count in seconds like every datetime."""
-    if not isinstance(x, Categories):
-        raise DataError("only text can be read as a date; a datetime column needs no conversion")
-    return read_instants(x, "x")
-
-
-@r_function("as.character")
-def as_character(x: Value) -> Categories:
-    text = as_categories(x)
-    return Categories.from_labels(text.codes, text.levels)
-
-
-@r_function("paste")
-def paste(*parts: Value, sep: Any = " ") -> Categories:
-    """Join as text. Unlike R, which writes "NA", a missing part gives a missing result."""
-    size, separator = check_lengths(*(as_categories(part) for part in parts if part is not None)), word(sep, "sep")
-    texts = [as_categories(part) for part in parts if part is not None]
-    combinations, codes = np.unique([np.broadcast_to(text.codes, size) for text in texts], axis=1, return_inverse=True)
-    known = (combinations >= 0).all(axis=0)
-    labels = [
-        separator.join(text.levels[code] for text, code in zip(texts, row, strict=True))
-        for row in combinations.T[known]
-    ]
-    return Categories.from_labels(np.where(known, np.cumsum(known) - 1, -1)[codes.ravel()], labels)
-
-
-@r_function("paste0")
-def paste0(*parts: Value) -> Categories:
-    return paste(*parts, sep="")

@@ -15,7 +15,10 @@ from npformula.rbase.columns import read_instants
 from npformula.rbase.text_checks import first_non_number, why_not_numeric
 from npformula.rbase.values import (
     MAX_LEVELS,
+    MAX_SEQUENCE,
+    SECONDS_A_DAY,
     Categories,
+    Days,
     Instants,
     Logical,
     Matrix,
@@ -23,9 +26,8 @@ from npformula.rbase.values import (
     as_categories,
     dictionary_order,
     is_missing,
+    on_one_clock,
 )
-
-MAX_SEQUENCE = 10_000_000
 
 _ARITHMETIC: dict[str, Callable[[Floats, Floats], Floats]] = {
     "+": np.add,
@@ -56,6 +58,7 @@ def apply_unary(symbol: str, operand: Value) -> Value:
 
 
 def apply_binary(symbol: str, left: Value, right: Value) -> Value:
+    left, right = on_one_clock([left, right])
     if symbol == "%in%":
         return _contains(left, right)
     if symbol == ":":
@@ -64,7 +67,9 @@ def apply_binary(symbol: str, left: Value, right: Value) -> Value:
         return _compare(symbol, left, right)
     a, b = aligned(left, right)
     if symbol in _ARITHMETIC:
-        return shaped_like(_ARITHMETIC[symbol](a, b), left, right)
+        result = _ARITHMETIC[symbol](a, b)
+        is_date = symbol in "+-" and result.ndim == 1 and isinstance(left, Days) != isinstance(right, Days)
+        return result.view(Days) if is_date else shaped_like(result, left, right)
     if symbol in ("&", "|"):
         # One side can settle the answer although the other is missing.
         settling = float(symbol == "|")
@@ -126,7 +131,9 @@ def _compare(symbol: str, left: Value, right: Value) -> Logical:
 
 
 def _as_dates_beside(value: Value, other: Value) -> Value:
-    return read_instants(value, "the text") if isinstance(other, Instants) and isinstance(value, Categories) else value
+    if not (isinstance(value, Categories) and isinstance(other, (Instants, Days))):
+        return value
+    return read_instants(value, "the text") / (SECONDS_A_DAY if isinstance(other, Days) else 1)
 
 
 def _ranks(symbol: str, left: Value, right: Value) -> list[Floats]:
@@ -137,6 +144,9 @@ def _ranks(symbol: str, left: Value, right: Value) -> list[Floats]:
             spelt_otherwise = first_non_number(text) is None and not all(map(str.isdigit, text.levels))
             if spelt_otherwise or symbol not in ("==", "!="):
                 raise DataError(f"a number cannot be compared with {why_not_numeric(text)}")
+        if isinstance(text, Categories) and isinstance(other, Logical) and {*text.levels}.isdisjoint(["TRUE", "FALSE"]):
+            # R's read.csv takes T and F for logicals, but pandas leaves them as text, which no logical would equal.
+            raise DataError(f"TRUE or FALSE cannot be compared with text such as {listing(text.levels, 2)}; quote it")
     sides = [side if isinstance(side, Categories) else as_categories(side, limit=MAX_LEVELS) for side in (left, right)]
     labels = {*sides[0].levels, *sides[1].levels}
     order = next((list(side.levels) for side in sides if side.ordered), None)

@@ -11,7 +11,9 @@ from typing import NamedTuple
 from npformula.conditions import FormulaError
 from npformula.formulas.syntax import (
     CONSTANT_WORDS,
+    INDEXING,
     NAME_PATTERN,
+    OMITTED,
     RESERVED_WORDS,
     Apply,
     Chain,
@@ -25,13 +27,16 @@ from npformula.formulas.syntax import (
 MAX_LENGTH = 200_000
 MAX_NESTING = 60
 
+# What R's marks become on a book's page, and so in text that is copied from one.
+_TYPESET = {"∼": "~", "˜": "~", "−": "-", "–": "-", "∗": "*", "ˆ": "^", "∧": "^"}
+_SPELLINGS = {"**": "^", **_TYPESET}
 _TOKEN = re.compile(
-    rf"""(?P<space>\s+|\#[^\n]*)
+    rf"""(?P<space>[\s\u200b\ufeff]+|\#[^\n]*)
     |(?P<number>0[xX][0-9a-fA-F]{{1,15}}L?|(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?L?)
     |(?P<name>{NAME_PATTERN})
     |(?P<backticks>`(?:[^`\\]|\\.)+`)
-    |(?P<string>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')
-    |(?P<mark>%[^%\s]*%|\*\*|::|<=|>=|==|!=|&&|\|\||<-|[-+*/^:~<>!&|(),=$])
+    |(?P<string>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[“”][^“”]{{0,999}}”|[‘’][^‘’]{{0,999}}’)
+    |(?P<mark>%[^%\s]*%|\*\*|::|<=|>=|==|!=|&&|\|\||<-|[-+*/^:~<>!&|(),=$\[\]{"".join(_TYPESET)}])
     |(?P<stray>.)""",
     re.VERBOSE | re.DOTALL,
 )
@@ -54,7 +59,7 @@ _PREFIX = {"~": _OR, "!": _NOT, "-": _SIGN, "+": _SIGN}
 _ADVICE = {
     "=": "to compare, write ==",
     "<-": "to compare with a negative number, write '< -'",
-    "[": "indexing is not supported; to pick rows use subset=",
+    ",": "the string holds the formula alone; the data and options follow it as arguments",
     "and": "write & for 'and'",
     "or": "write | for 'or'",
     "in": "write %in% c(...)",
@@ -69,11 +74,16 @@ class _Token(NamedTuple):
     start: int
 
 
-@functools.lru_cache(maxsize=512)
 def parse(source: str) -> Node:
     """Return the syntax tree of an R expression."""
     if len(source) > MAX_LENGTH:
         raise FormulaError(f"the formula has {len(source):,} characters; the limit is {MAX_LENGTH:,}")
+    return parse_any_length(source)
+
+
+@functools.lru_cache(maxsize=512)
+def parse_any_length(source: str) -> Node:
+    """Parse text that was written from a tree, which spaces or a dot may have made longer than what was typed."""
     return _Parser(source).whole()
 
 
@@ -101,7 +111,9 @@ class _Parser:
         self.source = source
         found = (_Token(str(match.lastgroup), match.group(), match.start()) for match in _TOKEN.finditer(source))
         self.tokens = [
-            token._replace(text="^") if token.text == "**" else token for token in found if token.kind != "space"
+            token._replace(text=_SPELLINGS[token.text]) if token.text in _SPELLINGS else token
+            for token in found
+            if token.kind != "space"
         ]
         self.tokens += [_Token("end", "", len(source))] * 2
         self.position = self.nesting = 0
@@ -136,6 +148,13 @@ class _Parser:
         outer_nesting = self.nesting
         self._nest()
         left = self._operand()
+        while self._accept("["):
+            bracket = "[[" if self._accept("[") else "["
+            indices, keywords = self._arguments(INDEXING[bracket])
+            left = Apply(bracket, (left, *indices), (None,) * (1 + len(indices)))
+            if any(keywords):
+                raise self._error("an index takes no named argument", self._next)
+            self._nest()
         while (level := self._next_precedence()) >= lowest:
             operands, operators = [left], list[str]()
             while self._next_precedence() == level:
@@ -173,7 +192,7 @@ class _Parser:
             return Name(f"{name}${column}", (name, column))
         if self._accept("::"):
             name = f"{name}::{self._name(self._take())}"
-        return self._call(name) if self._accept("(") else Name(name)
+        return Apply(name, *self._arguments(")")) if self._accept("(") else Name(name)
 
     def _name(self, token: _Token) -> str:
         if token.kind == "backticks":
@@ -184,19 +203,21 @@ class _Parser:
             raise self._unexpected(token, _ADVICE.get(token.text, f"for a column of that name, write `{token.text}`"))
         return unicodedata.normalize("NFC", token.text)
 
-    def _call(self, function: str) -> Apply:
+    def _arguments(self, closing: str) -> tuple[tuple[Node, ...], tuple[str | None, ...]]:
         arguments: list[Node] = []
         keywords: list[str | None] = []
-        while self._next.text != ")" and (not arguments or self._accept(",")):
+        while self._next.text != closing[0] and (not arguments or self._accept(",")):
             keyword = None
             if self._next.kind in ("name", "backticks", "string") and self.tokens[self.position + 1].text == "=":
                 token = self._take()
                 keyword = token.text if token.kind == "name" else _unquote(token.text)
                 self._take()
             keywords.append(keyword)
-            arguments.append(self._expression(_TILDE))
-        self._expect(")")
-        return Apply(function, tuple(arguments), tuple(keywords))
+            is_empty = keyword is None and self._next.text in (",", "]")
+            arguments.append(Constant(None, OMITTED) if is_empty else self._expression(_TILDE))
+        for mark in closing:
+            self._expect(mark)
+        return tuple(arguments), tuple(keywords)
 
     def _unexpected(self, token: _Token, advice: str | None) -> FormulaError:
         advice = advice or _ADVICE.get(token.text)

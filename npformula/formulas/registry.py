@@ -45,13 +45,14 @@ class Memory:
 class RFunction:
     """A function of R's vectors. Its parameters are R's, in lower case with _ for a dot.
 
-    Two parameters are filled by the evaluator if it has them: `memory` (first), and `labels`, each argument's name.
+    Two parameters are filled by the evaluator if it has them: `memory` (first), and `argument_names`.
     """
 
     run: Callable[..., Any]
     summarises: bool = False  # its result is a summary of the data, which new data must not change
     by_row: bool = True  # each row's result depends on that row alone, given its memory
     quotes: tuple[str, ...] = ()  # the parameters that take a bare name as text
+    takes_null: tuple[str, ...] = ()  # the parameters for which NULL is not the default, and arrives as None
 
     @cached_property
     def signature(self) -> inspect.Signature:

@@ -12,7 +12,9 @@ from npformula.printing.text import quote
 
 CONSTANT_WORDS = {"TRUE", "FALSE", "NULL", "NA", "NaN", "Inf", "NA_real_", "NA_integer_", "NA_character_"}
 RESERVED_WORDS = {"if", "else", "repeat", "while", "function", "for", "in", "next", "break"}
-NAME_PATTERN = r"(?:[^\W\d_]|\.(?!\d))[\w.\u0300-\u036f]*"
+# Unicode counts the circumflex that a PDF has for ^ as a letter.
+NAME_PATTERN = r"(?:[^\W\d_\u02c6]|\.(?!\d))(?:[^\W\u02c6]|[.\u0300-\u036f])*"
+INDEXING = {"[": "]", "[[": "]]"}  # as in R, these are functions, whose first argument is what is indexed
 _NAME = re.compile(NAME_PATTERN)
 _UNSPACED = {"/", "^", ":", "%%", "%/%"}
 _LINE_CUTOFF = 60
@@ -65,6 +67,9 @@ class Constant(Node):
     code: str | None = None
 
 
+OMITTED = ""  # the code of an argument that is left empty, as in x[, 1]; its value is NULL
+
+
 @dataclass(frozen=True, eq=False)
 class Group(Node):
     inner: Node
@@ -103,6 +108,10 @@ class Apply(Node):
 
     def children(self) -> Sequence[Node]:
         return self.arguments
+
+
+def is_omitted(node: Node) -> bool:
+    return isinstance(node, Constant) and node.code == OMITTED
 
 
 def joined(operator: str, operands: Sequence[Node]) -> Node:
@@ -145,8 +154,10 @@ class _Writer:
         match node:
             case Name(name, path):
                 self._put("$".join(map(backticked, path or (name,))))
-            case Constant(value, code):
-                self._put(code or (quote(value) if isinstance(value, str) else as_character(value or 0.0)))
+            case Constant(_, str(code)):
+                self._put(code)
+            case Constant(value):
+                self._put(quote(value) if isinstance(value, str) else as_character(value or 0.0))
             case Group(inner):
                 self._put("(")
                 self._node(inner)
@@ -156,6 +167,9 @@ class _Writer:
                 self._node(operand)
             case Chain():
                 self._chain(node)
+            case Apply(bracket, (indexed, *indices)) if bracket in INDEXING:
+                self._node(indexed)
+                self._put(bracket + ", ".join(index.text for index in indices) + INDEXING[bracket])
             case Apply():
                 self._apply(node)
 

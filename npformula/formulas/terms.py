@@ -13,7 +13,7 @@ from formulaic.formula import SimpleFormula
 from formulaic.parser.types import ASTNode, Factor, FormulaParser, Operator, OperatorResolver, OrderedSet, Term
 
 from npformula.conditions import FormulaError
-from npformula.formulas.parser import parse, sides
+from npformula.formulas.parser import parse_any_length, sides
 from npformula.formulas.syntax import Apply, Chain, Constant, Group, Name, Node, Unary, joined
 
 MAX_TERMS = 20_000
@@ -84,7 +84,7 @@ def updated_formula(old: Node, change: Node) -> Node:
 
 @functools.lru_cache(maxsize=256)
 def _read_terms(text: str, columns: tuple[str, ...]) -> Terms:
-    tree = parse(text)
+    tree = parse_any_length(text)
     response, right = sides(tree)
     if "." in right.names:
         in_response = () if response is None else response.names
@@ -130,7 +130,8 @@ class RFormulaParser(FormulaParser):
                 return self._node("+")
             case Constant():
                 raise FormulaError(
-                    f"invalid term {node.text} in the formula; arithmetic goes inside I(), as in I(2 * x)"
+                    f"invalid term {node.text} in the formula; arithmetic goes inside I(), as in I(2 * x), "
+                    "and a column's odd name in backticks"
                 )
             case Chain((base, power), ("^",)):
                 if not (isinstance(power, Constant) and isinstance(power.value, float) and 1 <= power.value < 1e9):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import decimal
 import numbers
+import re
 from typing import Any
 
 import numpy as np
@@ -92,12 +93,15 @@ def _as_array(column: Any, name: str) -> np.ndarray:
     return array
 
 
-def read_instants(text: Categories, name: str) -> Instants:
-    """Read dates written year first, the one order that cannot be misread."""
-    times = pd.to_datetime(list(text.levels), format="ISO8601", errors="coerce", utc=True)
+def read_instants(text: Categories, name: str, layout: str | None = None) -> Instants:
+    """Read dates in a `layout` such as "%d/%m/%Y", or else written year first, the one order that cannot be misread."""
+    try:
+        times = pd.to_datetime(list(text.levels), format=layout or "ISO8601", errors="coerce", utc=True)
+    except (ValueError, re.error) as error:
+        raise DataError(f"the format of the dates cannot be used: {error}") from None
     if (unread := times.isna() & (text.counts() > 0)).any():
         raise DataError(
-            f"'{name}' must be a date, written as in '2024-03-01', not '{text.levels[unread.argmax()]}'; "
+            f"'{name}' must be a date, written as in '{layout or '2024-03-01'}', not '{text.levels[unread.argmax()]}'; "
             "convert other forms with pd.to_datetime(..., format=)"
         )
     return np.append(_seconds(times), np.nan)[text.codes].view(Instants)

@@ -7,15 +7,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from npformula.conditions import whole_number
+from npformula.conditions import ArgumentError, flag, whole_number
 from npformula.printing import layout
 from npformula.printing.numbers import format_numbers
 from npformula.printing.text import escape, quote
 from npformula.rbase.columns import label_of
 
 
-def r_print(x: Any, digits: int | None = None) -> None:
+def r_print(x: Any, digits: int | None = None, *, row_names: bool = True) -> None:
     """Print a number, string, list, dict, array, Series, frame or result as R's ``print`` would.
+
+    Parameters
+    ----------
+    digits : significant digits, in place of the option.
+    row_names : False hides a frame's row labels.
 
     Examples
     --------
@@ -26,6 +31,10 @@ def r_print(x: Any, digits: int | None = None) -> None:
     1     4    2
     2     4   10
     """
+    if not flag("row_names", row_names):
+        if not isinstance(x, pd.DataFrame):
+            raise ArgumentError("'row_names' applies to a frame")
+        x = x.set_axis([""] * len(x))
     print(r_text(x, None if digits is None else whole_number("digits", digits, 1, 22)))
 
 
@@ -43,8 +52,21 @@ def r_text(x: Any, digits: int | None = None) -> str:
         return vector_text(x, None if x.index.equals(pd.RangeIndex(len(x))) else x.index, digits)
     if isinstance(x, (pd.Categorical, pd.Index)):
         return vector_text(x, None, digits)
+    if isinstance(x, (list, tuple)) and not _is_rectangular(x):
+        return "\n".join(f"[[{number}]]\n{r_text(item, digits)}\n" for number, item in enumerate(x, 1))
     array = np.asarray(x)
     return array_text(np.asarray(x, dtype=object) if array.dtype.kind == "U" else array, digits)
+
+
+def _is_rectangular(items: list[Any] | tuple[Any, ...]) -> bool:
+    """Whether a list is a vector or a matrix, rather than a list of results or of parts of different lengths."""
+    if not any(
+        pd.api.types.is_list_like(item) or hasattr(type(item), "r_text")
+        for item in items
+        if not isinstance(item, float)
+    ):
+        return True
+    return all(isinstance(item, (list, tuple, np.ndarray)) for item in items) and len(set(map(len, items))) == 1
 
 
 def array_text(array: np.ndarray, digits: int | None) -> str:
@@ -109,6 +131,8 @@ def labels_of(index: Any) -> list[str]:
 
 def cells_of(values: Any, digits: int | None, *, quoted: bool = False) -> list[str]:
     """Format a one-dimensional array of any dtype; strings get quotes if `quoted`."""
+    if isinstance(values, pd.arrays.NumpyExtensionArray) and values.dtype.kind == "O":
+        values = values.to_numpy()  # pandas looks at the objects only in a bare array
     kind = "factor" if isinstance(values, pd.Categorical) else pd.api.types.infer_dtype(values)
     missing = np.asarray(pd.isna(values))
     if kind == "floating" and not isinstance(values.dtype, np.dtypes.ObjectDType) and not missing.any():

@@ -15,24 +15,28 @@ from npformula.core.arrays import Floats
 from npformula.printing.layout import MAX_PRINT, layout_matrix, layout_named_vector, omission_note
 from npformula.printing.numbers import format_numbers
 from npformula.rbase.containers import Table, Vector
+from npformula.rbase.datasets import row_names
 from npformula.rbase.show import labels_of
-from npformula.rbase.values import Categories
+from npformula.rbase.values import Categories, bare_label
 
-MISSING_LEVEL = "<NA>"
 _MAX_CELLS = 100_000_000
 _BLOCK_ROWS = 50_000  # whose cells stay in cache
 
 
-class Counts(Vector):
+class Tabulated:
+    """Mixed into each form of contingency table."""
+
+    def as_data_frame(self, response_name: str = "Freq") -> Table:
+        """Return a row for each cell."""
+        return Grid.read(self).long_form(response_name)
+
+
+class Counts(Tabulated, Vector):
     """A one-way table or, with a MultiIndex, a table of three or more ways."""
 
     @property
     def _constructor(self) -> Callable[..., Counts]:
         return Counts
-
-    def as_data_frame(self, response_name: str = "Freq") -> Table:
-        """Return a row for each cell."""
-        return Grid.read(self).long_form(response_name)
 
     def r_text(self, digits: int | None = None) -> str:
         if self.empty:
@@ -45,16 +49,12 @@ class Counts(Vector):
         return Grid.read(self).text(digits)
 
 
-class CrossTable(Table):
+class CrossTable(Tabulated, Table):
     """A two-way table, whose axes' names head its rows and columns."""
 
     @property
     def _constructor(self) -> Callable[..., CrossTable]:
         return CrossTable
-
-    def as_data_frame(self, response_name: str = "Freq") -> Table:
-        """Return a row for each cell."""
-        return Grid.read(self).long_form(response_name)
 
     def r_text(self, digits: int | None = None) -> str:
         if self.empty:
@@ -83,7 +83,11 @@ class Grid:
         for index in table.axes:
             if index.nlevels > 1 and not _is_product(index):
                 raise ArgumentError("the table lacks some combinations of its levels, or has them out of order")
-            axes += [index] if index.nlevels == 1 else [index.unique(level) for level in range(index.nlevels)]
+            axes += (
+                [index.get_level_values(0)]
+                if index.nlevels == 1
+                else [index.unique(level) for level in range(index.nlevels)]
+            )
         return cls(values.reshape([len(axis) for axis in axes]), axes)
 
     def labelled(self) -> Counts | CrossTable:
@@ -99,7 +103,7 @@ class Grid:
             axis.name or f"Var{number}": pd.Categorical.from_codes(code, axis.rename(None))
             for number, (axis, code) in enumerate(zip(self.axes, codes, strict=True), 1)
         }
-        rows = pd.RangeIndex(1, self.values.size + 1).astype(str)
+        rows = row_names(self.values.size)
         return Table(columns | {response_name: self.values.ravel(order="F")}, index=rows)
 
     def text(self, digits: int | None, format_cells: Callable[..., np.ndarray] | None = None) -> str:
@@ -121,14 +125,15 @@ class Grid:
         return "\n".join(slices) + omission_note(len(self.values) - len(shown), "rows")
 
 
-def bare_label(label: str) -> str:
-    """Return a level as R writes it in the heading of a slice, or in a flat table."""
-    return "NA" if label == MISSING_LEVEL else label
-
-
 def table_cells(values: np.ndarray, digits: int | None) -> np.ndarray:
     """Format the cells of a table in common; as in R, a missing one is blank."""
     return np.where(np.isnan(values), "", np.reshape(format_numbers(values, digits), values.shape))
+
+
+def check_table_size(shape: Sequence[int]) -> None:
+    """Refuse a table that would have too many cells, given at least these numbers of levels."""
+    if math.prod(shape) > _MAX_CELLS:
+        raise DataError(f"a table of at least {' by '.join(map(str, shape))} levels has more than {_MAX_CELLS:,} cells")
 
 
 def cross_tabulate(axes: Sequence[Categories], names: Sequence[str | None], weights: Floats | None = None) -> Grid:
@@ -136,8 +141,7 @@ def cross_tabulate(axes: Sequence[Categories], names: Sequence[str | None], weig
     if len({len(axis) for axis in axes}) > 1:
         raise DataError(f"all arguments must have the same length, not {', '.join(str(len(axis)) for axis in axes)}")
     shape = [len(axis.levels) for axis in axes]
-    if math.prod(shape) > _MAX_CELLS:
-        raise DataError(f"a table of {' by '.join(map(str, shape))} levels has more than {_MAX_CELLS:,} cells")
+    check_table_size(shape)
     size = math.prod(shape)
     counts = np.zeros(size + 1, dtype=np.int64 if weights is None else float)
     step = max(_BLOCK_ROWS, size)

@@ -20,6 +20,9 @@ from npformula.core.arrays import Booleans, Floats, Integers, take_rows
 from npformula.printing.numbers import as_character
 
 MAX_LEVELS = 50_000  # of a factor in a formula
+MAX_SEQUENCE = 10_000_000  # values that a call such as 1:n or rep may make
+MISSING_LEVEL = "<NA>"  # the level of missing values, where they are given one
+SECONDS_A_DAY = 86400
 
 _ROUND_NUMBER = re.compile(r"-?[1-9](\.[0-9]{1,4})?e\+0[5-9]")
 
@@ -30,6 +33,13 @@ class WholeNumbers(np.ndarray):
 
 class Instants(np.ndarray):
     """Seconds since 1970 that were datetimes with no time zone, so that they can be compared with dates in text."""
+
+
+class Days(np.ndarray):
+    """Days since 1970, as R counts a date."""
+
+    def instants(self) -> Instants:
+        return (self * SECONDS_A_DAY).view(Instants)
 
 
 @dataclass(frozen=True)
@@ -97,6 +107,13 @@ class Categories:
         known = set(map(_spelt_out, levels))
         return self.with_levels([*levels, *(level for level in self.used_levels() if _spelt_out(level) not in known)])
 
+    def with_missing_level(self) -> Categories:
+        """Make the missing values a last level."""
+        levels = tuple(dict.fromkeys([*self.levels, MISSING_LEVEL]))
+        return replace(
+            self, codes=np.where(self.codes < 0, np.intp(levels.index(MISSING_LEVEL)), self.codes), levels=levels
+        )
+
     def counts(self, weights: Floats | None = None) -> Floats:
         """Count the rows, or sum their weights, at each level."""
         return np.bincount(self.codes + 1, weights, len(self.levels) + 1)[1:].astype(float)
@@ -116,6 +133,18 @@ class Categories:
 
 
 Value: TypeAlias = Floats | Logical | Matrix | Categories
+
+
+def bare_label(label: str) -> str:
+    """Return a level as R writes it in a coefficient's name, the heading of a slice, or a flat table."""
+    return "NA" if label == MISSING_LEVEL else label
+
+
+def on_one_clock(values: list[Any]) -> list[Any]:
+    """Count any dates in seconds, if they stand beside a datetime."""
+    if Instants not in map(type, values):
+        return values
+    return [value.instants() if isinstance(value, Days) else value for value in values]
 
 
 def take(value: Value, rows: Integers) -> Value:
@@ -142,26 +171,26 @@ def as_categories(value: Value, *, limit: int | None = None) -> Categories:
         return Categories(np.where(np.isnan(value.values), -1, value.values).astype(np.intp), ("FALSE", "TRUE"))
     if isinstance(value, Categories):
         if limit is not None and len(value.levels) > limit:
-            _check_level_count(int(np.count_nonzero(value.counts())), limit)
+            check_level_count(int(np.count_nonzero(value.counts())), limit)
         return value.sorted()
     array = value.values if isinstance(value, Matrix) else np.asarray(value)
     if array.size > len(array):
         raise DataError("a matrix of several columns cannot be a factor")
     codes, numbers = pd.factorize(array.ravel(), sort=True)
-    _check_level_count(len(numbers), limit)
+    check_level_count(len(numbers), limit)
     labels = _labels(numbers, type(value), has_missing=bool((codes < 0).any()))
     # Numbers that agree to 15 digits share a level.
     return Categories(codes, labels).with_levels(dict.fromkeys(labels))
 
 
-def _check_level_count(count: int, limit: int | None) -> None:
+def check_level_count(count: int, limit: int | None) -> None:
     if limit is not None and count > limit:
         raise DataError(f"it has {count:,} different values, but a factor can have at most {limit:,} levels")
 
 
 def _labels(numbers: Floats, kind: type, *, has_missing: bool) -> tuple[str, ...]:
-    if kind is Instants:
-        return tuple(pd.to_datetime(numbers, unit="s").astype(str))
+    if kind in (Instants, Days):
+        return tuple(pd.to_datetime(numbers, unit="s" if kind is Instants else "D").astype(str))
     largest = np.abs(numbers).max(initial=0)
     if kind is WholeNumbers and largest >= 2**53:
         raise DataError("integers above 2**53 lose digits as numbers; convert the column with .astype(str)")

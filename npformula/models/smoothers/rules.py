@@ -13,8 +13,8 @@ import scipy
 from npformula.conditions import ArgumentError, DataError, FitError, choose, positive_number, warn, whole_number
 from npformula.core.arrays import Floats
 from npformula.core.smoothing.pairwise import PairCounts, brent_root
-from npformula.descriptive.quantiles import sample_quantiles
 from npformula.models.smoothers.inputs import finite_vector
+from npformula.rbase.quantiles import sample_quantiles
 
 _MOST_BINS = 100_000
 _WIDENINGS = 99
