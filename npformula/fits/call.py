@@ -76,7 +76,7 @@ class Call(Printable):
     arguments: dict[str, Any]
     names: dict[str, str]  # how to show the data, and any argument that is not a literal
     # The option as it stood, so that a refit, in any process, codes factors alike.
-    default_contrasts: tuple[str, str] = field(default_factory=lambda: settings.contrasts)
+    default_contrasts: tuple[str, str] = field(default_factory=lambda: settings.contrasts, kw_only=True)
 
     @classmethod
     def capture(cls, function: Any, formula: Node, data: Any, options: Mapping[str, Any]) -> Call:
