@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
@@ -19,6 +20,7 @@ from npformula.rbase.labels import match_labels
 from npformula.rbase.tables import Counts, CrossTable, Grid, check_table_size, cross_tabulate
 from npformula.rbase.values import Categories, Logical, Matrix, Value, as_categories, is_missing, take
 
+_ROWS_WORTH_THREADS = 200_000
 _ROWS_SAMPLED = 20_000  # two columns that differ in each of these make too many cells
 
 
@@ -59,12 +61,13 @@ def table(
     if len(names) != len(pairs):
         raise ArgumentError(f"'dnn' needs a name for each of the {len(pairs)} dimensions")
     index = next((column.index for _, column in pairs if isinstance(column, pd.Series)), None)
-    values = []
+    columns = []
     for name, column in pairs:
         label = name or "factor"
         if isinstance(column, pd.Series) and index is not None and len(column) != len(index):
             raise DataError(f"all arguments must have the same length, not {len(index)} and {len(column)}")
-        values.append(_read_column(column if index is None else match_labels(column, index, label), label))
+        columns.append((column if index is None else match_labels(column, index, label), label))
+    values = _read_columns(columns)
     _refuse_huge(values)
     axes = [_dimension(as_categories(value), use_na, excluded) for value in values]
     return cross_tabulate(axes, [name or None for name in names]).labelled()
@@ -155,6 +158,15 @@ def _refuse_huge(values: list[Value]) -> None:
             for value in values
         ]
     )
+
+
+def _read_columns(columns: list[tuple[Any, str]]) -> list[Value]:
+    """Read named vectors. Most of the time for long text goes on Arrow's hashing, which can run in threads."""
+    texts = [column for column, _ in columns if isinstance(getattr(column, "dtype", None), pd.StringDtype)]
+    if len(texts) < 2 or len(texts[0]) < _ROWS_WORTH_THREADS:
+        return [_read_column(column, name) for column, name in columns]
+    with ThreadPoolExecutor(len(texts)) as pool:
+        return list(pool.map(_read_column, *zip(*columns, strict=True)))
 
 
 def _read_column(column: Any, name: str) -> Value:

@@ -177,8 +177,8 @@ def _remark(text: str, applies: list[bool], fits: Mapping[str, Fit]) -> str:
     return "" if not names else f"{text}." if all(applies) else f"{text} for {', '.join(names)}."
 
 
-def _columns_of(name: str, fit: Fit, **options: Any) -> list[_Column]:
-    if not hasattr(fit, "wald_df"):
+def _columns_of(name: str, fit: Any, **options: Any) -> list[_Column]:
+    if not (hasattr(fit, "wald_df") and {"term", "std.error"} <= fit.tidy_columns().keys()):
         raise fit.not_applicable("model_table", "it takes fits whose coefficients have standard errors")
     table = tidy(fit, **options)
     if "p.value" not in table:
@@ -246,9 +246,8 @@ def _cells(
 
     above = show("estimate") + next((mark for mark, limit in marks if row["p.value"] < limit), "")
     if statistic == "conf.int":
-        return above, "" if pd.isna([row["conf.low"], row["conf.high"]]).all() else (
-            f"[{show('conf.low')}, {show('conf.high')}]"
-        )
+        has_limits = not pd.isna([row["conf.low"], row["conf.high"]]).all()
+        return above, f"[{show('conf.low')}, {show('conf.high')}]" if has_limits else ""
     if statistic == "p.value" and row[statistic] < 10.0**-decimals:
         return above, f"(<{format_fixed(10.0**-decimals, decimals)})"
     if statistic in ("p.value", "statistic"):

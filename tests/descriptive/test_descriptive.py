@@ -101,3 +101,9 @@ def test_a_fits_contrasts_can_be_given_to_another():
 def test_refusals_say_why(action, message):
     with pytest.raises(NpformulaError, match=message):
         action()
+
+
+def test_long_text_columns_are_counted_as_short_ones_are():
+    short = pd.DataFrame({"a": ["y", "x", None, "y"], "b": ["q", "q", "p", "p"]}, dtype="string")
+    long = short.iloc[np.arange(200_000) % 4]
+    assert (nf.table(long) == 50_000 * nf.table(short)).all(axis=None)

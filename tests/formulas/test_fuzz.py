@@ -40,13 +40,15 @@ ATOMS = [
     "''",
     ".",
     "pi",
+    "as.Date(when)",
+    "'%m'",
 ]
 OPERATORS = ["+", "-", "*", "/", ":", "^", "%in%", "%%", "==", "<", "&", "|", "~"]
 KEYWORDS = ["", "", "", "", "df=", "degree=", "levels=", "labels=", "knots=", "raw=", "ref=", "na.rm=", "base=", "x="]
 DEBRIS = [
     *ATOMS,
     *OPERATORS,
-    *"()(),`\"'\\[]{}$@#;=!_\n\0é²",
+    *"()(),`\"'\\[]{}$@#;=!_\n\0é²∼ˆ“”",
     "__import__",
     "::",
     "\\u",
@@ -68,6 +70,9 @@ def expression(random, depth):
         return f"{any_of(['', '-', '!'])}({expression(random, depth - 1)})"
     if kind == 2:
         return f"{expression(random, depth - 1)} {any_of(OPERATORS)} {expression(random, depth - 1)}"
+    if kind == 3 and random.integers(2):
+        target = any_of(["x", "g", "cbind(x, k)", "poly(x, 2)", expression(random, depth - 1)])
+        return target + any_of(["[{}]", "[[{}]]", "[, {}]", "[{}, ]", "[]"]).format(expression(random, depth - 1))
     arguments = [
         any_of(KEYWORDS) + expression(random, random.integers(depth)) for _ in range(any_of([0, 1, 1, 1, 2, 2, 2, 3]))
     ]

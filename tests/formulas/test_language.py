@@ -99,3 +99,14 @@ def test_bad_options_are_named():
 def test_formulaic_maps_terms_to_columns():
     spec = lm("breaks ~ wool * tension", data("warpbreaks")).frame.spec
     assert [len(columns) for columns in spec.term_indices.values()] == [1, 2, 2]
+
+
+def test_the_length_limit_is_on_what_was_typed():
+    assert len(lm("dist~" + "speed+" * 26_000 + "1", data("cars")).coef()) == 2
+
+
+def test_group_means_and_reordered_levels_are_kept_for_new_data():
+    chicks = data("chickwts")
+    for term in ("ave(weight, feed)", "as.numeric(reorder(feed, weight))"):
+        fit = lm(f"log(weight) ~ {term}", chicks)
+        np.testing.assert_allclose(fit.predict(chicks.iloc[[0, 70]]), fit.fitted().iloc[[0, 70]])
