@@ -25,6 +25,7 @@ INTERVALS = ("none", "confidence", "prediction", "simultaneous")
 _BLOCK_CELLS = 1_000_000
 _TUBE_CELLS = 100_000_000
 _STRETCH = 24  # both how many stretches of a long path are measured, and the steps in each
+_STEPPED_FINENESS = 3  # a surface with jumps grows as it is measured more finely; this gives its bands their level
 _WHOLE_LEVERAGE = 1 - 1e-10
 
 
@@ -80,11 +81,10 @@ class LinearSmoother(Fit):
         points = self.points_of(self.frame)
         if len(low) > 2:
             raise self.not_applicable('interval="simultaneous"', "the tube formula is for one or two predictors")
-        steps = int(
-            max(100, 8 * self.edf())
-            if len(low) == 1
-            else np.clip(3 * self.edf() ** 0.5, 12, 40) * (1 + self.is_stepped)
-        )
+        if len(low) == 1:
+            steps = int(max(100, 8 * self.edf()))
+        else:
+            steps = int(np.clip(3 * self.edf() ** 0.5, 12, 40) * (_STEPPED_FINENESS if self.is_stepped else 1))
         shares = np.linspace(0, 1, steps)
         axes = [
             np.union1d(np.linspace(start, stop, steps), np.quantile(column, shares))

@@ -105,3 +105,23 @@ def test_the_plots_show_the_estimates():
     np.testing.assert_array_equal(nf.lines(curve, col=2).lines[-1].get_ydata(), curve.y)
     assert nf.plot(curve).get_xlabel() == "X"
     assert nf.kde2d(X, Y).plot(levels=[0.05, 0.1]).collections[0].levels.tolist() == [0.05, 0.1]
+
+
+@pytest.mark.parametrize("kernel", ["box", "normal"])
+def test_ksmooth_is_the_same_by_either_method(kernel, monkeypatch):
+    x, y = np.random.default_rng(1).lognormal(size=(2, 300))
+    points = np.round(np.linspace(-1, 20, 300), 1)
+    direct = nf.ksmooth(x, y, kernel, 0.7, x_points=points).y
+    monkeypatch.setattr("npformula.core.smoothing.windows._DIRECT_CELLS", -1)
+    np.testing.assert_allclose(nf.ksmooth(x, y, kernel, 0.7, x_points=points).y, direct, rtol=1e-10)
+
+
+def test_hist_takes_prob_and_texts_for_its_bars():
+    ax = nf.hist([1, 2, 2, 4], breaks=[0, 2, 4], plot=False).plot(labels=["low", "high"])
+    assert [text.get_text() for text in ax.texts] == ["low", "high"]
+    nf.hist([1, 2, 2, 4], breaks=[0, 2, 4], prob=True, ax=(ax := ax.figure.add_subplot()))
+    assert [bar.get_height() for bar in ax.patches] == [0.375, 0.125]
+    with pytest.raises(nf.conditions.ArgumentError, match="each of the 2 bars"):
+        nf.hist([1, 2, 2, 4], breaks=[0, 2, 4], labels=["low"])
+    with pytest.raises(nf.conditions.DataError, match="'Species' must be numeric"):
+        nf.hist(nf.data("iris")["Species"])

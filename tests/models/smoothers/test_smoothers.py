@@ -118,6 +118,29 @@ def test_k_for_many_rows_in_two_predictors_is_searched_until_the_best_is_behind(
         nf.knn_reg("y ~ x + z", data)
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_k_for_many_rows_in_one_predictor_is_the_best_of_all(seed, monkeypatch):
+    random = np.random.default_rng(seed)
+    x = np.round(random.random(600), [1, 9][seed % 2])
+    data = {"x": x, "y": seed // 2 * np.sin(6 * x) + random.standard_t(3, 600)}
+    every = nf.knn_reg("y ~ x", data)
+    monkeypatch.setattr("npformula.models.smoothers.neighbours._EVERY_K", 0)
+    pruned = nf.knn_reg("y ~ x", data)
+    assert pruned.k == every.k
+    assert len(pruned.tuning.values) < len(every.tuning.values)
+
+
+@pytest.mark.parametrize("count", [1, 20, 300])
+def test_a_regressogram_of_many_rows_closes_its_bins_on_the_right(count):
+    random = np.random.default_rng(count)
+    x, y = random.integers(-1, count + 2, 5000), random.normal(size=5000)
+    with pytest.warns(DataWarning, match="outside the bins"):
+        fitted = nf.regressogram("y ~ x", {"x": x, "y": y}, bins=range(count + 1)).fitted()
+    bins = np.where(x == 0, 1, x)
+    means = np.array([y[bins == place].mean() if 1 <= place <= count else np.nan for place in range(-1, count + 2)])
+    np.testing.assert_allclose(fitted, means[bins + 1])
+
+
 def test_each_predictor_gets_its_own_bandwidth():
     fit = nf.local_poly("y ~ x + z", wave(100))
     assert fit.bandwidth["z"] > 3 * fit.bandwidth["x"]
