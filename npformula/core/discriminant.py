@@ -17,6 +17,8 @@ from npformula.core.votes import normalized
 
 _WELL_CONDITIONED = 1e-6  # above this eigenvalue of the correlations, cross-products are accurate enough
 _WHOLE_LEVERAGE = 1 - 1e-9
+_SETTLED_WEIGHTS = 0.01  # where R stops
+_MOST_REWEIGHTINGS = 500
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,29 @@ def sphering(x: Floats, codes: Integers, pooled: Pooled, tolerance: float) -> Fl
     return np.asarray(axes[kept].T / sizes[kept] / spreads[:, None])
 
 
+def robust_estimates(x: Floats, codes: Integers, nu: float, tolerance: float) -> tuple[Floats, Floats] | None:
+    """Return the class means of t distributions, and the matrix that makes their common covariance the identity.
+
+    It is the EM algorithm of Lange, Little and Taylor (1989), JASA 84, 881-896. None means that it collapsed.
+    """
+    (rows, width), pooled = x.shape, pool(x, codes)
+    weights, settled, sphere = np.ones(rows), False, np.diag(rows**0.5 / pooled.spreads)
+    centred = x - pooled.means[codes]
+    for _ in range(_MOST_REWEIGHTINGS):
+        totals = np.column_stack([np.bincount(codes, weights * column) for column in centred.T])
+        shifts = totals / np.bincount(codes, weights)[:, None]
+        deviations = (centred - shifts[codes]) @ sphere
+        weighted = deviations * np.sqrt(weights * (1 + width / nu) / rows)[:, None]
+        _, sizes, axes = scipy.linalg.svd(weighted, full_matrices=False)
+        if sizes[-1] <= tolerance:
+            return None
+        if settled:
+            return pooled.means + shifts, sphere @ axes.T / sizes * (1 - 2 / nu) ** 0.5
+        earlier, weights = weights, 1 / (1 + np.square(deviations @ axes.T / sizes).sum(axis=1) / nu)
+        settled = bool(np.abs(weights - earlier).max() < _SETTLED_WEIGHTS)
+    return None
+
+
 def with_householder_signs(triangle: Floats, top: Floats) -> Floats:
     """Give the rows of R, in A = QR, the signs that Householder's method would, knowing only the `top` rows of A.
 
@@ -105,6 +130,24 @@ def linear_rule(x: Floats, means: Floats, prior: Floats, scaling: Floats) -> tup
             scores[:, rows] = scaling.T @ (x[rows] - centre).T
             posterior[:, rows] = normalized(centroids @ scores[:, rows] + constants)
     return scores, posterior
+
+
+def predictive_scores(x: Floats, means: Floats, sphere: Floats, counts: Integers) -> Floats:
+    """Return the log densities, less a constant, with the parameters integrated out under a vague prior."""
+    df, shares = counts.sum() - len(counts), (counts / (counts + 1))[:, None]
+    distances = _squared_distances(x, means, sphere)
+    return (sphere.shape[1] * np.log(shares) - (df + 1) * np.log1p(distances * shares / df)) / 2
+
+
+def debiased_scores(x: Floats, means: Floats, scaling: Floats, counts: Integers) -> Floats:
+    """Return unbiased estimates of the log densities, less a constant."""
+    df, width = counts.sum() - len(counts), scaling.shape[1]
+    return (width / counts[:, None] - (df - width - 1) / df * _squared_distances(x, means, scaling)) / 2
+
+
+def _squared_distances(x: Floats, means: Floats, sphere: Floats) -> Floats:
+    with np.errstate(all="ignore"):
+        return np.array([np.square((x - mean) @ sphere).sum(axis=1) for mean in means])
 
 
 def linear_rule_without_each(

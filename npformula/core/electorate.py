@@ -2,57 +2,90 @@
 
 from __future__ import annotations
 
+import bisect
 import math
 from functools import cached_property
 
 import numpy as np
 import scipy
 
-from npformula.core.arrays import Floats, Integers, row_blocks
+from npformula.core.arrays import Booleans, Floats, Integers, row_blocks
 
 _TREE_DIMENSIONS = 6
-_NEAR = 1e-4  # in R, squared distances this close to the k-th, relatively, tie with it unless k is 1
+_NEAR = 1e-4  # in R, squared distances this close to the k-th, relatively, tie with it
+_ROUNDING = 1e-9
+_RECOUNTED_ROWS = 10_000
 _BLOCK_CELLS = 2_000_000
 _THREADED_ROWS = 2000
 
 
 class Electorate:
-    """Rows that vote for their class. Identical rows are merged, so that heavy ties cost nothing."""
+    """Rows that vote for their class. Identical rows are merged, so that heavy ties cost nothing.
+
+    Exact ties with the k-th nearest always vote. Near ties do, in R, only while there are seats: see `_seats`. Counting
+    those takes a pass over all the rows, so a large electorate instead seats the rows that tie but for rounding.
+    """
 
     def __init__(self, x: Floats, codes: Integers, classes: int) -> None:
         first, places = _distinct_rows(x)
+        self._x, self._codes = x, codes
         self._points = np.ascontiguousarray(x if len(first) == len(x) else x[first])
         self._ballots = np.bincount(codes * len(first) + places, minlength=classes * len(first)).reshape(classes, -1)
         self._sizes = None if len(first) == len(x) else np.bincount(places)
 
-    def votes(self, x: Floats, k: int, *, own: bool = False, tied: bool = True) -> Floats:
-        """Return the (classes, rows) votes of the k nearest and all `tied` with them; else of those nearer than that.
+    def votes(self, x: Floats, k: int, own: Integers | None = None, *, tied: bool = True) -> Floats:
+        """Return the (classes, rows) votes of the k nearest and those `tied` with them; else of those nearer than that.
 
-        With `own`, the rows of `x` are voters themselves, so one more is taken in; their own votes are still counted.
+        If the rows of `x` are voters themselves, `own` gives their positions, and they do not vote for themselves.
         """
-        votes = np.empty((len(self._ballots), len(x)))
-        waiting, width, slack = np.arange(len(x)), k + own + 1, _NEAR * (k > 1)
+        votes, extra = np.empty((len(self._ballots), len(x))), int(own is not None)
+        waiting, width, doubtful = np.arange(len(x)), k + extra + 1, np.zeros(len(x), dtype=bool)
         while len(waiting):
             width, unsure = min(width, len(self._points)), []
             for rows in np.array_split(waiting, math.ceil(len(waiting) * width / _BLOCK_CELLS)):
-                found, distances = self._nearest(x.take(rows, axis=0), width, exactly=not slack)
-                limits = self._limits(found, distances, k + own)
-                voting = distances <= limits * (1 + slack) if tied else distances < limits * (1 - slack)
+                points = x.take(rows, axis=0)
+                found, distances = self._search.nearest(points, width)
+                limits = self._limits(found, distances, k + extra)
+                voting = distances <= limits * (1 + _NEAR) if tied else distances < limits * (1 - _NEAR)
+                crowded = np.flatnonzero(self._count(found, voting) > 2 * k - 1 + extra)
+                if len(self._x) > _RECOUNTED_ROWS:
+                    voting[crowded] = distances[crowded] <= limits[crowded] * (1 + _ROUNDING)
+                elif len(crowded):
+                    doubtful[rows[crowded]] = self._has_near_ties(points[crowded], found[crowded], k + extra)
                 for total, ballots in zip(votes, self._ballots, strict=True):
                     total[rows] = np.einsum("ij,ij->i", ballots.take(found), voting)
-                # A tie may reach beyond the points found, and the search may round otherwise than we do.
-                unsure.append(rows[distances[:, -1] <= limits[:, 0] * (1 + slack + 1e-12)])
+                # A tie may reach beyond the points found.
+                unsure.append(rows[distances[:, -1] <= limits[:, 0] * (1 + _NEAR)])
             waiting, width = np.concatenate(unsure)[: len(x) * (width < len(self._points))], 3 * width
+        if own is not None:
+            votes[self._codes[own], np.arange(len(x))] -= votes.any(axis=0)
+        for row in np.flatnonzero(doubtful):
+            votes[:, row] = self._recount(x[row], k, None if own is None else own[row])
         return votes
 
-    def _nearest(self, x: Floats, count: int, *, exactly: bool) -> tuple[Integers, Floats]:
-        """Return the nearest points to each row, in order, and their squared distances: if `exactly`, R's own."""
-        found, distances = self._search.nearest(x, count)
-        if not exactly:
-            return found, distances
+    def _count(self, found: Integers, voting: Booleans) -> Integers:
+        return np.einsum("ij->i", voting * (1 if self._sizes is None else self._sizes.take(found)))  # type: ignore[no-any-return]
+
+    def _has_near_ties(self, x: Floats, found: Integers, k: int) -> Booleans:
+        """Mark the rows with a point that is near the k-th distance, but beyond it as R rounds them."""
         distances = _squared_distances(x, self._points, np.arange(len(x))[:, None], found)
         order = np.argsort(distances, axis=1)
-        return np.take_along_axis(found, order, 1), np.take_along_axis(distances, order, 1)
+        limits = self._limits(np.take_along_axis(found, order, 1), np.take_along_axis(distances, order, 1), k)
+        return np.any((limits < distances) & (distances <= limits * (1 + _NEAR)), axis=1)
+
+    def _recount(self, point: Floats, k: int, own: int | None) -> Integers:
+        """Return the votes at one point, measuring to every row."""
+        distances = np.square(self._columns - point[:, None]).sum(axis=0)
+        if own is not None:
+            distances[own] = np.inf
+        seats, limit = _seats(distances, k)
+        near = np.flatnonzero(distances <= limit * (1 + _NEAR))
+        seated = near[np.argsort(distances[near], kind="stable")[:seats]]
+        return np.bincount(self._codes[seated], minlength=len(self._ballots))
+
+    @cached_property
+    def _columns(self) -> Floats:
+        return np.ascontiguousarray(self._x.T)
 
     def _limits(self, found: Integers, distances: Floats, k: int) -> Floats:
         """Return each row's squared distance to its k-th voter, as a column."""
@@ -118,6 +151,24 @@ class _Products:
         starts = np.searchsorted(rows[order], np.arange(len(x)))
         chosen = order[starts[:, None] + np.arange(count)]
         return columns[chosen], distances[chosen]
+
+
+def _seats(distances: Floats, k: int) -> tuple[int, float]:
+    """Return how many rows R lets vote, and the k-th distance.
+
+    By experiment, it is the most rows that lay within the k-th distance so far at any time while they were read in
+    order, and at least 2k - 1.
+    """
+    within, seats, start = sorted(distances[:k].tolist()), 2 * k - 1, k
+    while start < len(distances):
+        coming = distances[start : 4 * start + 16]
+        for distance in coming[coming <= within[-1]].tolist():
+            if distance <= within[-1]:
+                bisect.insort(within, distance)
+                del within[bisect.bisect_right(within, within[k - 1]) :]
+                seats = max(seats, len(within))
+        start += len(coming)
+    return seats, within[-1]
 
 
 def _squared_distances(x: Floats, points: Floats, rows: Integers, columns: Integers) -> Floats:

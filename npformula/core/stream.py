@@ -16,7 +16,7 @@ from npformula.core.loops import Loop
 
 _WORD = 2**32
 _BATCH = 1 << 14  # this many draws, with their scratch arrays, stay in cache
-_NORMAL_BITS = 2**27  # a normal deviate takes this much from one uniform and the rest from the next
+NORMAL_BITS = 2**27  # a normal deviate takes this much from one uniform and the rest from the next
 _forbidden = contextvars.ContextVar("forbidden", default=False)
 
 
@@ -197,7 +197,7 @@ class Stream:
 
 def normal_deviates(leading: Floats, trailing: Floats) -> Floats:
     """Turn pairs of uniforms into standard normal deviates."""
-    return np.asarray(scipy.special.ndtri((np.floor(leading * _NORMAL_BITS) + trailing) / _NORMAL_BITS))
+    return np.asarray(scipy.special.ndtri((np.floor(leading * NORMAL_BITS) + trailing) / NORMAL_BITS))
 
 
 def _below_falling_bound(candidates: Integers, bound: int) -> Booleans:

@@ -7,10 +7,10 @@ The methods are the ones that R's help pages cite:
 - Ahrens and Dieter (1982), Communications of the ACM 25, 47-54: GD, gamma.
 - Ahrens and Dieter (1982), ACM Transactions on Mathematical Software 8, 163-179: PD, Poisson.
 - Kachitvichyanukul and Schmeiser (1988), Communications of the ACM 31, 216-222: BINV and BTPE, binomial.
+- Wichura (1988), Applied Statistics 37, 477-484: AS 241, the normal quantile.
 
 Each uses a varying number of uniforms. So a method takes the coming uniforms `u` and a position `at` in them, and
-returns its draw and the next position. ``z[at]`` is the normal deviate that the two uniforms from `at` would give.
-Short names are the papers' own.
+returns its draw and the next position. Short names are the papers' own.
 """
 
 from __future__ import annotations
@@ -22,12 +22,29 @@ import numpy as np
 
 from npformula.core.arrays import Floats
 from npformula.core.loops import Loop, loop_helper
-from npformula.core.stream import Stream, normal_deviates
+from npformula.core.stream import NORMAL_BITS, Stream
 
 _RESERVE = 400  # no draw needs this many uniforms, short of odds of 1e-40
-_BATCH = 50_000
+_BATCH = 16_000
 _LOG_2 = math.log(2)
 _LOG_2_SERIES = np.append(np.cumsum([_LOG_2**k / math.factorial(k) for k in range(1, 16)]), 1.0)
+
+_LOG_2_MULTIPLES = np.append(0.0, np.cumsum(np.full(40, _LOG_2)))
+# AS 241's numerators and denominators, highest power first: for the centre, the tails and the far tails.
+_QUANTILE_RATIOS = np.array([
+    [[2509.0809287301226727, 33430.575583588128105, 67265.770927008700853, 45921.953931549871457,
+      13731.693765509461125, 1971.5909503065514427, 133.14166789178437745, 3.387132872796366608],
+     [5226.495278852854561, 28729.085735721942674, 39307.89580009271061, 21213.794301586595867,
+      5394.1960214247511077, 687.1870074920579083, 42.313330701600911252, 1.0]],
+    [[7.7454501427834140764e-4, 0.0227238449892691845833, 0.24178072517745061177, 1.27045825245236838258,
+      3.64784832476320460504, 5.7694972214606914055, 4.6303378461565452959, 1.42343711074968357734],
+     [1.05075007164441684324e-9, 5.475938084995344946e-4, 0.0151986665636164571966, 0.14810397642748007459,
+      0.68976733498510000455, 1.6763848301838038494, 2.05319162663775882187, 1.0]],
+    [[2.01033439929228813265e-7, 2.71155556874348757815e-5, 0.0012426609473880784386, 0.026532189526576123093,
+      0.29656057182850489123, 1.7848265399172913358, 5.4637849111641143699, 6.6579046435011037772],
+     [2.04426310338993978564e-15, 1.4215117583164458887e-7, 1.8463183175100546818e-5, 7.868691311456132591e-4,
+      0.0148753612908506148525, 0.13692988092273580531, 0.59983220655588793769, 1.0]],
+])  # fmt: skip
 
 
 class Law(enum.IntEnum):
@@ -52,17 +69,15 @@ def draw_variates(stream: Stream, law: Law, first: Floats, second: Floats) -> Fl
         while done < len(draws):
             part = slice(done, done + _BATCH)
             u = stream.peek(2 * len(draws[part]) + _RESERVE + 1)
-            normal = law in (Law.GAMMA, Law.STUDENT, Law.NONCENTRAL_CHI_SQUARE)
-            z = normal_deviates(u[:-1], u[1:]) if normal or (law == Law.POISSON and first[part].max() >= 10) else u
             steps = 4 * (len(draws) - done)
-            drawn, used = _fill(steps, int(law), first[part].copy(), second[part].copy(), u, z, draws[part])
+            drawn, used = _fill(steps, int(law), first[part], second[part], u, draws[part])
             stream.advance(used)
             done += drawn
     return draws
 
 
 @Loop
-def _fill(law: int, first: Floats, second: Floats, u: Floats, z: Floats, draws: Floats) -> tuple[int, int]:
+def _fill(law: int, first: Floats, second: Floats, u: Floats, draws: Floats) -> tuple[int, int]:
     """Draw until `draws` is full or the uniforms run low; return how many were drawn and how many used."""
     at = 0
     for row in range(len(draws)):
@@ -72,25 +87,44 @@ def _fill(law: int, first: Floats, second: Floats, u: Floats, z: Floats, draws: 
         if law == Law.EXPONENTIAL:
             x, at = _exponential(u, at)
         elif law == Law.GAMMA:
-            x, at = _gamma(a, u, z, at)
+            x, at = _gamma(a, u, at)
         elif law == Law.POISSON:
-            x, at = _small_poisson(a, u, at) if a < 10 else _large_poisson(a, u, z, at)
+            x, at = _small_poisson(a, u, at) if a < 10 else _large_poisson(a, u, at)
         elif law == Law.BINOMIAL:
             p = min(b, 1 - b)
             x, at = _small_binomial(a, p, u, at) if a * p < 30 else _large_binomial(a, p, u, at)
             x = a - x if b > 0.5 else x
         elif law == Law.STUDENT:
-            x, at = z[at], at + 2
+            x, at = _normal(u[at], u[at + 1]), at + 2
             if a < math.inf:
-                half, at = _gamma(a / 2, u, z, at)
+                half, at = _gamma(a / 2, u, at)
                 x = x / math.sqrt(2 * half / a) if half else math.copysign(math.inf, x)
         else:
-            extra, at = _small_poisson(b / 2, u, at) if b < 20 else _large_poisson(b / 2, u, z, at)
-            shifted, at = _gamma(extra, u, z, at)
-            central, at = _gamma(a / 2, u, z, at)
+            extra, at = _small_poisson(b / 2, u, at) if b < 20 else _large_poisson(b / 2, u, at)
+            shifted, at = _gamma(extra, u, at)
+            central, at = _gamma(a / 2, u, at)
             x = 2 * (shifted + central)
         draws[row] = x
     return len(draws), at
+
+
+@loop_helper
+def _normal(leading: float, trailing: float) -> float:
+    """Return `stream.normal_deviates` of one pair; a compiled loop cannot call SciPy."""
+    p = (math.floor(leading * NORMAL_BITS) + trailing) / NORMAL_BITS
+    q = p - 0.5
+    if abs(q) <= 0.425:
+        return q * _quantile_ratio(0, 0.180625 - q * q)
+    r = math.sqrt(-math.log(min(p, 1 - p)))
+    return math.copysign(_quantile_ratio(1, r - 1.6) if r <= 5 else _quantile_ratio(2, r - 5), q)
+
+
+@loop_helper
+def _quantile_ratio(region: int, r: float) -> float:
+    above = below = 0.0
+    for power in range(8):
+        above, below = above * r + _QUANTILE_RATIOS[region, 0, power], below * r + _QUANTILE_RATIOS[region, 1, power]
+    return above / below
 
 
 @loop_helper
@@ -109,11 +143,11 @@ def _exponential(u: Floats, at: int) -> tuple[float, int]:
 
 
 @loop_helper
-def _gamma(shape: float, u: Floats, z: Floats, at: int) -> tuple[float, int]:
+def _gamma(shape: float, u: Floats, at: int) -> tuple[float, int]:
     if shape < 1:
         return _small_gamma(shape, u, at)
     s = math.sqrt(shape - 0.5)
-    t = z[at]
+    t = _normal(u[at], u[at + 1])
     if t >= 0:
         return (s + t / 2) ** 2, at + 2
     uniform, at = u[at + 2], at + 3
@@ -173,9 +207,9 @@ def _small_poisson(mean: float, u: Floats, at: int) -> tuple[float, int]:
 
 
 @loop_helper
-def _large_poisson(mean: float, u: Floats, z: Floats, at: int) -> tuple[float, int]:
+def _large_poisson(mean: float, u: Floats, at: int) -> tuple[float, int]:
     s = math.sqrt(mean)
-    count, at = np.floor(mean + s * z[at]), at + 2
+    count, at = np.floor(mean + s * _normal(u[at], u[at + 1])), at + 2
     if count >= np.floor(mean - 1.1484):
         return count, at
     if count >= 0:

@@ -33,17 +33,20 @@ def most_probable(probabilities: Floats, stream: Stream) -> Integers:
     return np.where(np.isnan(top), -1, choice)
 
 
-def most_voted(votes: Floats, stream: Stream, needed: Floats) -> Integers:
-    """Return each row's class with most votes, or -1 if it has fewer than `needed`; ties draw as in R's ``knn``."""
-    choice = _running_choice(votes, stream, np.maximum(needed - 1, 0), 0.0, needed)
-    return np.where(votes.max(axis=0) >= needed, choice, -1)
+def most_voted(votes: Floats, stream: Stream, least: int, short: Floats) -> Integers:
+    """Return each row's class with most votes, drawing for ties as R's ``knn`` does.
+
+    Doubt, which is -1, stands as a first candidate with `short` votes; a class ties with it only if it has the `least`.
+    """
+    choice = _running_choice(votes, stream, short, 0.0, least)
+    return np.where(np.isnan(votes[0]), -1, choice)
 
 
 def _running_choice(
-    scores: Floats, stream: Stream, best: Floats, slack: Floats | float, least: Floats | float = -np.inf
+    scores: Floats, stream: Stream, best: Floats, slack: Floats | float, least: float = -np.inf
 ) -> Integers:
     """Go through the classes in order. The j-th to tie with the best so far takes its place with chance 1 / j."""
-    choice = np.zeros(scores.shape[1], dtype=np.intp)
+    choice = np.full(scores.shape[1], -1)
     ties: Booleans = np.empty(scores.shape, dtype=bool)
     for position, score in enumerate(scores):
         leads = score > best + slack
@@ -57,5 +60,5 @@ def _running_choice(
         draws[contests] = stream.uniforms(int(contests.sum()))
         contests &= np.arange(len(scores)) > choice[tied, None]
         wins = contests & (draws * (1 + contests.cumsum(axis=1)) < 1)
-        choice[tied] = np.maximum(choice[tied], (wins * np.arange(len(scores))).max(axis=1))
+        choice[tied] = np.maximum(choice[tied], np.where(wins, np.arange(len(scores)), -1).max(axis=1))
     return choice

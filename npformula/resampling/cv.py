@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from npformula.conditions import ArgumentError
+from npformula.conditions import ArgumentError, flag
 from npformula.core.arrays import Floats, Integers
 from npformula.fits.fit import Fit
 from npformula.rbase.containers import Array, RList, Table
@@ -36,7 +37,9 @@ class CrossValidation(RList):
         return Table(self.tidy_columns(), index=["1"])
 
 
-def cv_glm(fit: Fit, *more: Any, cost: Any = None, K: int | None = None, n_jobs: int | None = None) -> CrossValidation:
+def cv_glm(
+    fit: Fit, *more: Any, cost: Any = None, K: int | None = None, adjust: bool = False, n_jobs: int | None = None
+) -> CrossValidation:
     """Estimate any fit's prediction error by K-fold cross-validation, with the folds of boot's ``cv.glm``.
 
     Parameters
@@ -45,6 +48,8 @@ def cv_glm(fit: Fit, *more: Any, cost: Any = None, K: int | None = None, n_jobs:
         responses. By default the squared error, for a binomial ``glm`` too; for a model of classes, the error rate.
         Such a model gives the function a column for each class: the observed zeros and ones, and the probabilities.
     K : the number of folds; by default each row is one, and a closed form is used if there is one.
+    adjust : whether to refit even so. Apart from that of least squares, a closed form cannot give the adjusted error,
+        which is then NA.
     n_jobs : how many of joblib's workers to refit on; -1 for all.
 
     Examples
@@ -60,13 +65,13 @@ def cv_glm(fit: Fit, *more: Any, cost: Any = None, K: int | None = None, n_jobs:
     count = even_fold_count(rows, rows if K is None else K)
     folds = draw_folds(rows, count)
     check_levels_are_shared(fit, folds)
-    if count == rows and (left_out := closed_form_leave_one_out(fit)) is not None:
+    if not flag("adjust", adjust) and count == rows and (left_out := closed_form_leave_one_out(fit)) is not None:
         rise = mean_square_rise(fit, left_out)
         # Least squares has to give R's adjustment, which for another cost takes each refit's predictions.
         if rise is None or scorer.cost.loss is squared_errors:
             warn_of_unpredicted(left_out)
             error = scorer.by_fold(left_out, folds).mean
-            return CrossValidation(count, Array([error, error - (rise or 0.0)]))
+            return CrossValidation(count, Array([error, math.nan if rise is None else error - rise]))
     tasks, fitted = numbered_folds(folds), fit.response_at(fit.frame)
     work = functools.partial(_predictions_and_rises, fit, fitted, scorer)
     results = run_tasks(work, lambda: tasks, len(tasks), "fold", workers, range(0, len(tasks), folds_at_once(fit)))

@@ -28,9 +28,10 @@ def discriminant(random, frame):
 def neighbours(random, frame):
     columns = pick(random, "'a', 'y'", "'w', 'count'", "'a', 'u', 'w', 'y', 'positive', 'count', 'a', 'y', 'u'")
     k = pick(random, 1, 2, 3, 4, 7, 15)
-    least = pick(random, 0, k // 2 + 1) * ("'a'" in columns)  # with ties, R draws lots between a class and doubt
+    least = pick(random, 0, k // 2 + 1, k)
+    r, py = pick(random, ("", ""), ("x <- floor(x * 3) / 10", "x = np.floor(x * 3) / 10"))  # ties but for rounding
     frame = frame.then(
-        f"x <- as.matrix(d[c({columns})]); cl <- d$grade", f"x = d[[{columns}]].to_numpy(); cl = d['grade']"
+        f"x <- as.matrix(d[c({columns})]); cl <- d$grade; {r}", f"x = d[[{columns}]].to_numpy(); cl = d['grade']; {py}"
     )
     r, py = pick(
         random,

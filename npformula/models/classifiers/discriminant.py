@@ -9,7 +9,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from npformula.conditions import ArgumentError, DataError, choose, listing, positive_number, warn, whole_number
+from npformula.conditions import (
+    ArgumentError,
+    DataError,
+    FitError,
+    choose,
+    flag,
+    listing,
+    positive_number,
+    warn,
+    whole_number,
+)
 from npformula.core import discriminant
 from npformula.core.arrays import Floats
 from npformula.core.votes import most_probable, normalized
@@ -38,6 +48,7 @@ def lda(
     tol: float = 1e-4,
     method: str = "moment",
     CV: bool = False,
+    nu: float = 5,
     subset: Any = None,
     na_action: str = "omit",
 ) -> LinearDiscriminant | Posterior:
@@ -48,7 +59,8 @@ def lda(
     formula, data, subset, na_action : as in `lm`.
     prior : a probability for each level of the response, in order or by name; by default the classes' shares.
     tol : combinations of the standardised predictors that vary less than this within the classes are dropped.
-    method : the pooled variance divides by n - K for ``"moment"``, and by n for ``"mle"``.
+    method : the pooled variance divides by n - K for ``"moment"``, and by n for ``"mle"``. ``"t"`` resists outliers,
+        by taking the classes as t distributions with `nu` degrees of freedom.
     CV : whether to return, instead of the fit, each row's `class_` and `posterior` from the other rows.
 
     Examples
@@ -58,8 +70,13 @@ def lda(
            Down        Up
     1 0.5207618 0.4792382
     """
-    fit = LinearDiscriminant(call, call.frame(), prior, choose("method", method, _METHODS), positive_number("tol", tol))
-    return fit.left_out() if choose("CV", CV, [True, False]) else fit
+    method = choose("method", method, [*_METHODS, "t"])
+    if method == "t" and flag("CV", CV):
+        raise ArgumentError("CV=True has no closed form for method='t'; use cross_validate(fit, K='loo')")
+    if positive_number("nu", nu) <= 2:
+        raise ArgumentError(f"'nu' must be above 2, or the covariance is infinite, not {nu!r}")
+    fit = LinearDiscriminant(call, call.frame(), prior, method, positive_number("tol", tol), nu)
+    return fit.left_out() if flag("CV", CV) else fit
 
 
 @with_array_form(fit_to_arrays)
@@ -91,7 +108,7 @@ def qda(
       virginica       0          3        49
     """
     fit = QuadraticDiscriminant(call, call.frame(), prior, choose("method", method, _METHODS))
-    return fit.left_out() if choose("CV", CV, [True, False]) else fit
+    return fit.left_out() if flag("CV", CV) else fit
 
 
 @dataclass(frozen=True, repr=False)
@@ -117,7 +134,7 @@ class Discriminant(Classifier):
     def __init__(self, call: Call, frame: ModelFrame, prior: Any, method: str) -> None:
         super().__init__(call, frame)
         self.require_two_classes()
-        self.N, self._unbiased, self._x = len(self.codes), method == "moment", self.columns_of(frame)
+        self.N, self._unbiased, self._x = len(self.codes), method != "mle", self.columns_of(frame)
         self._has_own_prior = prior is None
         self._prior = np.bincount(self.codes) / self.N if prior is None else self._read_prior(prior)
 
@@ -185,7 +202,7 @@ class Discriminant(Classifier):
 class LinearDiscriminant(Discriminant):
     """What `lda` returns. Also has `svd`, the ratios of between- to within-class standard deviations."""
 
-    def __init__(self, call: Call, frame: ModelFrame, prior: Any, method: str, tolerance: float) -> None:
+    def __init__(self, call: Call, frame: ModelFrame, prior: Any, method: str, tolerance: float, nu: float) -> None:
         super().__init__(call, frame, prior, method)
         self._pooled = discriminant.pool(self._x, self.codes)
         self._means, count = self._pooled.means, len(self.classes)
@@ -200,7 +217,12 @@ class LinearDiscriminant(Discriminant):
             raise ArgumentError(f"tol={tolerance} leaves nothing of the predictors; it should be well below 1")
         if self._sphere.shape[1] < len(self._sphere):
             warn("variables are collinear")
-        sphere, shares = self._sphere * self._divisor**0.5, self._prior / self._prior.sum()
+        self._is_robust, sphere = method == "t", self._sphere * self._divisor**0.5
+        if self._is_robust:
+            if (robust := discriminant.robust_estimates(self._x, self.codes, nu, tolerance)) is None:
+                raise FitError("method='t' finds no covariance, as most rows are collinear or tied; use 'moment'")
+            self._means, sphere = robust
+        self._whitening, shares = sphere, self._prior / self._prior.sum()
         self._scaling, spreads = discriminant.discriminants(self._means, shares, sphere, tolerance)
         if not (len(spreads) and spreads[0] > _ROUNDING * (np.abs(self._means) @ np.abs(sphere)).max()):
             raise DataError(
@@ -222,6 +244,9 @@ class LinearDiscriminant(Discriminant):
         """Each discriminant's share of the variance between the classes."""
         return Vector(np.asarray(self.svd**2 / (self.svd**2).sum()), index=self._names)
 
+    def leave_one_out(self) -> Floats | None:
+        return None if self._is_robust else super().leave_one_out()
+
     def response_at(self, frame: ModelFrame) -> Floats:
         return self._rule(frame, self._prior, None)[1].T
 
@@ -234,12 +259,15 @@ class LinearDiscriminant(Discriminant):
         ----------
         prior : probabilities to use instead of the fit's.
         dimen : how many of the discriminants to use.
-        method : only ``"plug-in"``, which takes the estimates as true.
+        method : ``"plug-in"`` takes the estimates as true; ``"predictive"`` averages over their uncertainty, whatever
+            `dimen` is; ``"debiased"`` estimates the log odds without bias.
         """
-        choose("method", method, ["plug-in"])
-        frame = self.frame_at(newdata)
+        method = choose("method", method, ["plug-in", "predictive", "debiased"])
+        frame, prior = self.frame_at(newdata), self._read_prior(prior)
         dimen = None if dimen is None else whole_number("dimen", dimen, 1)
-        scores, posterior = self._rule(frame, self._read_prior(prior), dimen)
+        scores, posterior = self._rule(frame, prior, dimen)
+        if method != "plug-in":
+            posterior = normalized(self._adjusted_scores(frame, method, dimen) + _logs(prior)[:, None])
         return ScoredPosterior(*self._classified(frame, posterior), frame.rows.table(scores.T, self._names[:dimen]))
 
     @plot_function
@@ -257,6 +285,17 @@ class LinearDiscriminant(Discriminant):
     def _rule(self, frame: ModelFrame, prior: Floats, dimen: int | None) -> tuple[Floats, Floats]:
         x = self.columns_of(frame)
         return discriminant.linear_rule(x, self._means, prior / prior.sum(), self._scaling[:, :dimen])
+
+    def _adjusted_scores(self, frame: ModelFrame, method: str, dimen: int | None) -> Floats:
+        x, counts = self.columns_of(frame), self._pooled.counts
+        df = self.N - len(counts)
+        to_moments = 1.0 if self._unbiased else (df / self.N) ** 0.5
+        if method == "predictive":
+            return discriminant.predictive_scores(x, self._means, to_moments * self._whitening, counts)
+        axes = self._whitening if dimen is None or dimen >= len(self._names) else self._scaling[:, :dimen]
+        if df <= axes.shape[1] + 1:
+            raise DataError(f"method='debiased' needs more than {len(counts) + axes.shape[1] + 1} rows")
+        return discriminant.debiased_scores(x, self._means, to_moments * axes, counts)
 
     def _without_each(self, log_prior: Floats) -> Floats:
         arguments = (self._x, self.codes, self._pooled, self._sphere, log_prior, self._divisor - 1)

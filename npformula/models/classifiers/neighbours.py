@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from npformula.conditions import ArgumentError, DataError, choose, listing, whole_number
+from npformula.conditions import ArgumentError, DataError, choose, flag, listing, whole_number
 from npformula.core.arrays import Floats, Integers
 from npformula.core.electorate import Electorate
 from npformula.core.votes import most_voted
@@ -32,7 +32,7 @@ class Poll:
 
     def __init__(self, x: Floats, response: Categories, k: Any, least: Any, use_all: Any) -> None:
         self.k = whole_number("k", k, 1, len(x))
-        self.least, self.use_all = whole_number("l", least, 0, self.k), choose("use_all", use_all, [True, False])
+        self.least, self.use_all = whole_number("l", least, 0, self.k), flag("use_all", use_all)
         self._x, self._response = x, response
         self._electorate = Electorate(x, response.codes, len(response.levels))
 
@@ -45,10 +45,7 @@ class Poll:
         known = np.flatnonzero((np.abs(points) <= _LARGEST).all(axis=1))
 
         def count(tied: bool) -> Floats:
-            cast = self._electorate.votes(points.take(known, axis=0), self.k, own=own, tied=tied)
-            if own:
-                cast[self._response.codes, known] -= cast.any(axis=0)
-            return cast
+            return self._electorate.votes(points.take(known, axis=0), self.k, known if own else None, tied=tied)
 
         votes = np.full((len(self._response.levels), len(points)), np.nan)
         votes[:, known] = count(True) if self.use_all else self._thinned(count(True), count(False))
@@ -57,10 +54,9 @@ class Poll:
     def winners(self, votes: Floats) -> tuple[Integers, Floats]:
         """Return each row's class, -1 for doubt, and the winner's share of the votes."""
         totals = votes.sum(axis=0)
-        needed = totals - self.k + self.least if self.least else np.zeros(len(totals))
-        codes = most_voted(votes, stream, needed)
+        short = totals - self.k + self.least - 1 if self.least else np.zeros(len(totals))
         # In doubt, R reports the largest vote that would still not have been enough.
-        return codes, np.where(codes < 0, needed - 1, votes.max(axis=0)) / totals
+        return most_voted(votes, stream, self.least, short), np.maximum(short, votes.max(axis=0)) / totals
 
     def _thinned(self, votes: Floats, nearer: Floats) -> Floats:
         """Fill the seats that the nearer rows leave by drawing from those that tie."""
@@ -228,7 +224,7 @@ def _shares(votes: Floats) -> Floats:
 
 
 def _with_shares(classes: Vector | Factor, shares: Floats, wanted: Any) -> Vector | Factor:
-    if not choose("prob", wanted, [True, False]):
+    if not flag("prob", wanted):
         return classes
     voted = VotedVector(classes) if isinstance(classes, Vector) else VotedFactor(classes)
     voted.prob = Array(shares)

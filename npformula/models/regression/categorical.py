@@ -13,6 +13,7 @@ from npformula.core.arrays import Floats
 from npformula.core.multinomial import MultinomialEstimate
 from npformula.core.ordinal import OrdinalEstimate
 from npformula.core.separation import Separation
+from npformula.core.votes import most_probable
 from npformula.fits.parametric import Parametric, correlations_from_root
 from npformula.fits.refittable import Estimate
 from npformula.formulas.design import Design
@@ -25,6 +26,7 @@ from npformula.models.regression.separation import slowest_term_note, warn_of_se
 from npformula.printing.correlations import format_correlations
 from npformula.printing.numbers import format_number
 from npformula.rbase.containers import Printable, Table
+from npformula.rbase.random import stream
 from npformula.rbase.values import Categories
 
 NewtonEstimate = MultinomialEstimate | OrdinalEstimate
@@ -101,7 +103,10 @@ class CategoricalModel(CategoricalPlots, InferenceMethods, CompanionMethods, Par
         if choose("type", type, ["class", "probs"]) == "probs":
             labelled = self.labelled(frame, probabilities)
             return Probabilities(labelled) if len(labelled) == 1 and labelled.ndim == 2 else labelled
-        codes = np.where(np.isnan(probabilities[:, 0]), -1, probabilities.argmax(axis=1))
+        if len(self.classes) > 2:
+            codes = most_probable(probabilities.T, stream)
+        else:  # R draws no lots between two classes
+            codes = np.where(np.isnan(probabilities[:, 0]), -1, probabilities.argmax(axis=1))
         return frame.rows.factor(Categories(codes, self.classes))
 
     def check_estimate(self, own: NewtonEstimate, best: NewtonEstimate) -> None:
