@@ -36,6 +36,6 @@ class Loop(Generic[Result]):
             import numba
 
             while _waiting_helpers:
-                numba.extending.register_jitable(_waiting_helpers.pop())  # type: ignore[no-untyped-call]
+                numba.extending.register_jitable(forceinline=True)(_waiting_helpers.pop())  # type: ignore[no-untyped-call]
             self._compiled = numba.njit(cache=True, nogil=True)(self.interpreted)
         return (self._compiled or self.interpreted)(*arguments)

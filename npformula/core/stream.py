@@ -9,14 +9,13 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import scipy
 
 from npformula.core.arrays import Booleans, Floats, Integers
 from npformula.core.loops import Loop
+from npformula.core.normal_quantile import normal_deviates
 
 _WORD = 2**32
 _BATCH = 1 << 14  # this many draws, with their scratch arrays, stay in cache
-NORMAL_BITS = 2**27  # a normal deviate takes this much from one uniform and the rest from the next
 _forbidden = contextvars.ContextVar("forbidden", default=False)
 
 
@@ -68,15 +67,16 @@ class Stream:
     @state.setter
     def state(self, saved: Any) -> None:
         with self.lock:
-            self._twister.state, self._ahead = saved
+            self._twister.state, self._ahead = saved[0], saved[1].copy()
 
     def peek(self, count: int) -> Floats:
         """Return the next `count` uniforms without using them."""
         if count and _forbidden.get():
             raise ForbiddenDraw
         if count > len(self._ahead):
-            fresh: Any = self._twister.random_raw(max(count - len(self._ahead), 1024)) * (1 / _WORD)
-            np.maximum(fresh, 0.5 / (_WORD - 1), out=fresh)  # R never returns zero
+            fresh: Any = self._twister.random_raw(max(count - len(self._ahead), 1024)).view(np.int64) * (1 / _WORD)
+            if not fresh.min():
+                fresh[fresh == 0] = 0.5 / (_WORD - 1)  # R never returns zero
             self._ahead = np.concatenate([self._ahead, fresh]) if len(self._ahead) else fresh
         return self._ahead[:count]
 
@@ -193,11 +193,6 @@ class Stream:
                 parts.append(draws)
                 count -= len(draws)
         return np.concatenate(parts)
-
-
-def normal_deviates(leading: Floats, trailing: Floats) -> Floats:
-    """Turn pairs of uniforms into standard normal deviates."""
-    return np.asarray(scipy.special.ndtri((np.floor(leading * NORMAL_BITS) + trailing) / NORMAL_BITS))
 
 
 def _below_falling_bound(candidates: Integers, bound: int) -> Booleans:

@@ -7,7 +7,6 @@ The methods are the ones that R's help pages cite:
 - Ahrens and Dieter (1982), Communications of the ACM 25, 47-54: GD, gamma.
 - Ahrens and Dieter (1982), ACM Transactions on Mathematical Software 8, 163-179: PD, Poisson.
 - Kachitvichyanukul and Schmeiser (1988), Communications of the ACM 31, 216-222: BINV and BTPE, binomial.
-- Wichura (1988), Applied Statistics 37, 477-484: AS 241, the normal quantile.
 
 Each uses a varying number of uniforms. So a method takes the coming uniforms `u` and a position `at` in them, and
 returns its draw and the next position. Short names are the papers' own.
@@ -22,29 +21,16 @@ import numpy as np
 
 from npformula.core.arrays import Floats
 from npformula.core.loops import Loop, loop_helper
-from npformula.core.stream import NORMAL_BITS, Stream
+from npformula.core.normal_quantile import CENTRE, LEADING_STEPS, QUANTILE_RATIOS
+from npformula.core.stream import Stream
 
 _RESERVE = 400  # no draw needs this many uniforms, short of odds of 1e-40
 _BATCH = 16_000
+_CELLS = 512
 _LOG_2 = math.log(2)
 _LOG_2_SERIES = np.append(np.cumsum([_LOG_2**k / math.factorial(k) for k in range(1, 16)]), 1.0)
 
 _LOG_2_MULTIPLES = np.append(0.0, np.cumsum(np.full(40, _LOG_2)))
-# AS 241's numerators and denominators, highest power first: for the centre, the tails and the far tails.
-_QUANTILE_RATIOS = np.array([
-    [[2509.0809287301226727, 33430.575583588128105, 67265.770927008700853, 45921.953931549871457,
-      13731.693765509461125, 1971.5909503065514427, 133.14166789178437745, 3.387132872796366608],
-     [5226.495278852854561, 28729.085735721942674, 39307.89580009271061, 21213.794301586595867,
-      5394.1960214247511077, 687.1870074920579083, 42.313330701600911252, 1.0]],
-    [[7.7454501427834140764e-4, 0.0227238449892691845833, 0.24178072517745061177, 1.27045825245236838258,
-      3.64784832476320460504, 5.7694972214606914055, 4.6303378461565452959, 1.42343711074968357734],
-     [1.05075007164441684324e-9, 5.475938084995344946e-4, 0.0151986665636164571966, 0.14810397642748007459,
-      0.68976733498510000455, 1.6763848301838038494, 2.05319162663775882187, 1.0]],
-    [[2.01033439929228813265e-7, 2.71155556874348757815e-5, 0.0012426609473880784386, 0.026532189526576123093,
-      0.29656057182850489123, 1.7848265399172913358, 5.4637849111641143699, 6.6579046435011037772],
-     [2.04426310338993978564e-15, 1.4215117583164458887e-7, 1.8463183175100546818e-5, 7.868691311456132591e-4,
-      0.0148753612908506148525, 0.13692988092273580531, 0.59983220655588793769, 1.0]],
-])  # fmt: skip
 
 
 class Law(enum.IntEnum):
@@ -60,9 +46,8 @@ class Law(enum.IntEnum):
 
 def draw_variates(stream: Stream, law: Law, first: Floats, second: Floats) -> Floats:
     """Draw once for each pair of valid parameters."""
-    if law == Law.POISSON and len(first) > 1 and 0 < first.min() == first.max() < 10:
-        chances = np.cumprod([math.exp(-first[0]), *(first[0] / np.arange(1, 36))])
-        return np.searchsorted(np.cumsum(chances), stream.uniforms(len(first))).astype(float)
+    if law == Law.POISSON and len(first) > 1 and first.strides == (0,) and 0 < first[0] < 10:
+        return _poissons_by_table(stream, first[0], len(first))
     draws = np.empty(len(first))
     done = 0
     with stream.lock:
@@ -73,6 +58,20 @@ def draw_variates(stream: Stream, law: Law, first: Floats, second: Floats) -> Fl
             drawn, used = _fill(steps, int(law), first[part], second[part], u, draws[part])
             stream.advance(used)
             done += drawn
+    return draws
+
+
+def _poissons_by_table(stream: Stream, mean: float, count: int) -> Floats:
+    """Invert one small mean's distribution. Most cells of a fine grid of uniforms hold a single count."""
+    totals = np.cumsum(np.cumprod([math.exp(-mean), *(mean / np.arange(1, 36))]))
+    at_edges = np.searchsorted(totals, np.arange(_CELLS + 1) / _CELLS)
+    by_cell, draws = np.where(np.diff(at_edges) == 0, at_edges[:-1], -1.0), np.empty(count)
+    with stream.lock:
+        for start in range(0, count, _BATCH):
+            u = stream.uniforms(min(_BATCH, count - start))
+            part = by_cell.take((u * _CELLS).astype(np.intp), out=draws[start : start + _BATCH], mode="clip")
+            mixed = np.flatnonzero(part < 0)
+            part[mixed] = np.searchsorted(totals, u[mixed])
     return draws
 
 
@@ -110,10 +109,10 @@ def _fill(law: int, first: Floats, second: Floats, u: Floats, draws: Floats) -> 
 
 @loop_helper
 def _normal(leading: float, trailing: float) -> float:
-    """Return `stream.normal_deviates` of one pair; a compiled loop cannot call SciPy."""
-    p = (math.floor(leading * NORMAL_BITS) + trailing) / NORMAL_BITS
+    """Return `normal_deviates` of one pair; a compiled loop cannot call SciPy."""
+    p = (math.floor(leading * LEADING_STEPS) + trailing) / LEADING_STEPS
     q = p - 0.5
-    if abs(q) <= 0.425:
+    if abs(q) <= CENTRE:
         return q * _quantile_ratio(0, 0.180625 - q * q)
     r = math.sqrt(-math.log(min(p, 1 - p)))
     return math.copysign(_quantile_ratio(1, r - 1.6) if r <= 5 else _quantile_ratio(2, r - 5), q)
@@ -123,16 +122,16 @@ def _normal(leading: float, trailing: float) -> float:
 def _quantile_ratio(region: int, r: float) -> float:
     above = below = 0.0
     for power in range(8):
-        above, below = above * r + _QUANTILE_RATIOS[region, 0, power], below * r + _QUANTILE_RATIOS[region, 1, power]
+        above, below = above * r + QUANTILE_RATIOS[region, 0, power], below * r + QUANTILE_RATIOS[region, 1, power]
     return above / below
 
 
 @loop_helper
 def _exponential(u: Floats, at: int) -> tuple[float, int]:
-    whole, fraction = 0.0, 2 * u[at]
-    while fraction <= 1:
-        whole, fraction = whole + _LOG_2, 2 * fraction
-    fraction -= 1
+    mantissa, power = math.frexp(u[at])
+    if mantissa == 0.5:
+        mantissa, power = 1.0, power - 1
+    whole, fraction = _LOG_2_MULTIPLES[-power], 2 * mantissa - 1
     if fraction <= _LOG_2:
         return whole + fraction, at + 1
     least, term = u[at + 1], 0
@@ -148,7 +147,7 @@ def _gamma(shape: float, u: Floats, at: int) -> tuple[float, int]:
         return _small_gamma(shape, u, at)
     s = math.sqrt(shape - 0.5)
     t = _normal(u[at], u[at + 1])
-    if t >= 0:
+    if u[at] >= 0.5:  # that is, t >= 0; but known sooner
         return (s + t / 2) ** 2, at + 2
     uniform, at = u[at + 2], at + 3
     if (5.656854 - 12 * s) * uniform <= t**3 or (s + t / 2 > 0 and math.log(1 - uniform) <= _quotient(shape, s, t)):

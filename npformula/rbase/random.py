@@ -120,7 +120,10 @@ def shifted_draws(draw: Any, n: int, centre: Floats, spread: Floats) -> Array:
     """Return centre + spread * draws. As in R, an element with nothing to vary uses none of the stream."""
     varies = (spread > 0) & np.isfinite(centre + spread)
     if varies.all():
-        return Array(centre + spread * draw(int(n)))
+        draws = draw(int(n))
+        draws *= spread
+        draws += centre
+        return Array(draws)
     standard = np.zeros(int(n))
     varies = np.broadcast_to(varies, int(n))
     standard[varies] = draw(int(varies.sum()))

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from npformula.conditions import ArgumentError, DataError, choose, whole_number
+from npformula.conditions import ArgumentError, DataError, choose, flag, whole_number
 from npformula.formulas.dataset import Dataset, has_length, snapshot
 from npformula.rbase.containers import Array
 from npformula.resampling.calls import call_text
@@ -60,7 +60,7 @@ def boot(
     """
     R, stype = whole_number("R", R, 1), choose("stype", stype, ["i", "f", "w"])
     sim = choose("sim", sim, ["ordinary", "balanced", "permutation", "parametric"])
-    _check_options(statistic, sim, stype, ran_gen, choose("simple", simple, [True, False]), arguments)
+    _check_options(statistic, sim, stype, ran_gen, flag("simple", simple), arguments)
     options = {"sim": None if sim == "ordinary" else sim, "stype": None if stype == "i" else stype, "strata": strata}
     call = call_text("boot", data=data, statistic=statistic, R=R, **options, ran_gen=ran_gen, mle=mle, **arguments)
     data = _own_copy(data)

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from npformula.conditions import ArgumentError, FitError, choose, positive_number, warn
+from npformula.conditions import ArgumentError, FitError, choose, flag, positive_number, warn
 from npformula.core.arrays import Floats, Integers
 from npformula.formulas.environment import PickledByValue
 from npformula.graphics import canvas, legends, marks
@@ -122,10 +122,10 @@ class Bootstrap(Printable):
             "bootSE": self._each(_deviation, chosen),
             "bootMed": self._each(np.median, chosen),
         }
-        if choose("extremes", extremes, [True, False]):
+        if flag("extremes", extremes):
             measures: dict[str, Any] = {"bootMin": np.min, "bootMax": np.max, "bootRange": np.ptp}
             columns |= {name: self._each(measure, chosen) for name, measure in measures.items()}
-        if choose("high_moments", high_moments, [True, False]):
+        if flag("high_moments", high_moments):
             columns["bootSkew"] = self._each(lambda t: np.mean(((t - t.mean()) / _deviation(t)) ** 3), chosen)
             columns["bootKurtosis"] = self._each(lambda t: np.mean(((t - t.mean()) / _deviation(t)) ** 4) - 3, chosen)
         return BootstrapSummary(columns, index=[self.labels[position] for position in chosen])

@@ -59,7 +59,8 @@ def rexp(n: int, rate: Any = 1.0) -> Array:
     [1] 0.7551818 1.1816428 0.1457067
     """
     rates = _positive("rate", rate, n)
-    return Array(_draws(Law.EXPONENTIAL, n, rates, varies=rates < np.inf) / rates)
+    draws = _draws(Law.EXPONENTIAL, n, rates, varies=rates < np.inf)
+    return Array(np.divide(draws, rates, out=draws))
 
 
 def rgamma(n: int, shape: Any, rate: Any = None, *, scale: Any = None) -> Array:
@@ -84,6 +85,8 @@ def rchisq(n: int, df: Any, ncp: Any = 0.0) -> Array:
     >>> rchisq(3, 4)
     [1] 1.661730 7.141513 6.926341
     """
+    if np.ndim(ncp) == 0 and ncp == 0:
+        return rgamma(n, _not_negative("df", df, n) / 2, scale=2)
     return Array(_draws(Law.NONCENTRAL_CHI_SQUARE, n, _not_negative("df", df, n), _not_negative("ncp", ncp, n)))
 
 
@@ -189,4 +192,4 @@ def _draws(law: Law, n: int, first: Floats, second: Floats | float = 0.0, *, var
 
 
 def _counts(draws: Floats) -> Array:
-    return Array(draws.astype(np.int64) if (draws <= _LARGEST_INTEGER).all() else draws)
+    return Array(draws.astype(np.int64) if draws.max(initial=0) <= _LARGEST_INTEGER else draws)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from npformula.conditions import ArgumentError, choose, warn
+from npformula.conditions import ArgumentError, flag, warn
 from npformula.core.arrays import Floats
 from npformula.printing.numbers import UNDEFINED
 from npformula.rbase.columns import read_numbers
@@ -25,21 +25,21 @@ class Distribution:
 
     @np.errstate(all="ignore")
     def density(self, x: Any, log: bool) -> Any:
-        method = "log" * _flag("log", log) + ("pmf" if self._discrete else "pdf")
+        method = "log" * flag("log", log) + ("pmf" if self._discrete else "pdf")
         given = self._read(x, "x")
         return given.answer(getattr(self._law, method)(given.values, **given.parameters))
 
     @np.errstate(all="ignore")
     def probability(self, q: Any, lower_tail: bool, log_p: bool) -> Any:
-        method = "log" * _flag("log_p", log_p) + ("cdf" if _flag("lower_tail", lower_tail) else "sf")
+        method = "log" * flag("log_p", log_p) + ("cdf" if flag("lower_tail", lower_tail) else "sf")
         given = self._read(q, "q")
         return given.answer(getattr(self._law, method)(given.values, **given.parameters))
 
     @np.errstate(all="ignore")
     def quantile(self, p: Any, lower_tail: bool, log_p: bool) -> Any:
         given = self._read(p, "p")
-        near, far = (self._law.ppf, self._law.isf)[:: 1 if _flag("lower_tail", lower_tail) else -1]
-        if not _flag("log_p", log_p):
+        near, far = (self._law.ppf, self._law.isf)[:: 1 if flag("lower_tail", lower_tail) else -1]
+        if not flag("log_p", log_p):
             found = near(given.values, **given.parameters)
         elif self._law.name == "norm":
             standard = scipy.special.ndtri_exp(given.values) * (1 if lower_tail else -1)
@@ -91,7 +91,3 @@ def gamma_scale(rate: Any, scale: Any) -> Any:
         raise ArgumentError("give 'rate' or 'scale', but not both")
     with np.errstate(divide="ignore"):
         return (1 / read_numbers(rate, "rate")).reshape(np.shape(rate))
-
-
-def _flag(name: str, value: Any) -> bool:
-    return choose(name, value, [True, False])
