@@ -165,3 +165,11 @@ def test_starting_from_the_whole_fit_gives_the_same_digits_on_many_rows():
     fit, folds = MODELS["logistic"](frame(10_000)), np.arange(10_000) % 2
     by_refit = fit.refitted_response(np.flatnonzero(folds), np.flatnonzero(folds))
     np.testing.assert_allclose(nf.cross_validate(fit, folds=folds).predictions[folds == 1], by_refit, rtol=1e-7)
+
+
+def test_a_closed_form_never_passes_for_the_adjusted_error():
+    fit = nf.lda("Species ~ .", nf.data("iris").iloc[::5])
+    quick, refitted = (nf.cv_glm(fit, cost="mse", adjust=adjust).delta for adjust in (False, True))
+    assert np.isnan(quick[1])
+    assert refitted[0] == pytest.approx(quick[0])
+    assert 0 < refitted[1] < refitted[0]

@@ -1,6 +1,6 @@
 """Densities, probabilities, quantiles and draws, under R's names."""
 
-from npformula.rbase.distributions.draws import mvrnorm, rbinom, rchisq, rexp, rgamma, rlogis, rpois, rt
+from npformula.rbase.distributions.draws import mvrnorm, rbinom, rchisq, rexp, rf, rgamma, rlogis, rpois, rt
 from npformula.rbase.distributions.normal_theory import (
     dchisq,
     df,
@@ -71,6 +71,7 @@ __all__ = [
     "rbinom",
     "rchisq",
     "rexp",
+    "rf",
     "rgamma",
     "rlogis",
     "rpois",

@@ -105,6 +105,23 @@ def rt(n: int, df: Any, ncp: Any = None) -> Array:
     return Array(rnorm(n, ncp) / np.sqrt(rchisq(n, degrees) / degrees))
 
 
+def rf(n: int, df1: Any, df2: Any) -> Array:
+    """Draw `n` numbers from the F distribution, as R's ``rf`` does.
+
+    Examples
+    --------
+    >>> set_seed(1)
+    >>> rf(3, 4, 9)
+    [1] 0.2632396 1.5992837 1.5575056
+    """
+    both = _positive("df1", df1, n), _positive("df2", df2, n)
+    halves = np.column_stack([np.broadcast_to(df, int(n)) for df in both]).ravel() / 2
+    finite = halves != np.inf
+    mean_squares = np.where(finite, _draws(Law.GAMMA, len(halves), halves, varies=finite) / halves, 1.0)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return Array(mean_squares[::2] / mean_squares[1::2])
+
+
 def rlogis(n: int, location: Any = 0.0, scale: Any = 1.0) -> Array:
     """Draw `n` logistic numbers, as R's ``rlogis`` does.
 

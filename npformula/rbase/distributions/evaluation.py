@@ -27,6 +27,8 @@ class Distribution:
     def density(self, x: Any, log: bool) -> Any:
         method = "log" * flag("log", log) + ("pmf" if self._discrete else "pdf")
         given = self._read(x, "x")
+        if self._discrete and (given.values % 1 > 0).any():
+            warn("non-integer x, whose probability is 0")
         return given.answer(getattr(self._law, method)(given.values, **given.parameters))
 
     @np.errstate(all="ignore")
@@ -58,7 +60,12 @@ class Distribution:
             zip(arrays, (value for _, value in given), strict=True), key=lambda pair: (not pair[0].size, pair[0].size)
         )
         values, *others = (array.ravel() if array.size == 1 else np.resize(array, longest[0].shape) for array in arrays)
-        return _Arguments(values, dict(zip(self._parameters, others, strict=True)), longest[1])
+        parameters = dict(zip(self._parameters, others, strict=True))
+        if self._discrete and name != "p":
+            values = _snapped(values)
+        if "n" in parameters:
+            parameters["n"] = _snapped(parameters["n"])
+        return _Arguments(values, parameters, longest[1])
 
 
 @dataclass(frozen=True)
@@ -81,6 +88,12 @@ class _Arguments:
         if isinstance(self.model, pd.Series):
             return Vector(found, index=self.model.index)
         return Array(found) if np.ndim(self.model) else float(found.item())
+
+
+def _snapped(counts: Floats) -> Floats:
+    """As in R, a count that is whole but for rounding, such as ``0.1 * 3 * 10``, is whole."""
+    whole = np.rint(counts)
+    return np.where(np.abs(counts - whole) <= 1e-7, whole, counts)
 
 
 def gamma_scale(rate: Any, scale: Any) -> Any:

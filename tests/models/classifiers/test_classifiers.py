@@ -3,10 +3,11 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+import scipy
 
 import npformula as nf
 from npformula.conditions import ArgumentError, DataError, DataWarning, FormulaError
-from npformula.core.discriminant import with_householder_signs
+from npformula.core.discriminant import debiased_scores, with_householder_signs
 
 IRIS = nf.data("iris")
 X, Y = IRIS.iloc[:, :4], IRIS["Species"]
@@ -16,7 +17,12 @@ def counted_shares(train, codes, test, k, own=False):
     distances = np.square(test[:, None] - train).sum(axis=2)
     if own:
         np.fill_diagonal(distances, np.inf)
-    voting = distances <= np.sort(distances, axis=1)[:, [k - 1]] * (1 + 1e-4 * (k > 1))
+    limits = np.sort(distances, axis=1)[:, [k - 1]]
+    voting = distances <= limits * (1 + 1e-4)
+    for row in np.flatnonzero((voting & (distances > limits)).any(axis=1)):
+        starts = (distances[row, :end] for end in range(k, len(train) + 1))
+        seats = max(2 * k - 1, *((start <= np.sort(start)[k - 1]).sum() for start in starts))
+        voting[row, np.argsort(distances[row], kind="stable")[seats:]] = False
     return voting @ np.eye(3)[codes] / voting.sum(axis=1, keepdims=True)
 
 
@@ -31,6 +37,32 @@ def test_neighbours_vote_as_a_full_count_does(kind, width, k):
     fit, codes = nf.knn("y ~ .", frame[:300], k=k), frame["y"].to_numpy()[:300]
     np.testing.assert_allclose(fit.predict(frame[300:], type="probs"), counted_shares(x[:300], codes, x[300:], k))
     np.testing.assert_allclose(fit.leave_one_out(), counted_shares(x[:300], codes, x[:300], k, own=True))
+
+
+def test_a_large_training_set_seats_every_row_that_ties_but_for_rounding():
+    random = np.random.default_rng(1)
+    tenths, codes = random.integers(90, size=(12_000, 2)), random.integers(3, size=12_000)
+    shares = nf.knn(tenths / 10, (tenths[:50] + 1) / 10, codes, k=4, prob=True).prob
+    np.testing.assert_allclose(shares, counted_shares(tenths + 0.0, codes, tenths[:50] + 1, 4).max(axis=1))
+
+
+def test_the_predictive_rule_weighs_t_densities():
+    rows = IRIS.iloc[40:112]
+    x, groups = rows.iloc[:, :2].to_numpy(), [part.iloc[:, :2] for _, part in rows.groupby("Species", observed=True)]
+    products, df = sum((len(part) - 1) * part.cov() for part in groups), len(rows) - 3 - 1
+    laws = [scipy.stats.multivariate_t(part.mean(), products * (1 + 1 / len(part)) / df, df) for part in groups]
+    weighed = np.column_stack([len(part) * law.pdf(x) for part, law in zip(groups, laws, strict=True)])
+    found = nf.lda("Species ~ Sepal.Length + Sepal.Width", rows).predict(method="predictive").posterior
+    np.testing.assert_allclose(found, weighed / weighed.sum(axis=1, keepdims=True))
+
+
+def test_debiased_log_odds_are_right_on_average():
+    random, sizes, new = np.random.default_rng(1), np.array([3, 20]), np.array([[0.5]])
+    scores = []
+    for _ in range(3000):
+        means, spread = random.normal([0, 1], sizes**-0.5), (random.chisquare(21) / 21) ** 0.5
+        scores.append(debiased_scores(new, means[:, None], np.array([[1 / spread]]), sizes))
+    assert np.diff(scores, axis=1).mean() == pytest.approx(0, abs=0.03)  # R's rule gives 0.43
 
 
 def test_use_all_false_seats_exactly_k():
