@@ -25,7 +25,7 @@ from npformula.fits.fit import Fit
 from npformula.fits.linear import Linear
 from npformula.fits.parametric import Parametric
 from npformula.graphics.options import read_settings
-from npformula.inference.companion.checks import refusal, refuse_options
+from npformula.inference.checks import refusal, refuse_options
 from npformula.inference.companion.covariance import covariance_root
 from npformula.rbase.columns import read_numbers
 

@@ -8,6 +8,7 @@ from npformula.fits.dispatch import call_method
 
 __all__ = [
     "add1",
+    "addterm",
     "anova",
     "confint",
     "confint_default",
@@ -17,6 +18,7 @@ __all__ = [
     "dfbetas",
     "dffits",
     "drop1",
+    "dropterm",
     "extract_aic",
     "hatvalues",
     "influence",
@@ -24,6 +26,7 @@ __all__ = [
     "rstandard",
     "rstudent",
     "step",
+    "step_aic",
     "vif",
     "weighted_residuals",
 ]
@@ -133,6 +136,69 @@ def step(fit: Any, /, *args: Any, **options: Any) -> Any:
     2 - disp  1 0.001023935        29   195.4636 63.90843
     """
     return call_method("step", fit, args, options)
+
+
+def dropterm(fit: Any, /, *args: Any, **options: Any) -> Any:
+    """Tabulate the models that lack one term, as MASS's ``dropterm`` does.
+
+    Unlike `drop1`, it estimates the theta of a `glm_nb` fit afresh for each model.
+
+    Parameters
+    ----------
+    scope, test, k, scale : as in `drop1`.
+    sorted : whether the rows go by AIC, the lowest first.
+
+    Examples
+    --------
+    >>> dropterm(glm_nb("Days ~ Sex + Eth", data("quine")), sorted=True)
+    Single term deletions
+    <BLANKLINE>
+    Model:
+    Days ~ Sex + Eth
+           Df    AIC
+    Sex     1 1110.6
+    <none>    1110.8
+    Eth     1 1121.3
+    """
+    return call_method("dropterm", fit, args, options)
+
+
+def addterm(fit: Any, /, *args: Any, **options: Any) -> Any:
+    """Tabulate the models that have one more term, as MASS's ``addterm`` does.
+
+    Parameters
+    ----------
+    scope : as in `add1`.
+    test, k, scale, sorted : as in `dropterm`.
+
+    Examples
+    --------
+    >>> addterm(lm("mpg ~ wt", data("mtcars")), "~ . + hp + qsec", sorted=True)
+    Single term additions
+    <BLANKLINE>
+    Model:
+    mpg ~ wt
+           Df Sum of Sq    RSS    AIC
+    hp      1    83.274 195.05 63.840
+    qsec    1    82.858 195.46 63.908
+    <none>              278.32 73.217
+    """
+    return call_method("addterm", fit, args, options)
+
+
+def step_aic(fit: Any, /, *args: Any, **options: Any) -> Any:
+    """Search as `step` does, but by the tables of `dropterm` and `addterm`, as MASS's ``stepAIC`` does.
+
+    Parameters
+    ----------
+    scope, direction, k, trace, steps, keep, scale, test : as in `step`.
+
+    Examples
+    --------
+    >>> step_aic(lm("mpg ~ wt + qsec + disp", data("mtcars")), trace=False).formula()
+    mpg ~ wt + qsec
+    """
+    return call_method("step_aic", fit, args, options)
 
 
 def extract_aic(fit: Any, /, *args: Any, **options: Any) -> Any:

@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from npformula.printing.coefficients import format_coefficient_table
+from npformula.printing.layout import layout_matrix
 from npformula.printing.settings import model_digits
 from npformula.rbase.containers import Table
-from npformula.rbase.show import labels_of
+from npformula.rbase.show import cells_of, labels_of
 
 _TIDY_NAMES = {
     name: tidy_name
@@ -25,7 +26,7 @@ _TIDY_NAMES = {
         "deviance": ["Deviance"],
         "df.residual": ["Res.Df", "Resid. Df", "Resid. df"],
         "residual.deviance": ["Resid. Dev"],
-        "statistic": ["F", "F value", "F values", "approx F", "Chisq", "LR Chisq", "LR stat."],
+        "statistic": ["F", "F value", "F Value", "F values", "approx F", "Chisq", "LR Chisq", "LR stat."],
         "num.df": ["num Df"],
         "den.df": ["den Df"],
     }.items()
@@ -70,6 +71,13 @@ class AnovaTable(Table):
         if self.empty or any(dtype.kind not in "fiu" for dtype in self.dtypes):
             return super().r_text(digits)
         return anova_text(self.to_numpy(dtype=float), labels_of(self.index), labels_of(self.columns), digits, legend)
+
+
+def blanked_text(table: Table, names: Sequence[str], digits: int | None) -> str:
+    """Lay out a frame with its missing numbers blank, as MASS prints its tables."""
+    cells = (cells_of(column.array, digits) for _, column in table.items())
+    columns = [["" if cell.strip() == "NA" else cell for cell in column] for column in cells]
+    return layout_matrix(columns, labels_of(table.index), names)
 
 
 def anova_text(

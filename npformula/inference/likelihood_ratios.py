@@ -10,11 +10,11 @@ import pandas as pd
 
 from npformula.fits.parametric import Parametric
 from npformula.formulas.parser import sides
-from npformula.inference.anova_table import AnovaTable
+from npformula.inference.anova_table import AnovaTable, blanked_text
+from npformula.inference.checks import has_shape
 from npformula.inference.deviance import falls
 from npformula.inference.distributions import chisq_tail
-from npformula.printing.layout import layout_matrix
-from npformula.rbase.show import cells_of, labels_of
+from npformula.rbase.show import labels_of
 
 _INDENTED = ("Df", "df", "2 x log-lik.")
 
@@ -23,12 +23,7 @@ class LikelihoodRatioTable(AnovaTable):
     """Prints as a data frame whose missing numbers are blank."""
 
     def body_text(self, digits: int | None = None, *, legend: bool = True) -> str:
-        columns = [
-            ["" if cell.strip() == "NA" else cell for cell in cells_of(column.array, digits)]
-            for _, column in self.items()
-        ]
-        names = ["   " * (name in _INDENTED) + name for name in labels_of(self.columns)]
-        return layout_matrix(columns, labels_of(self.index), names)
+        return blanked_text(self, ["   " * (name in _INDENTED) + name for name in labels_of(self.columns)], digits)
 
 
 def likelihood_ratio_table(fits: Sequence[Parametric], *, tested: bool) -> LikelihoodRatioTable:
@@ -38,14 +33,13 @@ def likelihood_ratio_table(fits: Sequence[Parametric], *, tested: bool) -> Likel
     deviances = np.array([-2 * fit.maximum_log_likelihood() for fit in fits])
     df, statistics = falls(residual_dfs), falls(deviances)
     columns: dict[str, Any] = {"Model": [sides(fit.frame.terms.tree)[1].text for fit in fits]}
-    has_shape = hasattr(fits[0], "theta")
-    if has_shape:
+    if has_shape(fits[0]):
         thetas = [fit.theta for fit in fits]  # type: ignore[attr-defined]
         columns |= {"theta": thetas, "Resid. df": residual_dfs, "2 x log-lik.": -deviances}
     else:
         columns |= {"Resid. df": residual_dfs, "Resid. Dev": deviances}
     columns["Test"] = ["", *(f"{number} vs {number + 1}" for number in range(1, len(fits)))]
-    columns |= {"df" if has_shape else "Df": df, "LR stat.": statistics}
+    columns |= {"df" if has_shape(fits[0]) else "Df": df, "LR stat.": statistics}
     if tested:
         # R takes one minus the lower tail, so that it prints 0 for any p-value below 1e-16.
         columns["Pr(Chi)"] = 1 - (1 - chisq_tail(np.maximum(statistics, 0), df))

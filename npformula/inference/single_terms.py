@@ -1,9 +1,8 @@
-"""R's ``drop1``, ``add1`` and ``extractAIC``: what one term fewer or more would do to a model."""
+"""R's ``drop1`` and ``add1``, and MASS's twins: what one term fewer or more would do to a model."""
 
 from __future__ import annotations
 
 import math
-import numbers
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,67 +11,20 @@ import numpy as np
 
 from npformula.conditions import ArgumentError, listing, warn
 from npformula.core.arrays import Floats, Integers
+from npformula.fits.call import Call
 from npformula.fits.linear import Linear
 from npformula.fits.parametric import Parametric
 from npformula.formulas.design import Design
 from npformula.formulas.frame import ModelFrame
-from npformula.inference.anova import read_test
 from npformula.inference.anova_table import AnovaTable
+from npformula.inference.checks import is_linear_model
+from npformula.inference.criteria import Criterion
 from npformula.inference.distributions import chisq_tail, f_tail
 from npformula.inference.scopes import Term, addable, droppable, outside, read_scope, terms_of
-from npformula.inference.submodels import Submodel, Submodels, refit_from, score_statistic
+from npformula.inference.submodels import Submodel, Submodels, level_start, refit_from, score_statistic
 from npformula.printing.numbers import format_number
 
-
-@dataclass(frozen=True)
-class Criterion:
-    """How models are scored and tested. A `scale` of zero is to be estimated."""
-
-    k: float
-    scale: float
-    test: str | None
-
-    @classmethod
-    def read(cls, fit: Parametric, k: Any, scale: Any, test: Any = None) -> Criterion:
-        for name, value in (("k", k), ("scale", scale or 0)):
-            if not (isinstance(value, numbers.Real) and 0 <= float(value) < math.inf):
-                raise ArgumentError(f"'{name}' must be a number that is not negative, not {value!r}")
-        tests = ["Chisq", "LRT"]
-        if isinstance(fit, Linear):
-            tests += ["F"] if fit.family is None else ["F", "Rao"]
-        elif scale:
-            raise fit.not_applicable("scale=")
-        criterion = cls(float(k), float(scale or 0), read_test(test, None, tests))
-        if (
-            criterion.test == "F"
-            and isinstance(fit, Linear)
-            and fit.family
-            and fit.family.name in ("binomial", "poisson")
-        ):
-            warn(f"F test assumes 'quasi{fit.family.name}' family")
-        return criterion
-
-    def name(self, fit: Parametric) -> str:
-        return "Cp" if self.scale and _is_linear_model(fit) else "AIC"
-
-    def value(self, fit: Parametric) -> float:
-        """Return R's ``extractAIC``, which for a linear model leaves out the likelihood's constant."""
-        if _is_linear_model(fit):
-            misfit = float(self.misfit(fit, np.array(fit.deviance())))
-        else:
-            counts_dispersion = isinstance(fit, Linear) and fit.family and fit.family.likelihood_has_dispersion
-            misfit = -2 * fit.maximum_log_likelihood() + 2 * bool(counts_dispersion)
-        return misfit + self.k * fit.rank
-
-    def misfit(self, fit: Parametric, deviances: Floats) -> Floats:
-        """Return minus twice the log-likelihood, up to a constant, of models near `fit` that have these deviances."""
-        if not isinstance(fit, Linear):
-            return deviances
-        with np.errstate(all="ignore"):
-            if fit.family is not None and fit.family.name != "gaussian":
-                return deviances / (self.scale or fit.dispersion)
-            count = fit.nobs()
-            return deviances / self.scale - count if self.scale else count * np.log(deviances / count)
+_MASS_HEADINGS = {"Pr(>F)": "Pr(F)", "Pr(>Chi)": "Pr(Chi)"}
 
 
 @dataclass(frozen=True)
@@ -85,16 +37,16 @@ class Changes:
     adding: bool
 
 
-def drop1(fit: Parametric, scope: Any, criterion: Criterion) -> AnovaTable:
+def drop1(fit: Parametric, scope: Any, criterion: Criterion, *, by_criterion: bool = False) -> AnovaTable:
     """Tabulate the models without each term of `scope`; by default, each that no other term holds."""
     present = terms_of(fit.frame.terms)
     terms = droppable(present) if scope is None else read_scope(fit, scope)[0]
     if absent := outside(terms, present):
         raise ArgumentError(f"scope is not a subset of the model's terms: it has {listing(t.label for t in absent)}")
-    return change_table(fit, deletions(fit, terms, criterion), criterion)
+    return _change_table(fit, deletions(fit, terms, criterion), criterion, by_criterion)
 
 
-def add1(fit: Parametric, scope: Any, criterion: Criterion) -> AnovaTable:
+def add1(fit: Parametric, scope: Any, criterion: Criterion, *, by_criterion: bool = False) -> AnovaTable:
     """Tabulate the models with each term of `scope` that can be added next."""
     present, (terms, listed) = terms_of(fit.frame.terms), read_scope(fit, scope)
     terms = outside(terms, present) if listed else addable(present, terms)
@@ -104,11 +56,13 @@ def add1(fit: Parametric, scope: Any, criterion: Criterion) -> AnovaTable:
     if frame.rows.count < fit.frame.rows.count:
         warn(f"using the {frame.rows.count}/{fit.frame.rows.count} rows from a combined fit")
         fit = fit.call.updated(subset=frame.rows.positions).run()
-    return change_table(fit, additions(fit, frame, terms, criterion), criterion)
+    return _change_table(fit, additions(fit, frame, terms, criterion), criterion, by_criterion)
 
 
 def deletions(fit: Parametric, terms: list[Term], criterion: Criterion) -> Changes:
     """Fit the model without the columns of each of `terms`."""
+    if criterion.refits_shape(fit):
+        return _fresh_fits(fit, terms, criterion, adding=False)
     models, numbering = Submodels(fit), _numbering(fit.frame)
     remainders = [np.flatnonzero(fit.design.assign != numbering[term.key]) for term in terms]
     if criterion.test != "Rao" or not isinstance(fit, Linear):
@@ -129,6 +83,8 @@ def widened_frame(fit: Parametric, terms: Sequence[Term]) -> ModelFrame:
 
 def additions(fit: Parametric, frame: ModelFrame, terms: list[Term], criterion: Criterion) -> Changes:
     """Fit the model with each of `terms`, whose variables `frame` holds."""
+    if criterion.refits_shape(fit):
+        return _fresh_fits(fit, terms, criterion, adding=True)
     present, numbering = terms_of(fit.frame.terms), _numbering(frame)
     own_terms = [numbering[term.key] for term in present]
 
@@ -154,21 +110,47 @@ def additions(fit: Parametric, frame: ModelFrame, terms: list[Term], criterion: 
     return Changes(terms, found, [score_statistic(fit, fit.estimate, design) for design in designs], adding=True)
 
 
-def change_table(fit: Parametric, changes: Changes, criterion: Criterion) -> AnovaTable:
-    """Lay the changes out under a row for the fit itself."""
+def changed_call(fit: Parametric, sign: str, term: Term) -> Call:
+    """Return the call that fits the model with a term added ("+") or dropped ("-")."""
+    call = fit.call.updated(f"~ . {sign} {term.code}")
+    if "start" in call.arguments:  # the given values suit only the model that they were given for
+        start = level_start(fit, call.frame().design) if isinstance(fit, Linear) else None
+        call = call.updated(start=None if start is None else start.tolist())
+    return call
+
+
+def _fresh_fits(fit: Parametric, terms: list[Term], criterion: Criterion, *, adding: bool) -> Changes:
+    calls = (changed_call(fit, "+" if adding else "-", term) for term in terms)
+    fits = (call.updated(subset=fit.frame.rows.positions).run() for call in calls)
+    return Changes(terms, [Submodel(criterion.deviance(each), each.rank) for each in fits], [], adding)
+
+
+def _change_table(fit: Parametric, changes: Changes, criterion: Criterion, by_criterion: bool) -> AnovaTable:
+    """Lay the changes out under a row for the fit itself, or with the best model first."""
     heading = [
         f"Single term {'additions' if changes.adding else 'deletions'}\n\nModel:",
         fit.frame.terms.tree.wrapped(),
     ]
     if criterion.scale:
         heading.append(f"\nscale:  {format_number(criterion.scale)} \n")
-    rows = ["<none>", *(term.label for term in changes.terms)]
-    return AnovaTable.of(change_columns(fit, changes, criterion), rows, heading)
+    rows, columns = ["<none>", *(term.label for term in changes.terms)], change_columns(fit, changes, criterion)
+    if by_criterion and criterion.name(fit) not in columns:
+        raise ArgumentError("this model has no AIC to sort by; leave out sorted=")
+    order = np.argsort(columns[criterion.name(fit)], kind="stable") if by_criterion else np.arange(len(rows))
+    return AnovaTable.of({name: column[order] for name, column in columns.items()}, [rows[at] for at in order], heading)
 
 
 def change_columns(fit: Parametric, changes: Changes, criterion: Criterion) -> dict[str, Floats]:
-    """Return the columns of `change_table`."""
-    deviances, ranks = np.array([(fit.deviance(), fit.rank), *changes.models], dtype=float).T
+    """Return the columns of a table of changes, whose first row is the fit itself."""
+    columns = _columns(fit, changes, criterion)
+    if not criterion.follows_mass:
+        return columns
+    headings = _MASS_HEADINGS | ({"F value": "F Value"} if is_linear_model(fit) else {})
+    return {headings.get(name, name): column for name, column in columns.items()}
+
+
+def _columns(fit: Parametric, changes: Changes, criterion: Criterion) -> dict[str, Floats]:
+    deviances, ranks = np.array([(criterion.deviance(fit), fit.rank), *changes.models], dtype=float).T
     deviances[ranks == ranks[0]] = deviances[0]  # the models are the same, but for rounding
     misfits = criterion.misfit(fit, deviances)
 
@@ -180,10 +162,10 @@ def change_columns(fit: Parametric, changes: Changes, criterion: Criterion) -> d
 
     df = gain(-ranks)
     columns = {"Df": df}
-    if _is_linear_model(fit):
+    if is_linear_model(fit):
         columns |= {"Sum of Sq": gain(deviances), "RSS": deviances, criterion.name(fit): misfits + criterion.k * ranks}
     else:
-        columns |= {"Deviance": deviances} if isinstance(fit, Linear) else {}
+        columns |= {"Deviance": deviances} if isinstance(fit, Linear) and not criterion.refits_shape(fit) else {}
         if not math.isnan(own := criterion.value(fit)):
             with np.errstate(invalid="ignore"):
                 columns["AIC"] = own + (misfits - misfits[0]) + criterion.k * (ranks - ranks[0])
@@ -203,11 +185,7 @@ def change_columns(fit: Parametric, changes: Changes, criterion: Criterion) -> d
             statistics = np.array([np.nan, *changes.scores]) / dispersion
     else:
         name, statistics = "LRT" if dispersion == 1 else "scaled dev.", gain(misfits)
-    return columns | ({} if _is_linear_model(fit) else {name: statistics}) | {"Pr(>Chi)": chisq_tail(statistics, df)}
-
-
-def _is_linear_model(fit: Parametric) -> bool:
-    return isinstance(fit, Linear) and fit.family is None
+    return columns | ({} if is_linear_model(fit) else {name: statistics}) | {"Pr(>Chi)": chisq_tail(statistics, df)}
 
 
 def _numbering(frame: ModelFrame) -> dict[frozenset[str], int]:

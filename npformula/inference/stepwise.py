@@ -1,4 +1,4 @@
-"""R's ``step``: add and drop terms for as long as the criterion falls."""
+"""R's ``step`` and MASS's ``stepAIC``: add and drop terms for as long as the criterion falls."""
 
 from __future__ import annotations
 
@@ -11,16 +11,15 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from npformula.conditions import ArgumentError, DataError, FitError, choose, listing
+from npformula.conditions import ArgumentError, DataError, FitError, choose, listing, whole_number
 from npformula.fits.comparable import SAME_ROWS_ADVICE
-from npformula.fits.linear import Linear
 from npformula.fits.parametric import Parametric
 from npformula.formulas.frame import ModelFrame
-from npformula.inference.anova_table import AnovaTable
+from npformula.inference.anova_table import AnovaTable, blanked_text
+from npformula.inference.criteria import Criterion
 from npformula.inference.deviance import falls
 from npformula.inference.scopes import Term, addable, droppable, outside, read_scope, terms_of
-from npformula.inference.single_terms import Criterion, additions, change_columns, deletions, widened_frame
-from npformula.inference.submodels import level_start
+from npformula.inference.single_terms import additions, change_columns, changed_call, deletions, widened_frame
 from npformula.printing.numbers import format_number, round_decimals
 from npformula.rbase.containers import Table
 
@@ -31,10 +30,16 @@ _DECIMALS = 8  # moves that tie to this many are taken in the order of the terms
 class StepPath(Table):
     """The steps that were taken. It stands in for the fit's ``anova`` method, so calling it gives the usual table."""
 
-    _metadata: ClassVar[list[str]] = [*Table._metadata, "_fit"]
+    _metadata: ClassVar[list[str]] = [*Table._metadata, "_fit", "heading"]
+    heading: tuple[str, ...] = ()
 
     def __call__(self, *others: Any, **options: Any) -> Any:
         return self._fit.anova(*others, **options)
+
+    def r_text(self, digits: int | None = None) -> str:
+        if not self.heading:
+            return super().r_text(digits)
+        return "\n".join([*self.heading, blanked_text(self, list(self.columns), digits)])
 
 
 @dataclass(frozen=True)
@@ -100,11 +105,14 @@ def step(
     criterion: Criterion,
     *,
     steps: int,
-    trace: bool,
+    trace: int,
     keep: Callable[[Any, float], Any] | None,
 ) -> Any:
     """Return the model at which the search ends, with its path as `anova`."""
-    value = criterion.value(fit)
+    if not (keep is None or callable(keep)):
+        raise ArgumentError("'keep' must be a function of a fit and its AIC")
+    steps, trace = whole_number("steps", steps), whole_number("trace", trace) > 0
+    value, initial = criterion.value(fit), fit.frame.terms.tree
     if not math.isfinite(value):
         raise FitError(
             f"AIC is {'not defined' if math.isnan(value) else 'infinite'} for this model, so 'step' cannot proceed"
@@ -116,7 +124,7 @@ def step(
     for _ in range(steps):
         if (move := search.best_move(fit, criterion, trace=trace)) is None:
             break
-        moved = _moved(fit, *move)
+        moved = changed_call(fit, *move).run()
         _check_rows(moved.frame, fit.frame, f"'{move[1].label}' has")
         # The tables hold a dispersion or a shape fixed, so the move that they favour may yet turn out worse.
         if (moved_value := criterion.value(moved)) >= value + _LEAST_RISE:
@@ -130,16 +138,11 @@ def step(
     chosen: Any = copy.copy(fit)
     chosen.call = replace(fit.call, formula=fit.frame.terms.tree)
     chosen.anova = _path_table(path, criterion.name(fit), fit)
+    if criterion.follows_mass:
+        models = f"Initial Model:\n{initial.wrapped()}\n\nFinal Model:\n{fit.frame.terms.tree.wrapped()}\n\n"
+        chosen.anova.heading = ("Stepwise Model Path \nAnalysis of Deviance Table\n", models)
     chosen.keep = None if keep is None else kept
     return chosen
-
-
-def _moved(fit: Parametric, sign: str, term: Term) -> Any:
-    call = fit.call.updated(f"~ . {sign} {term.code}")
-    if "start" in call.arguments:  # the given values suit only the model that they were given for
-        start = level_start(fit, call.frame().design) if isinstance(fit, Linear) else None
-        call = call.updated(start=None if start is None else start.tolist())
-    return call.run()
 
 
 def _check_rows(narrow: ModelFrame, wide: ModelFrame, subject: str) -> None:

@@ -11,7 +11,7 @@ from npformula.conditions import ArgumentError, DataError, choose, flag, whole_n
 from npformula.core.arrays import Floats
 from npformula.diagnostics.checks.projection import Projection
 from npformula.fits.fit import Fit
-from npformula.inference.companion.checks import linear_fit, require_error_variance
+from npformula.inference.checks import linear_fit, require_error_variance
 from npformula.printing.layout import layout_matrix
 from npformula.printing.numbers import format_numbers
 from npformula.rbase.columns import read_numbers

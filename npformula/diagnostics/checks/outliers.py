@@ -12,7 +12,7 @@ import pandas as pd
 from npformula.conditions import ArgumentError, DataError, flag, positive_number, whole_number
 from npformula.diagnostics.influence import Influence
 from npformula.fits.parametric import two_sided_p_values
-from npformula.inference.companion.checks import linear_fit, require_error_variance, require_residual_df
+from npformula.inference.checks import linear_fit, require_error_variance, require_residual_df
 from npformula.printing.numbers import format_number, signif
 from npformula.rbase.containers import Printable, Table, Vector
 from npformula.rbase.labels import match_labels

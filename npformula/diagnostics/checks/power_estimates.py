@@ -18,7 +18,7 @@ from npformula.diagnostics.checks.power_likelihood import (
     YeoJohnsonLikelihood,
 )
 from npformula.diagnostics.checks.responses import Responses
-from npformula.inference.companion.checks import refusal
+from npformula.inference.checks import refusal
 from npformula.inference.distributions import chisq_tail
 from npformula.printing.numbers import as_character, format_p_values, round_decimals
 from npformula.printing.settings import model_digits

@@ -15,7 +15,7 @@ from npformula.core.irls import irls
 from npformula.core.least_squares import column_basis
 from npformula.core.links import LINKS
 from npformula.inference.anova_table import AnovaTable
-from npformula.inference.companion.checks import refusal, refuse_aliased
+from npformula.inference.checks import refusal, refuse_aliased
 from npformula.inference.distributions import chisq_tail
 from npformula.printing.coefficients import format_coefficient_table
 from npformula.rbase.show import labels_of

@@ -15,7 +15,7 @@ from npformula.fits.call import Call, model_function
 from npformula.fits.fit import Fit
 from npformula.formulas.frame import ModelFrame
 from npformula.formulas.scope import Scope
-from npformula.inference.companion.checks import refusal
+from npformula.inference.checks import refusal
 from npformula.printing.numbers import as_character
 from npformula.rbase.columns import as_numbers, read_value
 from npformula.rbase.values import Value

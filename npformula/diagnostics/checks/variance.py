@@ -19,7 +19,7 @@ from npformula.formulas.frame import ModelFrame
 from npformula.formulas.parser import parse_formula, sides
 from npformula.formulas.terms import read_terms
 from npformula.inference.anova_table import AnovaTable
-from npformula.inference.companion.checks import linear_fit, require_error_variance
+from npformula.inference.checks import linear_fit, require_error_variance
 from npformula.inference.distributions import chisq_tail, f_tail
 from npformula.printing.numbers import as_character, format_number, format_p_values
 from npformula.printing.settings import model_digits

@@ -13,7 +13,7 @@ from npformula.diagnostics.plots.subject import Subject
 from npformula.graphics import canvas, marks
 from npformula.graphics.canvas import Axes
 from npformula.graphics.options import Drawn, plot_function
-from npformula.inference.companion.checks import require_residual_df
+from npformula.inference.checks import require_residual_df
 from npformula.inference.distributions import f_tail
 from npformula.printing.numbers import format_general
 from npformula.rbase.containers import Table

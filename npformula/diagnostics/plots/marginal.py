@@ -18,7 +18,7 @@ from npformula.formulas.design import Design
 from npformula.graphics import canvas, legends, marks
 from npformula.graphics.canvas import Axes
 from npformula.graphics.options import plot_function, read_settings, symbol_look
-from npformula.inference.companion.checks import refuse_options
+from npformula.inference.checks import refuse_options
 from npformula.rbase.values import Categories
 
 

@@ -19,7 +19,7 @@ from npformula.fits.fit import Fit
 from npformula.graphics import canvas, marks
 from npformula.graphics.canvas import Axes
 from npformula.graphics.options import Drawn, plot_function, read_settings, symbol_look
-from npformula.inference.companion.checks import linear_fit, require_residual_df
+from npformula.inference.checks import linear_fit, require_residual_df
 from npformula.inference.distributions import t_quantile
 from npformula.rbase import distributions
 from npformula.rbase.containers import Vector

@@ -17,7 +17,7 @@ from npformula.diagnostics.plots.subject import Subject
 from npformula.graphics import canvas, marks, scales
 from npformula.graphics.canvas import Axes
 from npformula.graphics.style import GREY
-from npformula.inference.companion.checks import require_residual_df
+from npformula.inference.checks import require_residual_df
 from npformula.printing.numbers import format_general
 from npformula.rbase.values import Categories
 

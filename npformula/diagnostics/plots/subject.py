@@ -21,7 +21,7 @@ from npformula.formulas.syntax import Chain, Node
 from npformula.formulas.terms import read_terms, updated_formula
 from npformula.graphics import canvas, marks
 from npformula.graphics.canvas import Axes
-from npformula.inference.companion.checks import linear_fit
+from npformula.inference.checks import linear_fit
 from npformula.rbase.columns import as_numbers
 from npformula.rbase.values import Categories, Value, as_categories, take
 

@@ -14,7 +14,7 @@ from npformula.fits.linear import Linear
 from npformula.fits.parametric import Parametric
 from npformula.formulas.parser import parse_formula
 from npformula.formulas.terms import read_terms, updated_formula
-from npformula.inference.companion.checks import (
+from npformula.inference.checks import (
     is_linear_model,
     parametric_fit,
     refuse_options,

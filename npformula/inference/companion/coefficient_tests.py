@@ -15,7 +15,7 @@ from npformula.fits.dispatch import call_method
 from npformula.fits.fit import Fit
 from npformula.fits.linear import Linear
 from npformula.fits.parametric import Parametric
-from npformula.inference.companion.checks import is_linear_model, parametric_fit, refuse_options, wants_exponentials
+from npformula.inference.checks import is_linear_model, parametric_fit, refuse_options, wants_exponentials
 from npformula.inference.companion.covariance import covariance_source
 from npformula.inference.companion.estimates import THRESHOLD, Estimates, equations
 from npformula.inference.intervals import StackedIntervals, chosen_coefficients, confint, wald_intervals

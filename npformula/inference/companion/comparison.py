@@ -12,7 +12,7 @@ from npformula.conditions import ArgumentError, flag, whole_number
 from npformula.core.arrays import Floats
 from npformula.fits.fit import Fit
 from npformula.fits.parametric import wald_rows
-from npformula.inference.companion.checks import parametric_fit
+from npformula.inference.checks import parametric_fit
 from npformula.inference.companion.covariance import covariance_source
 from npformula.inference.companion.estimates import Estimates, car_names
 from npformula.printing.layout import layout_matrix

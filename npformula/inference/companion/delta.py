@@ -18,7 +18,7 @@ from npformula.fits.parametric import wald_rows
 from npformula.formulas.parser import parse
 from npformula.formulas.scope import Scope
 from npformula.formulas.syntax import Apply, Chain, Name, Node
-from npformula.inference.companion.checks import parametric_fit
+from npformula.inference.checks import parametric_fit
 from npformula.inference.companion.derivatives import Dual, differentiate
 from npformula.inference.companion.estimates import THRESHOLD, Estimates, car_names, equations
 from npformula.inference.intervals import wald_intervals

@@ -14,7 +14,7 @@ import scipy
 from npformula.conditions import ArgumentError, DataError, listing, positive_number
 from npformula.core.arrays import Floats, Integers
 from npformula.fits.parametric import Parametric, wald_rows
-from npformula.inference.companion.checks import refusal
+from npformula.inference.checks import refusal
 from npformula.inference.companion.covariance import covariance_root, matrix_root
 from npformula.inference.intervals import wald_intervals
 from npformula.printing.numbers import mark_undefined

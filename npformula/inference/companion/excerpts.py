@@ -10,7 +10,7 @@ import pandas as pd
 
 from npformula.conditions import ArgumentError, flag, whole_number
 from npformula.descriptive.inputs import as_frame
-from npformula.inference.companion.checks import refusal, refuse_options, refuse_unknown
+from npformula.inference.checks import refusal, refuse_options, refuse_unknown
 from npformula.printing.layout import layout_levels, layout_matrix
 from npformula.printing.settings import settings
 from npformula.printing.text import pad, text_width

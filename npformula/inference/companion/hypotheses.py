@@ -14,7 +14,7 @@ from npformula.core.arrays import Floats
 from npformula.core.least_squares import column_basis
 from npformula.fits.parametric import Parametric
 from npformula.inference.anova_table import AnovaTable
-from npformula.inference.companion.checks import (
+from npformula.inference.checks import (
     is_linear_model,
     is_multivariate,
     parametric_fit,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from npformula.fits.dispatch import call_method
-from npformula.inference.companion.checks import linear_fit
+from npformula.inference.checks import linear_fit
 
 
 def Predict(fit: Any, /, newdata: Any = None, *, vcov_: Any = None, **options: Any) -> Any:

@@ -10,7 +10,7 @@ from npformula.conditions import ArgumentError, DataError, choose, flag, listing
 from npformula.core.arrays import Floats, one_blas_thread, row_blocks
 from npformula.fits.linear import Linear
 from npformula.formulas.scope import Scope
-from npformula.inference.companion.checks import linear_fit, refuse_aliased, require_residual_df
+from npformula.inference.checks import linear_fit, refuse_aliased, require_residual_df
 from npformula.inference.companion.covariance import Covariance
 from npformula.rbase.columns import read_numbers
 from npformula.rbase.labels import match_labels

@@ -13,7 +13,7 @@ from npformula.descriptive.summaries import is_data, summarise
 from npformula.fits.dispatch import call_method
 from npformula.fits.linear import Linear
 from npformula.fits.parametric import Parametric, correlations_from_root
-from npformula.inference.companion.checks import is_linear_model, refuse_options, wants_exponentials
+from npformula.inference.checks import is_linear_model, refuse_options, wants_exponentials
 from npformula.inference.companion.coefficient_tests import EXPONENTIATED, exponentials, interval_table
 from npformula.inference.companion.covariance import covariance_source
 from npformula.inference.companion.estimates import THRESHOLD, Estimates, equations, independent_ratios

@@ -13,7 +13,7 @@ from npformula.core.arrays import Floats
 from npformula.fits.linear import Linear
 from npformula.fits.parametric import Parametric
 from npformula.inference.anova_table import AnovaTable
-from npformula.inference.companion.checks import (
+from npformula.inference.checks import (
     is_linear_model,
     is_multivariate,
     linear_fit,

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from npformula.conditions import ArgumentError, choose, whole_number
+from npformula.conditions import choose, flag
 from npformula.descriptive.contrast_matrices import contrasts
 from npformula.diagnostics import inflation
 from npformula.diagnostics.influence import Influence, InfluenceList
@@ -19,8 +19,8 @@ from npformula.fits.linear import Linear
 from npformula.fits.parametric import Parametric
 from npformula.inference import anova, intervals, single_terms, stepwise
 from npformula.inference.anova_table import AnovaTable
+from npformula.inference.criteria import Criterion
 from npformula.inference.multivariate import multivariate_anova
-from npformula.inference.single_terms import Criterion
 from npformula.printing.numbers import UNDEFINED
 from npformula.rbase.containers import Array, Table, Vector
 
@@ -59,11 +59,39 @@ class InferenceMethods(Parametric):
         test: str | None = None,
     ) -> Any:
         """Return the model that a stepwise search by AIC ends at."""
-        if not (keep is None or callable(keep)):
-            raise ArgumentError("'keep' must be a function of a fit and its AIC")
         criterion, search = Criterion.read(self, k, scale, test), stepwise.Search.read(self, scope, direction)
-        steps, trace = whole_number("steps", steps), whole_number("trace", trace)
-        return stepwise.step(self, search, criterion, steps=steps, trace=trace > 0, keep=keep)
+        return stepwise.step(self, search, criterion, steps=steps, trace=trace, keep=keep)
+
+    def dropterm(
+        self, scope: Any = None, *, scale: float = 0, test: str | None = None, k: float = 2, sorted: bool = False
+    ) -> AnovaTable:
+        """Tabulate the models that lack one term, in MASS's way."""
+        criterion = Criterion.read(self, k, scale, test, follows_mass=True)
+        return single_terms.drop1(self, scope, criterion, by_criterion=flag("sorted", sorted))
+
+    def addterm(
+        self, scope: Any, *, scale: float = 0, test: str | None = None, k: float = 2, sorted: bool = False
+    ) -> AnovaTable:
+        """Tabulate the models that have one more term from `scope`, in MASS's way."""
+        criterion = Criterion.read(self, k, scale, test, follows_mass=True)
+        return single_terms.add1(self, scope, criterion, by_criterion=flag("sorted", sorted))
+
+    def step_aic(
+        self,
+        scope: Any = None,
+        *,
+        scale: float = 0,
+        direction: str | None = None,
+        trace: int = 1,
+        keep: Callable[[Any, float], Any] | None = None,
+        steps: int = 1000,
+        k: float = 2,
+        test: str | None = None,
+    ) -> Any:
+        """Return the model that MASS's stepwise search ends at."""
+        criterion = Criterion.read(self, k, scale, test, follows_mass=True)
+        search = stepwise.Search.read(self, scope, direction)
+        return stepwise.step(self, search, criterion, steps=steps, trace=trace, keep=keep)
 
     def extract_aic(self, scale: float = 0, k: float = 2) -> Array:
         """Return the number of coefficients, and the criterion that `step` minimises."""
@@ -147,7 +175,7 @@ class InfluenceMethods(Linear):
 
     def influence(self, do_coef: bool = True) -> InfluenceList:
         """Return the quantities from which the other measures are made."""
-        return self.deletion.components(do_coef=choose("do_coef", do_coef, [True, False]))
+        return self.deletion.components(do_coef=flag("do_coef", do_coef))
 
     def influence_measures(self) -> InfluenceMeasures:
         """Return all the measures in one table, with the notable rows marked."""

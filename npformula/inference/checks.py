@@ -1,4 +1,4 @@
-"""Checks of the fits and options that car's tools are given."""
+"""Checks of the fits and options that the tests and diagnostics are given."""
 
 from __future__ import annotations
 
@@ -84,6 +84,11 @@ def is_multivariate(fit: Any) -> bool:
 def is_linear_model(fit: Any) -> bool:
     """Whether `fit` comes from ``lm``, whose tables hold sums of squares and F tests."""
     return isinstance(fit, Linear) and fit.family is None
+
+
+def has_shape(fit: Any) -> bool:
+    """Whether `fit` comes from ``glm_nb``, which estimates theta beside the coefficients."""
+    return hasattr(fit, "theta")
 
 
 def wants_exponentials(fit: Parametric, exponentiate: bool | None) -> bool:
