@@ -386,6 +386,8 @@ def covratio(fit: Any, /, *args: Any, **options: Any) -> Any:
 def weighted_residuals(fit: Any, /, *args: Any, **options: Any) -> Any:
     """Return the residuals times the roots of the weights, as R's ``weighted.residuals`` does.
 
+    Rows of zero weight are left out, unless ``drop0=False``.
+
     Examples
     --------
     >>> fit = lm("dist ~ speed", data("cars"))
@@ -398,6 +400,8 @@ def weighted_residuals(fit: Any, /, *args: Any, **options: Any) -> Any:
 
 def influence(fit: Any, /, *args: Any, **options: Any) -> Any:
     """Return `hat`, `coefficients` (unless ``do_coef=False``), `sigma` and residuals, as R's ``influence`` does.
+
+    It also stands for ``lm.influence``.
 
     Examples
     --------

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -37,11 +37,22 @@ _TIDY_NAMES = {
 class AnovaTable(Table):
     """A frame of numbers that prints under its `heading`, as R's ``print.anova`` does; NaN shows as a blank.
 
-    The columns' names decide their format. What is computed from the table is an ordinary `Table`.
+    The columns' names decide their format. A choice of its rows prints in the same way, as in R; a result with other
+    columns has no heading, and prints as an ordinary `Table`.
     """
 
     _metadata: ClassVar[list[str]] = [*Table._metadata, "heading"]
-    heading: tuple[str, ...] = ()
+    heading: tuple[str, ...] | None = None
+
+    @property
+    def _constructor(self) -> Callable[..., AnovaTable]:
+        return type(self)
+
+    def __finalize__(self, other: Any, *args: Any, **options: Any) -> AnovaTable:
+        super().__finalize__(other, *args, **options)
+        if not (isinstance(other, AnovaTable) and self.columns.equals(other.columns)):
+            self.heading = None
+        return self
 
     @classmethod
     def of(
@@ -55,7 +66,7 @@ class AnovaTable(Table):
         return table
 
     def tidy_columns(self) -> dict[str, Any]:
-        formulas = re.findall(r"^Model +\d+: (.*)", "\n".join(self.heading), re.MULTILINE)
+        formulas = re.findall(r"^Model +\d+: (.*)", "\n".join(self.heading or ()), re.MULTILINE)
         terms = formulas if len(formulas) == len(self) else labels_of(self.index)
         columns = {} if "Model" in self else {"term": terms}
         for name, column in self.items():
@@ -64,6 +75,8 @@ class AnovaTable(Table):
         return columns
 
     def r_text(self, digits: int | None = None) -> str:
+        if self.heading is None:
+            return super().r_text(digits)
         return "\n".join([*self.heading, self.body_text(digits)])
 
     def body_text(self, digits: int | None = None, *, legend: bool = True) -> str:

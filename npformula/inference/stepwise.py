@@ -140,6 +140,7 @@ def step(
     chosen.anova = _path_table(path, criterion.name(fit), fit)
     if criterion.follows_mass:
         models = f"Initial Model:\n{initial.wrapped()}\n\nFinal Model:\n{fit.frame.terms.tree.wrapped()}\n\n"
+        chosen.anova["Df"] = chosen.anova["Df"].abs()
         chosen.anova.heading = ("Stepwise Model Path \nAnalysis of Deviance Table\n", models)
     chosen.keep = None if keep is None else kept
     return chosen

@@ -32,6 +32,10 @@ class OutlierTest(Printable):
         columns = {"rstudent": self.rstudent, "unadjusted p-value": self.p, "Bonferroni p": self.bonf_p}
         return Table({name: column.to_numpy() for name, column in columns.items()}, index=self.rstudent.index)
 
+    def tidy_columns(self) -> dict[str, Any]:
+        figures = {"statistic": self.rstudent, "p.value": self.p, "adj.p.value": self.bonf_p}
+        return {".rownames": list(self.rstudent.index), **figures}
+
     def r_text(self, digits: int | None = None) -> str:
         table = self.as_data_frame()
         table.iloc[:, 1:] = signif(table.iloc[:, 1:], digits or 5)

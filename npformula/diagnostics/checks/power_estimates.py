@@ -153,6 +153,10 @@ class PowerTransform(Printable):
         columns = {"Est Power": powers, "Rounded Pwr": round_decimals(self.roundlam, 2)}
         return Table(columns | {"Wald Lwr Bnd": powers - margins, "Wald Upr Bnd": powers + margins}, index=self._names)
 
+    def tidy_columns(self) -> dict[str, Any]:
+        figures = {"estimate": self.lambda_, "std.error": self._errors[:, 0], "rounded": self.roundlam}
+        return {"term": self._names, **figures}
+
     def r_text(self, digits: int | None = None) -> str:
         return f"Estimated transformation parameter{'s' * (len(self._names) > 1)} \n{self.lambda_.r_text(digits)}"
 
@@ -172,6 +176,9 @@ class NegativesTransform(PowerTransform):
 
     def coef(self, round: bool = False) -> Table:
         return Table({"lambda": super().coef(round).to_numpy(), "gamma": self.gamma.to_numpy()}, index=self._names)
+
+    def tidy_columns(self) -> dict[str, Any]:
+        return super().tidy_columns() | {"gamma": self.gamma}
 
     def vcov(self) -> Table:
         count = len(self._names)

@@ -32,6 +32,9 @@ class PowerProfile(RList):
     def as_data_frame(self) -> Table:
         return Table({"x": self.x, "y": self.y})
 
+    def tidy_columns(self) -> dict[str, Any]:
+        return {"lambda": self.x, "logLik": self.y}
+
     @plot_function
     def plot(self, *, ax: Any = None) -> Any:
         """Draw the profile, marking its top and the 95% interval where those fall among the powers."""

@@ -29,7 +29,8 @@ class ProportionalOddsTest(AnovaTable):
     def body_text(self, digits: int | None = None, *, legend: bool = True) -> str:
         slopes = self.shape[1] - 3
         arguments = (self.to_numpy(), labels_of(self.index), labels_of(self.columns), digits or 3)
-        return format_coefficient_table(*arguments, estimates=range(slopes), statistics=[slopes], na="", legend=legend)
+        shared = range(slopes + 1)  # as in car, the statistics have a say in the width of the slopes
+        return format_coefficient_table(*arguments, estimates=shared, statistics=[slopes], na="", legend=legend)
 
 
 def po_test(fit: Any, /) -> ProportionalOddsTest:

@@ -45,6 +45,10 @@ class BoxTidwell(Printable):
     def as_data_frame(self) -> Table:
         return self.result
 
+    def tidy_columns(self) -> dict[str, Any]:
+        figures = zip(("estimate", "statistic", "p.value"), self.result.to_numpy().T, strict=True)
+        return {"term": list(self.result.index), **dict(figures)}
+
     def r_text(self, digits: int | None = None) -> str:
         digits, is_single = model_digits(digits, fewer=2), len(self.result) == 1
         lines = [

@@ -8,11 +8,12 @@ from npformula.inference.companion.hypotheses import linear_hypothesis, match_co
 from npformula.inference.companion.prediction import Predict
 from npformula.inference.companion.sandwich import hccm, vcov_hc
 from npformula.inference.companion.summaries import S
-from npformula.inference.companion.term_tests import Anova
+from npformula.inference.companion.term_tests import Anova, Manova
 
 __all__ = [
     "Anova",
     "Confint",
+    "Manova",
     "Predict",
     "S",
     "brief",

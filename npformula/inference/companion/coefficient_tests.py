@@ -55,6 +55,12 @@ class Intervals(StackedIntervals):
     _metadata: ClassVar[list[str]] = [*Table._metadata, "notes"]
     notes: tuple[str, ...] = ()
 
+    def tidy_columns(self) -> dict[str, Any]:
+        labels = ["y.level", "term"][-self.index.nlevels :]
+        figures = ["estimate", "conf.low", "conf.high"][-self.shape[1] :]
+        rows = {name: list(self.index.get_level_values(level)) for level, name in enumerate(labels)}
+        return rows | dict(zip(figures, self.to_numpy().T, strict=True))
+
     def r_text(self, digits: int | None = None) -> str:
         return "\n".join([*self.notes, super().r_text(digits)])
 

@@ -57,6 +57,9 @@ class MultivariateTest(Printable):
     def as_data_frame(self) -> AnovaTable:
         return _test_table([self.statistics(test) for test in self.tests], self.tests)
 
+    def tidy_columns(self) -> dict[str, Any]:
+        return self.as_data_frame().tidy_columns()
+
     def r_text(self, digits: int | None = None, *, with_errors: bool = True) -> str:
         lines = [] if self.P is None else ["\n Response transformation matrix:", self.P.r_text(digits)]
         lines += ["\nSum of squares and products for the hypothesis:", self.SSPH.r_text(digits)]
@@ -95,7 +98,7 @@ def products_test(fit: Any, ratios: Floats, transform: Table | None, tests: tupl
     return MultivariateTest(hypothesis, errors, len(ratios), fit.df_residual(), transform, tests, title)
 
 
-class Manova(Printable):
+class ManovaTests(Printable):
     """`tests` holds a `MultivariateTest` for each term."""
 
     def __init__(self, fit: Any, kind: str, statistic: str, within: dict[str, Table]) -> None:
@@ -135,7 +138,7 @@ class Manova(Printable):
 class ManovaSummary(Printable):
     """Has `multivariate_tests`, `univariate_tests` and, if repeated, `sphericity_tests` and `pval_adjustments`."""
 
-    def __init__(self, manova: Manova, statistics: tuple[str, ...], univariate: bool) -> None:
+    def __init__(self, manova: ManovaTests, statistics: tuple[str, ...], univariate: bool) -> None:
         self._type, self._is_repeated = manova.type, manova.repeated
         self.multivariate_tests = {
             name: replace(test, tests=statistics) for name, test in manova.tests.items() if statistics

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+import scipy
 
 from npformula.conditions import ArgumentError, choose, flag, warn
-from npformula.core.arrays import Floats
+from npformula.core.arrays import Floats, Integers
 from npformula.fits.linear import Linear
 from npformula.fits.parametric import Parametric
 from npformula.inference.anova_table import AnovaTable
@@ -24,12 +26,12 @@ from npformula.inference.checks import (
     require_error_variance,
 )
 from npformula.inference.companion.estimates import Estimates
-from npformula.inference.companion.manova import Manova, read_tests, response_names
+from npformula.inference.companion.manova import ManovaTests, read_tests, response_names
 from npformula.inference.companion.marginality import TermTest, read_type, term_tests
 from npformula.inference.companion.sandwich import adjusted_covariance
 from npformula.inference.companion.within import within_terms
 from npformula.inference.distributions import chisq_tail, f_tail
-from npformula.inference.submodels import Submodels
+from npformula.inference.submodels import Submodels, dependences
 
 _ERROR_ESTIMATES = {"pearson": "Pearson residuals", "dispersion": "estimated dispersion", "deviance": "deviance"}
 
@@ -98,7 +100,9 @@ def Anova(
         )
         refuse_aliased(next(iter(fit.responses.values())), "drop them")
         within = within_terms(response_names(fit), idata, idesign, icontrasts, imatrix)
-        return Manova(fit, read_type(type, fit.frame.terms), read_tests("test_statistic", test_statistic)[0], within)
+        return ManovaTests(
+            fit, read_type(type, fit.frame.terms), read_tests("test_statistic", test_statistic)[0], within
+        )
     fit = parametric_fit(fit, "Anova")
     refuse_options(fit, idata=idata, idesign=idesign, icontrasts=icontrasts, imatrix=imatrix)
     kind = read_type(type, fit.frame.terms)
@@ -125,25 +129,62 @@ def Anova(
     return _scaled_deviance_table(fit, kind, error or fit, error_estimate or "pearson")
 
 
+def Manova(fit: Any, /, **options: Any) -> ManovaTests:
+    """Test each term on several responses at once, as car's ``Manova`` does. The options are those of `Anova`.
+
+    Examples
+    --------
+    >>> Manova(lm("cbind(Al, Fe) ~ Site", data("Pottery"))).as_data_frame()["test stat"]
+        Site
+    1.065388
+    """
+    if not is_multivariate(fit):
+        raise refusal(fit, "Manova", "it needs a fit from lm with several responses")
+    return Anova(fit, **options)
+
+
 def _wald_statistics(estimates: Estimates, tests: Sequence[TermTest]) -> tuple[Floats, Floats]:
     """Return each test's chi-square and degrees of freedom."""
     ratios = [test.ratios(estimates) for test in tests]
     return np.array([part @ part for part in ratios]), np.array([len(part) for part in ratios], dtype=float)
 
 
-def _deviance_changes(fit: Parametric, tests: Sequence[TermTest]) -> tuple[Floats, Floats]:
-    """Return each test's rise in deviance, NaN if it has no degrees of freedom, and those degrees of freedom."""
-    models, assign = Submodels(fit), fit.design.assign
-    known: dict[frozenset[int], tuple[float, int]] = {frozenset(): (fit.deviance(), fit.rank)}
+def _estimable_wald(fit: Linear, estimates: Estimates, kept: Integers) -> tuple[float, int]:
+    """Test that only the columns `kept` matter, by those combinations of the others that can be estimated.
 
-    def without(*terms: int) -> tuple[float, int]:
-        if frozenset(terms) not in known:
-            known[frozenset(terms)] = models.fit(np.flatnonzero(~np.isin(assign, terms)))
-        return known[frozenset(terms)]
+    Return the chi-square, and the rank of the smaller model.
+    """
+    dropped = np.delete(np.arange(len(estimates.names)), kept)
+    if not len(dropped):
+        return 0.0, fit.rank
+    sizes = np.where(fit.column_spreads > 0, fit.column_spreads, 1.0)[dropped]
+    directions = dependences(fit)[dropped] * sizes[:, None]
+    directions /= np.where(directions.any(axis=0), np.linalg.norm(directions, axis=0), 1.0)
+    combinations = scipy.linalg.null_space(directions.T, rcond=1e-8).T * sizes
+    values, root = combinations @ np.nan_to_num(estimates.values[dropped]), combinations @ estimates.root[dropped]
+    ratios = independent_ratios(values, root, ["an estimable combination"] * len(values))
+    return float(ratios @ ratios), fit.rank - len(ratios)
 
-    changes = np.array([np.subtract(without(test.term, *test.ignored), without(*test.ignored)) for test in tests])
-    rises, df = changes.reshape(-1, 2).T
+
+def _changes(
+    tests: Sequence[TermTest], misfit: Callable[[Integers], tuple[float, int]], fit: Parametric
+) -> tuple[Floats, Floats]:
+    """Return each test's rise in misfit, NaN if it has no degrees of freedom, and those degrees of freedom.
+
+    `misfit` gives the deviance, or its like, and the rank of the model on some of the columns.
+    """
+
+    @functools.cache
+    def without(terms: frozenset[int]) -> tuple[float, int]:
+        return misfit(np.flatnonzero(~np.isin(fit.design.assign, list(terms))))
+
+    pairs = [(without(frozenset({test.term, *test.ignored})), without(frozenset(test.ignored))) for test in tests]
+    rises, df = np.array([np.subtract(*pair) for pair in pairs]).reshape(-1, 2).T
     return np.where(df == 0, np.nan, np.maximum(rises, 0)), np.abs(df)
+
+
+def _deviance_changes(fit: Parametric, tests: Sequence[TermTest]) -> tuple[Floats, Floats]:
+    return _changes(tests, Submodels(fit).fit, fit)
 
 
 def _heading(fit: Parametric, kind: str, title: str = "Analysis of Deviance Table") -> list[str]:
@@ -155,10 +196,14 @@ def _labels(tests: Sequence[TermTest]) -> list[str]:
 
 
 def _wald_table(fit: Parametric, kind: str, vcov_: Any) -> AnovaTable:
-    refuse_aliased(fit, "a Wald test cannot tell which term they belong to, so drop them")
     estimates = Estimates.of(fit, vcov_)
-    tests = term_tests(fit.frame.terms, kind, intercept=bool((estimates.terms == 0).any()))
-    chisq, df = _wald_statistics(estimates, tests)
+    if isinstance(fit, Linear) and fit.rank < len(fit.parameters):
+        tests = term_tests(fit.frame.terms, kind, intercept=False)
+        chisq, df = _changes(tests, lambda columns: _estimable_wald(fit, estimates, columns), fit)
+    else:
+        refuse_aliased(fit, "drop them, or use likelihood-ratio tests")
+        tests = term_tests(fit.frame.terms, kind, intercept=bool((estimates.terms == 0).any()))
+        chisq, df = _wald_statistics(estimates, tests)
     if not is_linear_model(fit):
         columns = {"Df": df, "Chisq": chisq, "Pr(>Chisq)": chisq_tail(chisq, df)}
         return AnovaTable.of(columns, _labels(tests), _heading(fit, kind))

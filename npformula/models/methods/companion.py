@@ -30,5 +30,6 @@ class MultivariateCompanionMethods:
     """For a linear model with several responses."""
 
     Anova = companion.Anova
+    Manova = companion.Manova
     linear_hypothesis = companion.linear_hypothesis
     power_transform = checks.power_transform

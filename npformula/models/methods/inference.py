@@ -181,8 +181,10 @@ class InfluenceMethods(Linear):
         """Return all the measures in one table, with the notable rows marked."""
         return InfluenceMeasures(self.deletion)
 
-    def weighted_residuals(self) -> Vector:
+    def weighted_residuals(self, drop0: bool = True) -> Vector:
         """Return the residuals times the roots of the weights; for ``glm``, the deviance residuals."""
+        if not flag("drop0", drop0):
+            return self.residuals("deviance")  # type: ignore[attr-defined]
         return self.deletion.labelled(self.residual_values("deviance"))
 
 
