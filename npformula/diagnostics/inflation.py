@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from npformula.conditions import DataError, choose, listing, warn
+from npformula.conditions import DataError, choose, warn
 from npformula.core.arrays import Booleans, Floats
 from npformula.fits.linear import Linear
 from npformula.fits.parametric import Parametric
+from npformula.inference.checks import refuse_aliased
 from npformula.rbase.containers import Table, Vector
 
 _NOTHING = "--  "
@@ -19,8 +20,7 @@ def vif(fit: Parametric, type: str = "terms") -> Vector | Table:
     """Return car's ``vif``: a vector if each term has one coefficient, and otherwise a table."""
     by_predictor = choose("type", type, ["terms", "predictor"]) == "predictor"
     terms = fit.frame.terms
-    if aliased := [name for name, value in zip(fit.parameter_names, fit.parameters, strict=True) if np.isnan(value)]:
-        raise DataError(f"there are aliased coefficients in the model, whose inflation is infinite: {listing(aliased)}")
+    refuse_aliased(fit, "their inflation is infinite, so drop them")
     if len(terms.labels) < 2:
         raise DataError("the model contains fewer than 2 terms, so none can inflate another's variance")
     if not terms.intercept:

@@ -3,10 +3,9 @@
 from npformula.effects.functions import (
     Effect,
     all_effects,
-    as_data_frame,
     effect,
     predictor_effect,
     predictor_effects,
 )
 
-__all__ = ["Effect", "all_effects", "as_data_frame", "effect", "predictor_effect", "predictor_effects"]
+__all__ = ["Effect", "all_effects", "effect", "predictor_effect", "predictor_effects"]

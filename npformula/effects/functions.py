@@ -12,7 +12,6 @@ from npformula.effects.lists import EffectList
 from npformula.effects.predictors import focus_on
 from npformula.effects.request import Request, pick_name
 from npformula.effects.results import GridEffect
-from npformula.fits.dispatch import call_method
 from npformula.fits.fit import Fit
 from npformula.formulas.parser import parse
 from npformula.formulas.terms import read_terms
@@ -170,21 +169,6 @@ def predictor_effects(mod: Any, predictors: Any = "~ .", focal_levels: Any = 50,
         return _listed({name: _of_predictor(request, name, levels.get(name, 50)) for name in names})
 
     return _by_response(mod, "predictor_effects", options, compute)
-
-
-def as_data_frame(x: Any, /, *args: Any, **options: Any) -> Any:
-    """Return an effect or another result as a frame, as R's ``as.data.frame`` does.
-
-    For an effect in `lm` or `glm`, ``type="link"`` keeps to the scale of the linear predictor.
-
-    Examples
-    --------
-    >>> as_data_frame(Effect("speed", lm("dist ~ speed", data("cars")), xlevels={"speed": [10, 20]}))
-      speed      fit       se    lower    upper
-    1    10 21.74499 3.124921 15.46192 28.02807
-    2    20 61.06908 2.895501 55.24729 66.89088
-    """
-    return call_method("as_data_frame", x, args, options)
 
 
 def _of_predictor(request: Request, name: str, levels: Any) -> GridEffect:

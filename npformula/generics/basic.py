@@ -4,13 +4,17 @@ from __future__ import annotations
 
 from typing import Any
 
+import pandas as pd
+
 from npformula.core.families import Gaussian
 from npformula.descriptive.summaries import is_data, summarise
 from npformula.fits.dispatch import call_method
+from npformula.rbase.containers import Table
 
 __all__ = [
     "AIC",
     "BIC",
+    "as_data_frame",
     "case_names",
     "coef",
     "coefficients",
@@ -280,3 +284,20 @@ def family(fit: Any, /, *args: Any, **options: Any) -> Any:
 
 # R's other names for these.
 coefficients, fitted_values, resid = coef, fitted, residuals
+
+
+def as_data_frame(x: Any, /, *args: Any, **options: Any) -> Any:
+    """Return an effect, a table of tests or another result as a plain frame, as R's ``as.data.frame`` does.
+
+    For an effect in `lm` or `glm`, ``type="link"`` keeps to the scale of the linear predictor.
+
+    Examples
+    --------
+    >>> as_data_frame(Effect("speed", lm("dist ~ speed", data("cars")), xlevels={"speed": [10, 20]}))
+      speed      fit       se    lower    upper
+    1    10 21.74499 3.124921 15.46192 28.02807
+    2    20 61.06908 2.895501 55.24729 66.89088
+    """
+    if isinstance(x, (pd.DataFrame, pd.Series)) and not (hasattr(type(x), "as_data_frame") or args or options):
+        return Table(x if x.ndim == 2 or x.name is not None else x.rename("x"), copy=True)
+    return call_method("as_data_frame", x, args, options)

@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from npformula.conditions import ArgumentError, choose, positive_number, warn
+from npformula.conditions import ArgumentError, positive_number, warn
 from npformula.fits.comparable import check_comparable
 from npformula.fits.fit import Fit
 from npformula.fits.linear import Linear
 from npformula.fits.parametric import Parametric
 from npformula.inference.anova_table import AnovaTable
+from npformula.inference.checks import is_linear_model, read_test
 from npformula.inference.deviance import TESTS, deviance_comparison, falls, tests_of_falls
 from npformula.inference.distributions import f_tail
 from npformula.inference.likelihood_ratios import likelihood_ratio_table, residual_df
@@ -59,14 +60,6 @@ def compare_deviances(fits: Sequence[Any], test: str | bool | None) -> AnovaTabl
     return _with_dispersion(fits, read_test(test, "Chisq", ("Chisq", "LRT", "F", "Cp")) or False, None)
 
 
-def read_test(test: Any, default: str | None, choices: Sequence[str]) -> str | None:
-    """Return the test that an argument names: None asks for the default, and False or "none" for no test."""
-    if test is None:
-        return default
-    chosen = "none" if test is False else choose("test", test, [*choices, "none"])
-    return None if chosen == "none" else chosen
-
-
 def _check_kind(fit: Parametric, other: Any) -> None:
     if not isinstance(other, Fit):
         raise ArgumentError(f"anova compares fits, not a {type(other).__name__}; give options by name, as test='F'")
@@ -92,7 +85,7 @@ def _distribution(fit: Fit) -> str:
 def _with_dispersion(fits: Sequence[Any], test: Any, known: float | None) -> AnovaTable:
     """Test on the scale of the largest model's dispersion, unless it is `known`."""
     first, largest = fits[0], min(fits, key=lambda fit: fit.df_residual())
-    is_linear = first.family is None
+    is_linear = is_linear_model(first)
     chosen = read_test(test, "F" if is_linear else _default_test(largest, known), TESTS)
     dispersion, df = known or largest.dispersion, largest.df_residual() if largest.has_dispersion else math.inf
     if chosen == "F" and math.isinf(df):

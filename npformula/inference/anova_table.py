@@ -50,7 +50,7 @@ class AnovaTable(Table):
 
     def __finalize__(self, other: Any, *args: Any, **options: Any) -> AnovaTable:
         super().__finalize__(other, *args, **options)
-        if not (isinstance(other, AnovaTable) and self.columns.equals(other.columns)):
+        if not (isinstance(other, AnovaTable) and self.dtypes.equals(other.dtypes)):
             self.heading = None
         return self
 

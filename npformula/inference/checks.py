@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from npformula.conditions import ArgumentError, DataError, NotApplicableError, flag, listing
+from npformula.conditions import ArgumentError, DataError, NotApplicableError, choose, flag, listing
 from npformula.fits.fit import Fit
 from npformula.fits.linear import Linear
 from npformula.fits.parametric import Parametric
@@ -89,6 +89,14 @@ def is_linear_model(fit: Any) -> bool:
 def has_shape(fit: Any) -> bool:
     """Whether `fit` comes from ``glm_nb``, which estimates theta beside the coefficients."""
     return hasattr(fit, "theta")
+
+
+def read_test(test: Any, default: str | None, choices: Sequence[str]) -> str | None:
+    """Return the test that an argument names: None asks for the default, and False or "none" for no test."""
+    if test is None:
+        return default
+    chosen = "none" if test is False else choose("test", test, [*choices, "none"])
+    return None if chosen == "none" else chosen
 
 
 def wants_exponentials(fit: Parametric, exponentiate: bool | None) -> bool:

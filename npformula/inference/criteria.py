@@ -13,8 +13,7 @@ from npformula.conditions import ArgumentError, warn
 from npformula.core.arrays import Floats
 from npformula.fits.linear import Linear
 from npformula.fits.parametric import Parametric
-from npformula.inference.anova import read_test
-from npformula.inference.checks import has_shape, is_linear_model
+from npformula.inference.checks import has_shape, is_linear_model, read_test
 
 
 @dataclass(frozen=True)

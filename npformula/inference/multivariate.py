@@ -14,8 +14,8 @@ from npformula.core.least_squares import LeastSquares, column_basis
 from npformula.fits.comparable import check_comparable
 from npformula.formulas.design import Design
 from npformula.formulas.frame import ModelFrame
-from npformula.inference.anova import read_test
 from npformula.inference.anova_table import AnovaTable
+from npformula.inference.checks import is_multivariate, read_test
 from npformula.inference.deviance import falls, model_lines
 from npformula.inference.distributions import f_tail
 
@@ -39,7 +39,7 @@ class Multivariate(Protocol):
 def multivariate_anova(fit: Multivariate, others: Sequence[Any], test: Any) -> AnovaTable:
     """Test the terms in turn, the intercept among them, or each model against the one before it."""
     test = read_test(test, "Pillai", TESTS)
-    if not all(hasattr(other, "residual_matrix") for other in others):
+    if not all(map(is_multivariate, others)):
         raise ArgumentError("anova compares a fit of several responses only with others like it; give test= by name")
     fits: list[Any] = [fit, *others]
     check_comparable(fits)

@@ -16,6 +16,7 @@ from npformula.core.interpolation import cubic_spline
 from npformula.fits.linear import Linear
 from npformula.fits.parametric import Parametric
 from npformula.formulas.design import Design
+from npformula.inference.checks import has_shape
 from npformula.inference.distributions import t_quantile
 from npformula.inference.submodels import is_worth_warming, refit_from, score_statistic
 
@@ -30,7 +31,8 @@ _DOUBLINGS = 20
 def profile_limits(fit: Parametric, parameter: int, level: float, *, by_score: bool) -> Floats:
     """Return the values at which the test of one parameter just rejects; NaN if the profile cannot be followed."""
     cutoff = float(t_quantile((1 + level) / 2, math.inf))
-    end = float(t_quantile(1 - (1 - level) / 8, fit.wald_df))
+    # R's grid for glm_nb reaches as far as if a dispersion had been estimated, which shows in the sixth digit.
+    end = float(t_quantile(1 - (1 - level) / 8, fit.df_residual() if has_shape(fit) else fit.wald_df))
     centre, spacing = fit.parameters[parameter], fit.standard_errors[parameter] * end / _STEPS_TO_END
     if not (math.isfinite(spacing) and centre + spacing > centre):
         return np.full(2, np.nan)

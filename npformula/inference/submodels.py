@@ -86,7 +86,10 @@ class Submodels:
         """Mark the columns that are aliased, or that some aliased column is made from."""
         fit, marks = self.model, np.isnan(self.model.parameters)
         if marks.any() and isinstance(fit, Linear):
-            marks |= dependences(fit).any(axis=1)
+            sizes = (np.abs(fit.basis.shift) + fit.column_spreads)[marks] * np.sqrt(fit.design.row_weights.sum())
+            # A column has a part that no other has, whose length is one over that of its row of the root.
+            noise = _ROUNDING * np.outer(np.linalg.norm(fit.basis.root, axis=1), sizes)
+            marks |= (np.abs(fit.null_directions) > noise).any(axis=1)
         return marks
 
     def _constrained_estimate(self, columns: Integers) -> Floats:
@@ -99,15 +102,6 @@ class Submodels:
                 return self.model.parameters[kept]
             move = np.linalg.lstsq(root[~kept] / errors[:, None], self.model.parameters[~kept] / errors, rcond=None)[0]
         return self.model.parameters[kept] - root[kept] @ move
-
-
-def dependences(fit: Linear) -> Floats:
-    """Return the fit's `null_directions`, with exact zeros for the columns that take no part in them."""
-    aliased = np.isnan(fit.parameters)
-    sizes = (np.abs(fit.basis.shift) + fit.column_spreads)[aliased] * np.sqrt(fit.design.row_weights.sum())
-    # A column has a part that no other has, whose length is one over that of its row of the root.
-    noise = _ROUNDING * np.outer(np.linalg.norm(fit.basis.root, axis=1), sizes)
-    return np.where(np.abs(fit.null_directions) > noise, fit.null_directions, 0.0)
 
 
 def is_worth_warming(fit: Parametric) -> bool:

@@ -32,6 +32,8 @@ def random_fit(random, kind, terms):
     else:
         response = {"glm.nb": "I(count * w)", "mlm": "cbind(y, positive, count)"}.get(kind, "grade")
         r += {"multinom": f", {TIGHT}, trace = FALSE", "polr": f", Hess = TRUE, control = list({TIGHT})"}.get(kind, "")
+    if kind == "glm.nb":  # at the default tolerance the two stop at different points, some six digits from the maximum
+        r, py = f"{r}, control = glm.control(1e-14, 200)", f"{py}, epsilon=1e-14, maxit=200"
     name = kind.replace("mlm", "lm")
     formula = f"{response} ~ {terms}"
     return f"fit <- {name}({formula}, data = d{r})", f"fit = {name.replace('.', '_')}('{formula}', d{py})"
@@ -45,6 +47,10 @@ def random_tool(random, kind):
     tools |= {"mlm": ["anova", "nested"]}
     every = ["anova", "nested", "drop1", "add1", "step", "step", "confint", "influence", "measures", "vif", "aic"]
     tool = pick(random, *tools.get(kind, every))
+    if (
+        tool == "measures" and kind == "glm.nb"
+    ):  # that table shows the call, and so the tolerance and ten digits of theta
+        tool = "influence"
     if tool in ("anova", "nested"):
         tests = {"lm": ["F", "Chisq", "Cp"], "glm": ["F", "Chisq", "Cp", "Rao", "LRT"]}
         tests |= {"mlm": ["Wilks", "Roy", "Hotelling-Lawley"]}

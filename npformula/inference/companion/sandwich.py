@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from npformula.conditions import ArgumentError, DataError, choose, flag, listing, warn
+from npformula.conditions import ArgumentError, DataError, SeparationWarning, choose, flag, listing, warn
 from npformula.core.arrays import Floats, one_blas_thread, row_blocks
 from npformula.fits.linear import Linear
 from npformula.formulas.scope import Scope
@@ -90,6 +90,12 @@ def adjusted_covariance(fit: Any, vcov_: Any, white_adjust: Any) -> Any:
 
 
 def _labelled(fit: Linear, root: Floats, function: str, kind: str) -> Covariance:
+    if getattr(fit, "separated", False):
+        warn(
+            "under separation a sandwich gives small standard errors to estimates that are infinite; "
+            "use confint or likelihood-ratio tests for those",
+            SeparationWarning,
+        )
     arguments = [Scope().name_of(fit) or "model", *([f'type = "{kind}"'] if kind else [])]
     names = [fit.parameter_names[column] for column in fit.basis.kept]
     return Covariance.from_root(root[fit.basis.kept], names, f"{function}({', '.join(arguments)})")

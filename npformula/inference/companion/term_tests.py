@@ -8,10 +8,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-import scipy
 
 from npformula.conditions import ArgumentError, choose, flag, warn
 from npformula.core.arrays import Floats, Integers
+from npformula.core.least_squares import column_basis
 from npformula.fits.linear import Linear
 from npformula.fits.parametric import Parametric
 from npformula.inference.anova_table import AnovaTable
@@ -25,13 +25,13 @@ from npformula.inference.checks import (
     refuse_options,
     require_error_variance,
 )
-from npformula.inference.companion.estimates import Estimates
+from npformula.inference.companion.estimates import Estimates, independent_ratios
 from npformula.inference.companion.manova import ManovaTests, read_tests, response_names
 from npformula.inference.companion.marginality import TermTest, read_type, term_tests
 from npformula.inference.companion.sandwich import adjusted_covariance
 from npformula.inference.companion.within import within_terms
 from npformula.inference.distributions import chisq_tail, f_tail
-from npformula.inference.submodels import Submodels, dependences
+from npformula.inference.submodels import Submodels
 
 _ERROR_ESTIMATES = {"pearson": "Pearson residuals", "dispersion": "estimated dispersion", "deviance": "deviance"}
 
@@ -149,21 +149,21 @@ def _wald_statistics(estimates: Estimates, tests: Sequence[TermTest]) -> tuple[F
     return np.array([part @ part for part in ratios]), np.array([len(part) for part in ratios], dtype=float)
 
 
-def _estimable_wald(fit: Linear, estimates: Estimates, kept: Integers) -> tuple[float, int]:
-    """Test that only the columns `kept` matter, by those combinations of the others that can be estimated.
+def _wald_changes(fit: Linear, estimates: Estimates, tests: Sequence[TermTest]) -> tuple[Floats, Floats]:
+    """With aliased columns a term has no coefficients of its own, so test that the predictor lies in a smaller span."""
+    weights, basis = fit.working_weights, fit.basis
+    directions = basis.whiten(fit.design.x) * (1.0 if weights is None else weights[:, None])
+    values, root = basis.coordinates(estimates.values), basis.coordinates(estimates.root)
 
-    Return the chi-square, and the rank of the smaller model.
-    """
-    dropped = np.delete(np.arange(len(estimates.names)), kept)
-    if not len(dropped):
-        return 0.0, fit.rank
-    sizes = np.where(fit.column_spreads > 0, fit.column_spreads, 1.0)[dropped]
-    directions = dependences(fit)[dropped] * sizes[:, None]
-    directions /= np.where(directions.any(axis=0), np.linalg.norm(directions, axis=0), 1.0)
-    combinations = scipy.linalg.null_space(directions.T, rcond=1e-8).T * sizes
-    values, root = combinations @ np.nan_to_num(estimates.values[dropped]), combinations @ estimates.root[dropped]
-    ratios = independent_ratios(values, root, ["an estimable combination"] * len(values))
-    return float(ratios @ ratios), fit.rank - len(ratios)
+    def misfit(columns: Integers) -> tuple[float, int]:
+        x = fit.design.columns(columns).x
+        span = directions.T @ column_basis(x, weights).whiten(x)
+        rank = span.shape[1]
+        beyond = np.linalg.qr(span, mode="complete")[0][:, rank:].T
+        ratios = independent_ratios(beyond @ values, beyond @ root, ["an estimable combination"] * len(beyond))
+        return float(ratios @ ratios), rank
+
+    return _changes(tests, misfit, fit)
 
 
 def _changes(
@@ -199,7 +199,7 @@ def _wald_table(fit: Parametric, kind: str, vcov_: Any) -> AnovaTable:
     estimates = Estimates.of(fit, vcov_)
     if isinstance(fit, Linear) and fit.rank < len(fit.parameters):
         tests = term_tests(fit.frame.terms, kind, intercept=False)
-        chisq, df = _changes(tests, lambda columns: _estimable_wald(fit, estimates, columns), fit)
+        chisq, df = _wald_changes(fit, estimates, tests)
     else:
         refuse_aliased(fit, "drop them, or use likelihood-ratio tests")
         tests = term_tests(fit.frame.terms, kind, intercept=bool((estimates.terms == 0).any()))
