@@ -93,7 +93,7 @@ def _sheet_of_frame(frame: pd.DataFrame, digits: int) -> Sheet:
     sides = "".join("r" if pd.api.types.is_numeric_dtype(dtype) else "l" for dtype in frame.dtypes)
     labels = labels_of(frame.index)
     rows = [list(row) for row in zip(labels, *columns, strict=True)]
-    preamble = "\n".join(frame.heading).split("\n") if isinstance(frame, AnovaTable) else []
+    preamble = "\n".join(frame.heading or ()).split("\n") if isinstance(frame, AnovaTable) else []
     title, *notes = [line for line in preamble if line.strip()] or [""]
     # A table that names its rows in a column, as tidy's does, has no use for row numbers.
     if not title and len(sides) > 1 and sides[0] == "l" and labels == [str(row + 1) for row in range(len(labels))]:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import npformula as nf
-from npformula.conditions import ArgumentError, SeparationWarning
+from npformula.conditions import ArgumentError, DataError, SeparationWarning
 
 
 @pytest.mark.parametrize("kind", [2, 3])
@@ -21,6 +21,12 @@ def test_wald_tests_of_aliased_terms_match_model_comparisons(terms, kind):
     wald, compared = (nf.Anova(fit, type=kind, singular_ok=True, vcov_=given) for given in (nf.vcov, None))
     assert list(wald["Df"]) == list(compared["Df"])
     np.testing.assert_allclose(wald["Pr(>F)"], compared["Pr(>F)"], rtol=1e-6)
+
+
+def test_a_wald_test_that_has_lost_its_digits_is_refused():
+    cars = nf.data("mtcars").assign(time=lambda d: 1.7e9 + 1000 * d["wt"])
+    with pytest.raises(DataError, match="centre"):
+        nf.Anova(nf.glm("mpg ~ time * factor(cyl) * factor(gear)", cars), test="Wald")
 
 
 def test_a_sandwich_warns_of_separation():

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from npformula.conditions import ArgumentError, choose, flag, warn
+from npformula.conditions import ArgumentError, DataError, choose, flag, warn
 from npformula.core.arrays import Floats, Integers
 from npformula.core.least_squares import column_basis
 from npformula.fits.linear import Linear
@@ -34,6 +34,7 @@ from npformula.inference.distributions import chisq_tail, f_tail
 from npformula.inference.submodels import Submodels
 
 _ERROR_ESTIMATES = {"pearson": "Pearson residuals", "dispersion": "estimated dispersion", "deviance": "deviance"}
+_ROUNDING = 1e-5
 
 
 def Anova(
@@ -159,6 +160,8 @@ def _wald_changes(fit: Linear, estimates: Estimates, tests: Sequence[TermTest]) 
         x = fit.design.columns(columns).x
         span = directions.T @ column_basis(x, weights).whiten(x)
         rank = span.shape[1]
+        if not np.allclose(span.T @ span, np.eye(rank), rtol=0, atol=_ROUNDING):
+            raise DataError("the aliased columns are too nearly dependent for a Wald test; centre the predictors")
         beyond = np.linalg.qr(span, mode="complete")[0][:, rank:].T
         ratios = independent_ratios(beyond @ values, beyond @ root, ["an estimable combination"] * len(beyond))
         return float(ratios @ ratios), rank
