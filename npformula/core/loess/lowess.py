@@ -10,7 +10,6 @@ import numpy as np
 import scipy
 
 from npformula.core.arrays import Floats, Integers, one_blas_thread
-from npformula.core.loess.polynomial import tricube_in_place
 from npformula.core.loess.robustness import biweights, median
 from npformula.core.loess.windows import Pyramid, neighbour_distances
 
@@ -24,7 +23,7 @@ def smooth_scatter(
     x: Floats, y: Floats, span: float = 2 / 3, iterations: int = 3, delta: float | None = None
 ) -> tuple[Floats, Floats]:
     """Return the finite, non-empty `x` in order, and R's ``lowess`` of `y` there."""
-    order = np.argsort(x, kind="stable")
+    order = x.argsort(kind="stable")
     x, y = x[order], y[order]
     firsts = np.flatnonzero(np.append(True, x[1:] > x[:-1]))
     if len(x) < 2:
@@ -59,18 +58,18 @@ def _anchor_rows(x: Floats, firsts: Integers, delta: float) -> Integers:
         return firsts
     distinct = x[firsts]
     reached, lasts = distinct.searchsorted(distinct + delta, "right") - 1, np.append(firsts[1:], len(x)) - 1
-    rows, here = [0], 0
-    while here < len(distinct) - 1:
-        here, before = max(reached.item(here), here + 1), here
-        rows.append((lasts if reached.item(before) > before else firsts).item(here))
-    return np.array(rows)
+    following, path = np.maximum(reached, np.arange(1, len(distinct) + 1)).item, [0]
+    while (here := following(path[-1])) < len(distinct):
+        path.append(here)
+    before, after = np.array([path[:-1], path[1:]], dtype=np.intp)
+    return np.append(0, np.where(reached[before] > before, lasts[after], firsts[after]))
 
 
 def _lines_at_centres(moments: Floats, least_variance: Floats, fallback: Floats) -> Floats:
-    """Turn (3, anchors, 2) sums into the heights of the weighted lines, or into means where x hardly varies."""
-    total = moments[0, :, 0]
+    """Turn (2, 3, anchors) sums into the heights of the weighted lines, or into means where x hardly varies."""
+    total = moments[0, 0]
     with np.errstate(all="ignore"):
-        (_, mean_y), (mean_x, mean_xy), (mean_xx, _) = (moments / total[:, None]).transpose(0, 2, 1)
+        (_, mean_x, mean_xx), (mean_y, mean_xy, _) = moments / total
         variance = mean_xx - mean_x**2
         slope = np.where(variance > least_variance, (mean_xy - mean_x * mean_y) / variance, 0.0)
         return np.where(total > 0, mean_y - slope * mean_x, fallback)
@@ -89,28 +88,35 @@ class _KernelSums:
 
     def __call__(self, weights: Floats) -> Floats:
         weights = weights if self._pyramid is None else self._pyramid.extend(weights)
-        batches = [np.array([power @ weights for power in powers]) for powers in self._kept or self._operators()]
-        return np.concatenate(batches, axis=1)
+        columns, operators = weights.T.copy(), self._kept or self._operators()
+        batches = [np.array([powers @ column for column in columns]).reshape(2, 3, -1) for powers in operators]
+        return np.concatenate(batches, axis=2)
 
-    def _operators(self) -> Iterator[list[Any]]:
+    def _operators(self) -> Iterator[Any]:
+        """Yield for each batch of centres a matrix, with a row for each power and centre."""
         for start in range(0, len(self._centres), _BATCH):
             centres, radii = self._centres[start : start + _BATCH], self._radii[start : start + _BATCH]
             if self._pyramid is None:
-                yield _kernel_powers((self._x - centres[:, None]) / radii[:, None])
+                yield _kernel_powers((self._x - centres[:, None]) / radii[:, None]).reshape(-1, len(self._x))
                 continue
             bounds = centres[:, None] + radii[:, None] * [-_RIM, -_FLAT, _FLAT, _RIM]
             edges = np.hstack([self._x.searchsorted(bounds[:, :2]), self._x.searchsorted(bounds[:, 2:], "right")])
             counts, positions, offsets = self._pyramid.cover(edges, centres)
-            layout, shape = (positions, np.append(0, np.cumsum(counts))), (len(centres), len(self._pyramid))
-            powers = _kernel_powers(offsets / np.repeat(radii, counts))
-            yield [scipy.sparse.csr_array((power, *layout), shape=shape) for power in powers]
+            powers = _kernel_powers(offsets / np.repeat(radii, counts)).ravel()
+            layout = np.tile(positions, 3), np.append(0, np.cumsum(np.tile(counts, 3)))
+            yield scipy.sparse.csr_array((powers, *layout), shape=(3 * len(centres), len(self._pyramid)))
 
 
-def _kernel_powers(offsets: Floats) -> list[Floats]:
-    offsets = np.clip(offsets, -1, 1, out=offsets)
-    distances = np.abs(offsets)
-    kernel = tricube_in_place(np.square(offsets))
-    kernel[distances <= _FLAT] = 1.0
-    kernel[distances > _RIM] = 0.0
-    moment = kernel * offsets
-    return [kernel, moment, moment * offsets]
+def _kernel_powers(offsets: Floats) -> Floats:
+    """Return the kernel times the powers 0 to 2 of `offsets`, which are overwritten."""
+    offsets.clip(-1.0, 1.0, out=offsets)
+    kernel, first, second = powers = np.empty((3, *offsets.shape))
+    distances = np.abs(offsets, out=first)
+    cubes = np.multiply(np.square(distances, out=second), distances, out=second)
+    inner = np.subtract(1.0, cubes, out=second)
+    inner[distances <= _FLAT] = 1.0
+    inner *= distances <= _RIM
+    np.multiply(np.square(inner, out=kernel), inner, out=kernel)
+    np.multiply(kernel, offsets, out=first)
+    np.multiply(first, offsets, out=second)
+    return powers

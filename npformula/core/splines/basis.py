@@ -62,7 +62,7 @@ class SplineBasis:
 
     def banded(self, blocks: Floats) -> Floats:
         """Add up each interval's (4, 4) block."""
-        band = np.zeros((4, self.size))
+        band = np.zeros((4, self.size), order="F")  # as LAPACK takes it
         for first in range(4):
             band[: 4 - first, first : first + len(self.widths)] += blocks[first, first:]
         return band

@@ -6,6 +6,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 
 from npformula.core.arrays import Floats, Integers
 from npformula.core.splines.system import Factor, SplineSystem
@@ -26,7 +27,8 @@ class Ties:
         ordered = x[order]
         if tolerance is None:
             places = [share * (len(x) - 1) for share in (0.25, 0.75)]
-            low, high = (np.interp(place % 1, (0, 1), ordered[[int(place), math.ceil(place)]]) for place in places)
+            sides = [(ordered.item(int(place)), ordered.item(math.ceil(place)), place % 1) for place in places]
+            low, high = (below + (above - below) * share for below, above, share in sides)
             tolerance = 1e-6 * float(high - low or ordered[-1] - ordered[0] or 1.0)
         with np.errstate(over="ignore"):
             bins = np.rint((ordered - x.mean()) / tolerance)
@@ -66,12 +68,10 @@ class PooledResponses:
     def residual_squares(self, factor: Factor) -> float:
         """Return the weighted sum of the squared residuals of the means."""
         bend = factor.solve(self._right)
-        if len(self._rest) > 2000:
-            form = self.system.trace_form
-            fitted = sum(float((form[m, : len(bend) - m] * bend[m:] * bend[: len(bend) - m]).sum()) for m in range(4))
-            quick = self._squares - 2 * float((bend * self._right).sum()) + fitted
-            if quick > 1e-3 * self._squares:  # or else it has lost too many digits
-                return quick
+        fitted = scipy.linalg.blas.dsbmv(3, 1.0, self.system.gram, bend, lower=1)
+        quick = self._squares - float(bend @ (2 * self._right - fitted))
+        if quick > 1e-3 * self._squares:  # or else it has lost too many digits
+            return quick
         return float((self.system.weights * np.square(self._rest - self.system.rows.times(bend))).sum())
 
     def spare_share(self, factor: Factor, df_offset: float, penalty: float) -> float:

@@ -78,7 +78,7 @@ class Factor:
     @cached_property
     def df(self) -> float:
         """The trace of the smoother matrix."""
-        return float(np.vdot(self.inverse, self.system.trace_form))
+        return float(np.vdot(self.inverse.T, self.system.trace_form.T))
 
     @cached_property
     def covariance_root(self) -> Floats:

@@ -5,16 +5,19 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from npformula.conditions import FormulaError, choose, positive_number, warn, whole_number
+import numpy as np
+
+from npformula.conditions import FormulaError, positive_number, warn, whole_number
 from npformula.core.additive.terms import LocalTerm, SplineTerm, Term
 from npformula.core.irls import Control
 from npformula.fits.call import Call, model_function
 from npformula.formulas.frame import ModelFrame
 from npformula.formulas.smooths import SplineRequest, smooth_requests
+from npformula.models.additive.backfitted import BackfittedModel, term_inputs
 from npformula.models.additive.gam_fit import AdditiveFit
-from npformula.models.additive.parametric_part import ParametricPart, term_inputs
 from npformula.models.regression.control import control_settings
 from npformula.models.regression.families import gaussian, read_family
+from npformula.models.regression.glm import glm_control
 
 
 @model_function("gam", before_data=("family",))
@@ -58,9 +61,11 @@ def gam(
     # Without curves the iteration is glm's, which can stop just where R's does.
     settings = gam_control(**(given if terms else {"epsilon": 1e-7} | given))
     scoring, backfitting = (Control(settings[f"{stage}epsilon"], settings[f"{stage}maxit"]) for stage in ("", "bf_"))
-    fit = AdditiveFit(ParametricPart(call, frame, read_family(family), terms, scoring, backfitting, settings["trace"]))
+    fit = AdditiveFit(BackfittedModel(call, frame, read_family(family), terms, scoring, backfitting, settings["trace"]))
     if terms and fit.df_residual() < 1e-6:
         warn(f"the terms use up the degrees of freedom of all {fit.nobs()} rows; lower their df, or raise their span")
+    elif terms and np.abs(fit.observed() - fit.response_at(frame)).max() <= 1e-12 * np.abs(fit.observed()).max():
+        warn("essentially perfect fit: the tests of the terms are unreliable")
     return fit
 
 
@@ -80,13 +85,11 @@ def gam_control(
     >>> gam("am ~ s(wt, 2)", data("mtcars"), family=binomial, control=gam_control(epsilon=0.01)).iter
     5
     """
-    return {
-        "epsilon": positive_number("epsilon", epsilon),
+    backfitting = {
         "bf_epsilon": positive_number("bf_epsilon", bf_epsilon),
-        "maxit": whole_number("maxit", maxit, 1),
         "bf_maxit": whole_number("bf_maxit", bf_maxit, 1),
-        "trace": choose("trace", trace, [True, False]),
     }
+    return glm_control(epsilon, maxit, trace) | backfitting
 
 
 def _smooth_terms(frame: ModelFrame) -> list[Term]:

@@ -28,7 +28,7 @@ class AdditiveSummary(Printable):
         self.deviance, self.null_deviance, self.aic, self.iter = fit.deviance(), fit.null_deviance, fit.aic, fit.iter
         self.df = (fit.nobs() - fit.df_residual(), fit.df_residual())
         self.parametric_anova = parametric_table(fit)
-        self.anova = nonparametric_table(fit, dispersion) if fit.part.curves else None
+        self.anova = nonparametric_table(fit, dispersion) if fit.backfitted.curves else None
 
     @property
     def deviance_resid(self) -> Vector:
@@ -41,7 +41,7 @@ class AdditiveSummary(Printable):
             for value in (self.dispersion, self.null_deviance, self.deviance, self.df[1], self.aic)
         )
         # R loses the count when all the smooth terms are of one kind.
-        is_counted = len({type(curve.smoother) for curve in fit.part.curves.values()}) != 1
+        is_counted = len({type(curve.smoother) for curve in fit.backfitted.curves.values()}) != 1
         lines = [
             f"\nCall: {self.call}",
             f"Deviance Residuals:\n{self._residuals_text(model_digits(digits))}\n",
@@ -57,7 +57,7 @@ class AdditiveSummary(Printable):
         return "\n".join(lines)
 
     def _residuals_text(self, digits: int) -> str:
-        residuals, names = self.fit.part.residual_values("deviance"), ["Min", "1Q", "Median", "3Q", "Max"]
+        residuals, names = self.fit.backfitted.residual_values("deviance"), ["Min", "1Q", "Median", "3Q", "Max"]
         if self.df[1] > 5:
             return layout_named_vector(names, format_numbers(np.quantile(residuals, np.linspace(0, 1, 5)), digits))
         return layout_named_vector(labels_of(self.fit.frame.rows.index), format_numbers(residuals, digits))
@@ -70,12 +70,12 @@ def missing_lines(fit: AdditiveFit) -> list[str]:
 
 def parametric_table(fit: AdditiveFit) -> AnovaTable:
     """Return the sequential sums of squares of the working response less the curves."""
-    part, labels = fit.part, fit.frame.terms.labels
-    assign = part.design.assign[part.basis.kept]
+    model, labels = fit.backfitted, fit.frame.terms.labels
+    assign = model.design.assign[model.basis.kept]
     terms = np.unique(assign[assign > 0])
-    effects = np.square(part.estimate.solution.effects)
-    squares = np.square(part.residual_values("working")) * (
-        1.0 if part.working_weights is None else part.working_weights
+    effects = np.square(model.estimate.solution.effects)
+    squares = np.square(model.residual_values("working")) * (
+        1.0 if model.working_weights is None else model.working_weights
     )
     df = np.append(np.bincount(assign)[terms], fit.df_residual())
     sums = np.append(np.bincount(assign, effects)[terms], squares.sum())

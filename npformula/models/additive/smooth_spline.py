@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from npformula.conditions import ArgumentError, DataError, choose, positive_number, warn, whole_number
+from npformula.conditions import ArgumentError, DataError, flag, positive_number, warn, whole_number
 from npformula.core.arrays import Floats
 from npformula.core.splines.basis import SplineBasis, default_knot_count, spaced_knots
 from npformula.core.splines.pooling import PooledResponses, Ties
@@ -68,7 +68,7 @@ def smooth_spline(
         raise ArgumentError("give only one of 'df', 'spar' and 'lambda_'")
     is_unscored = isinstance(cv, float) and math.isnan(cv)
     criterion = Criterion(
-        None if is_unscored else choose("cv", cv, [True, False]),
+        None if is_unscored else flag("cv", cv),
         _finite("df_offset", df_offset),
         _finite("penalty", penalty),
     )
@@ -116,7 +116,7 @@ def _knots(places: Floats, all_knots: Any, nknots: Any) -> Floats:
         if not (len(knots) > 1 and (np.diff(knots) > 0).all() and knots[0] <= 0 and 1 <= knots[-1] < math.inf):
             raise ArgumentError("numeric 'all_knots' must be strictly increasing, and cover [0, 1]")
         return knots
-    if choose("all_knots", all_knots, [True, False]):
+    if flag("all_knots", all_knots):
         if nknots is not default_knot_count:
             warn("'all_knots' is True, so 'nknots' is disregarded")
         return places

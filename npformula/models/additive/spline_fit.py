@@ -9,7 +9,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from npformula.conditions import ArgumentError, choose, whole_number
 from npformula.core.arrays import Floats
@@ -19,7 +18,7 @@ from npformula.core.splines.system import Factor
 from npformula.fits.call import Call
 from npformula.formulas.frame import ModelFrame
 from npformula.models.local.lowess import Curve
-from npformula.models.local.pairs import BARE, PairCall, named_columns
+from npformula.models.local.pairs import PairCall, is_bare, named_columns
 from npformula.models.smoothers.base import Derivative, SmootherModel
 from npformula.printing.numbers import format_number
 from npformula.rbase.columns import read_numbers
@@ -132,19 +131,20 @@ class SplineFit(SmootherModel):
         return self._smooth[self._ties.groups] if frame is self.frame else self.values_at(self.points_of(frame))
 
     def values_at(self, points: Floats, deriv: int = 0) -> Floats:
-        return self._where_finite(lambda rows: rows.times(self._coefficients), points, deriv) / self._extent**deriv
+        return self._per_unit(self._where_finite(lambda rows: rows.times(self._coefficients), points, deriv), deriv)
 
     def weight_rows(self, points: Floats, deriv: int = 0) -> Floats:
         def compute(rows: SplineRows) -> Floats:
             shares = np.array([self._system.rows.times(column) for column in self._factor.solve(rows.dense().T).T])
             return shares[:, self._ties.groups] * self._weights
 
-        return self._where_finite(compute, points, deriv, (self.n,)) / self._extent**deriv
+        return self._per_unit(self._where_finite(compute, points, deriv, (self.n,)), deriv)
 
     def variance_factors(self, points: Floats, deriv: int = 0) -> Floats:
-        scale = 1.0 if self.frame.weights is None else self._weights.sum() / self.frame.weights.sum()
-        factors = self._where_finite(lambda rows: rows.quadratic(self._factor.covariance), points, deriv)
-        return scale * np.maximum(factors, 0) / self._extent ** (2 * deriv)
+        return self._per_unit(self._scaled_variances(points, deriv), 2 * deriv)
+
+    def errors_at(self, points: Floats, deriv: int = 0) -> Floats:
+        return self._per_unit(self.sigma() * np.sqrt(self._scaled_variances(points, deriv)), deriv)
 
     def tube_blocks(self, points: Floats) -> Iterator[Floats]:
         size = self._system.basis.size
@@ -187,18 +187,20 @@ class SplineFit(SmootherModel):
         if se_fit or interval != "none":
             if deriv and choose("interval", interval, _INTERVALS) == "prediction":
                 raise ArgumentError("a derivative has no prediction interval")
-            return SmootherModel.predict(curve, self._named(newdata), se_fit=se_fit, interval=interval, level=level)
+            return SmootherModel.predict(
+                curve, named_columns(self.frame, newdata), se_fit=se_fit, interval=interval, level=level
+            )
         if newdata is None and isinstance(self.call, PairCall):
             newdata = self._ties.x
-        frame = self.frame.at(self._named(newdata))
+        frame = self.frame.at(named_columns(self.frame, newdata))
         values = curve.response_at(frame)
-        if self._is_bare(newdata):
+        if is_bare(self.frame, newdata):
             return Curve(Array(read_numbers(newdata, "x").ravel().copy()), Array(values))
         return frame.rows.vector(values)
 
     def smoother_weights(self, newdata: Any = None) -> Table:
         """Return the weights l(x): a row for each row or value of `newdata`, and a column for each row of the fit."""
-        return super().smoother_weights(self._named(newdata))
+        return super().smoother_weights(named_columns(self.frame, newdata))
 
     def residuals(self, type: str = "working") -> Vector:
         """Return the residuals, which for ``"deviance"`` and ``"pearson"`` are times the roots of the weights."""
@@ -235,14 +237,18 @@ class SplineFit(SmootherModel):
     def _unit_leverages(self) -> Floats:
         return self._system.rows.quadratic(self._factor.inverse)
 
-    def _is_bare(self, newdata: Any) -> bool:
-        # To other fits a Series is one row of a frame; here it is so only if it is labelled by the variables' names.
-        if isinstance(newdata, pd.Series):
-            return not any(name in newdata.index for name in self.frame.terms.tree.names)
-        return isinstance(newdata, BARE)
+    def _scaled_variances(self, points: Floats, deriv: int) -> Floats:
+        """Return the variance factors with x on [0, 1], where they cannot overflow."""
+        scale = 1.0 if self.frame.weights is None else self._weights.sum() / self.frame.weights.sum()
+        factors = self._where_finite(lambda rows: rows.quadratic(self._factor.covariance), points, deriv)
+        return scale * np.maximum(factors, 0)
 
-    def _named(self, newdata: Any) -> Any:
-        return named_columns(self.frame, newdata) if self._is_bare(newdata) else newdata
+    def _per_unit(self, values: Floats, power: int) -> Floats:
+        """Divide by a power of the range of x, which may itself be too small or too large to hold."""
+        with np.errstate(over="ignore"):
+            for _ in range(power):
+                values = values / self._extent
+        return values
 
     def _where_finite(
         self, compute: Callable[[SplineRows], Floats], points: Floats, deriv: int = 0, shape: tuple[int, ...] = ()
@@ -272,3 +278,6 @@ class SplineDerivative(Derivative):
 
     def variance_factors(self, points: Floats) -> Floats:
         return self._spline.variance_factors(points, self._order)
+
+    def errors_at(self, points: Floats) -> Floats:
+        return self._spline.errors_at(points, self._order)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from npformula.conditions import ArgumentError, NotApplicableError, choose, positive_number
+from npformula.conditions import ArgumentError, NotApplicableError, flag, positive_number
 from npformula.core.arrays import Floats
 from npformula.diagnostics.plots.terms import draw_term, spread_out
 from npformula.formulas.evaluator import Evaluator
@@ -16,7 +16,7 @@ from npformula.formulas.smooths import smooth_requests
 from npformula.formulas.syntax import Apply
 from npformula.graphics import canvas, marks
 from npformula.graphics.options import plot_function
-from npformula.models.additive.parametric_part import term_inputs
+from npformula.models.additive.backfitted import term_inputs
 from npformula.models.regression.prediction import TermPredictor
 from npformula.rbase.columns import read_numbers
 from npformula.rbase.values import Categories, Matrix, Value, take
@@ -55,7 +55,7 @@ def plot_gam(
     """
     if getattr(fit, "kind", None) not in ("gam", "lm", "glm", "glm_nb"):
         raise NotApplicableError(f"plot_gam draws a fit of gam, lm or glm, not a {type(fit).__name__}")
-    frame, se, rugplot = fit.frame, choose("se", se, [True, False]), choose("rugplot", rugplot, [True, False])
+    frame, se, rugplot = fit.frame, flag("se", se), flag("rugplot", rugplot)
     height = 0 if np.ndim(scale) == 0 and scale == 0 else positive_number("scale", scale)
     labels = TermPredictor(fit, frame, terms).labels
     axes = {label: found for label in labels if (found := _variables(frame, label))}

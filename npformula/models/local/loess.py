@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from npformula.conditions import ArgumentError, FormulaError, choose, positive_number, warn
+from npformula.conditions import ArgumentError, FormulaError, choose, flag, positive_number, warn
 from npformula.fits.call import Call, model_function
 from npformula.fits.tuning import Tuning, search_tuning
 from npformula.formulas.frame import ModelFrame
@@ -78,7 +78,7 @@ def loess(
         choose("degree", degree, [0, 1, 2]),
         read_flags("parametric", parametric, predictors),
         read_flags("drop_square", drop_square, predictors),
-        choose("normalize", normalize, [True, False]),
+        flag("normalize", normalize),
         choose("family", family, ["gaussian", "symmetric"]),
         read_control(control, loose),
     )

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from npformula.conditions import ArgumentError, DataError, warn
+from npformula.conditions import ArgumentError, DataError, flag, warn
 from npformula.core.arrays import Floats
 from npformula.core.loess.robustness import fit_robustly, pseudovalues
 from npformula.core.loess.statistics import approximate_deltas, approximate_trace
@@ -20,7 +20,7 @@ from npformula.fits.call import Call
 from npformula.formulas.frame import ModelFrame
 from npformula.models.local.control import LoessSettings
 from npformula.models.local.loess_reports import LoessAnova, LoessSummary, compare_fits, heading_lines
-from npformula.models.local.pairs import BARE, named_columns
+from npformula.models.local.pairs import is_bare, named_columns
 from npformula.models.smoothers.base import SmootherModel
 from npformula.printing.numbers import UNDEFINED
 from npformula.rbase.containers import Array, RList, Table, Vector
@@ -40,9 +40,9 @@ class LoessPrediction(RList):
 
 
 class LoessFit(SmootherModel):
-    """What `loess` returns. Has `span`, `n`, `enp`, `s`, `trace_hat`, `one_delta`, `two_delta`, `divisor`, `robust`.
+    """What `loess` returns. Its statistics are computed when they are first used.
 
-    The statistics are computed when they are first used.
+    Has `span`, `degree`, `n`, `x`, `y`, `enp`, `s`, `trace_hat`, `one_delta`, `two_delta`, `divisor` and `robust`.
     """
 
     def __init__(self, call: Call, frame: ModelFrame, settings: LoessSettings) -> None:
@@ -107,6 +107,17 @@ class LoessFit(SmootherModel):
         squares = np.square(y - surface.fitted)
         total = float((squares if weights is None else weights * squares).sum())
         return UNDEFINED if self.one_delta < 1e-10 else math.sqrt(total / self.one_delta)
+
+    @property
+    def x(self) -> Table:
+        """The predictors."""
+        names = list(self.frame.terms.predictors)
+        return Table(self.points_of(self.frame), index=self.frame.rows.index, columns=names, copy=True)
+
+    @property
+    def y(self) -> Vector:
+        """The response."""
+        return Vector(self._y, index=self.frame.rows.index, copy=True)
 
     def sigma(self) -> float:
         """Return the residual standard error, `s`."""
@@ -175,13 +186,13 @@ class LoessFit(SmootherModel):
         se, se_fit : either asks for a list of `fit`, `se_fit`, `residual_scale` and `df`.
         interval, level : as for the other smoothers: ``"confidence"``, ``"prediction"`` or ``"simultaneous"``.
         """
-        if (se or se_fit or interval != "none") and self.settings.control.statistics == "none":
+        se_fit = flag("se", se) | flag("se_fit", se_fit)
+        if (se_fit or interval != "none") and self.settings.control.statistics == "none":
             raise ArgumentError('standard errors need a fit made without statistics="none"')
-        is_bare = isinstance(newdata, BARE)
-        newdata = named_columns(self.frame, newdata) if is_bare else newdata
-        result = super().predict(newdata, se_fit=se or se_fit, interval=interval, level=level)
-        unlabel: Callable[[Any], Any] = Array if is_bare and interval == "none" else lambda values: values
-        if se or se_fit:
+        result = super().predict(named_columns(self.frame, newdata), se_fit=se_fit, interval=interval, level=level)
+        is_plain = is_bare(self.frame, newdata) and interval == "none"
+        unlabel: Callable[[Any], Any] = Array if is_plain else lambda values: values
+        if se_fit:
             return LoessPrediction(unlabel(result.fit), unlabel(result.se_fit), result.residual_scale, result.df)
         return unlabel(result)
 

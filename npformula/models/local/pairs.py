@@ -24,8 +24,6 @@ from npformula.rbase.labels import match_labels
 
 Result = TypeVar("Result")
 
-BARE = (list, tuple, range, np.ndarray, float, int)  # new data that come without names
-
 
 def pair_function(r_name: str) -> Callable[[Callable[..., Result]], Callable[..., Result]]:
     """Like `model_function`, but the public function also takes R's ``(x, y, w)``, with `w` for the weights."""
@@ -78,8 +76,18 @@ def _column_name(item: Any) -> str | None:
     return item.name if isinstance(item, pd.Series) and isinstance(item.name, str) else None
 
 
-def named_columns(frame: ModelFrame, newdata: Any) -> dict[str, Floats]:
-    """Take a bare vector, or the columns of a matrix, as the variables that the predictors use."""
+def is_bare(frame: ModelFrame, newdata: Any) -> bool:
+    """Whether new data come without the names of the variables."""
+    # To other fits a Series is one row of a frame; here it is so only if it is labelled by the variables' names.
+    if isinstance(newdata, pd.Series):
+        return not any(name in newdata.index for name in frame.terms.tree.names)
+    return isinstance(newdata, (list, tuple, range, np.ndarray, float, int))
+
+
+def named_columns(frame: ModelFrame, newdata: Any) -> Any:
+    """Take a bare vector, or the columns of a matrix, as the variables that the predictors use; pass a frame on."""
+    if not is_bare(frame, newdata):
+        return newdata
     terms, values = frame.terms, read_numbers(newdata, "newdata")
     used = [name for label in terms.predictors for name in terms.variables[label].names]
     names = list(dict.fromkeys([name for name in used if name in frame.rows.environment.data] or used))

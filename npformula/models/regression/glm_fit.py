@@ -210,11 +210,9 @@ class GeneralisedFit(LinearModel):
         """
         frame, kind = new_rows(self, newdata, na_action), choose("type", type, ["link", "response", "terms"])
         by_term = TermPredictor(self, frame, terms) if kind == "terms" else None
-        if by_term:
-            values = by_term.shares()
-        else:
+        if by_term is None:
             refuse_unused('type="terms"', terms=terms)
-            values = linear_predictor(frame.design.matrix, self.parameters, frame.design.offset)
+        values = self.predictor_at(frame, by_term)
         if (unknown := unpredictable_rows(self, frame, rankdeficient, tol)) is not None:
             values[unknown] = np.nan
         link = self.family.link if kind == "response" else LINKS["identity"]
@@ -223,11 +221,21 @@ class GeneralisedFit(LinearModel):
             if not choose("se_fit", se_fit, [True, False]):
                 return fit
             scale = math.sqrt(self.dispersion if dispersion is None else positive_number("dispersion", dispersion))
-            factors = by_term.variance_factors() if by_term else self.basis.squared_lengths(frame.design.matrix)
+            factors = self.predictor_variances(frame, by_term)
             errors = np.where(np.isnan(values), np.nan, scale * np.sqrt(factors) * np.abs(link.slope(values)))
         labelled = frame.rows.table(errors, by_term.labels) if by_term else frame.rows.vector(errors)
         is_lone = kind == "link" and 1 in (len(errors), self.rank)
         return Prediction(fit, QuietlyLabelled(labelled) if is_lone else labelled, None, None, None, scale)
+
+    def predictor_at(self, frame: ModelFrame, by_term: TermPredictor | None = None) -> Floats:
+        """Return the linear predictor on a frame's rows, or some terms' shares of it."""
+        if by_term:
+            return by_term.shares()
+        return linear_predictor(frame.design.matrix, self.parameters, frame.design.offset)
+
+    def predictor_variances(self, frame: ModelFrame, by_term: TermPredictor | None) -> Floats:
+        """Return the variances of `predictor_at`, over the dispersion."""
+        return by_term.variance_factors() if by_term else self.basis.squared_lengths(frame.design.matrix)
 
     def weights(self, type: str = "prior") -> Vector:
         """Return the ``"prior"`` weights, times any numbers of trials, or the last iteration's ``"working"`` ones."""

@@ -1,8 +1,8 @@
-"""The parametric part of an additive model: a generalised linear model, with the smooth curves as known offsets."""
+"""An additive model, worked as a generalised linear model that has the smooth curves as known offsets."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -19,13 +19,16 @@ from npformula.fits.call import Call
 from npformula.formulas.frame import ModelFrame
 from npformula.formulas.registry import numbers
 from npformula.models.regression.glm_fit import GeneralisedFit
+from npformula.models.regression.prediction import TermPredictor
 from npformula.printing.numbers import format_number
 
+CurveMethod = Callable[[Curve, Floats], Floats]
 
-class ParametricPart(GeneralisedFit):
-    """Its deviance, residuals and degrees of freedom are those of the whole model.
 
-    It stays behind `AdditiveFit`, since a tool that refitted it, or predicted from it, would lose the `curves`.
+class BackfittedModel(GeneralisedFit):
+    """Its coefficients are those of the parametric part; its deviance, residuals and predictions include the `curves`.
+
+    It stays behind `AdditiveFit`, since a tool that refitted it from its design would lose the curves.
     """
 
     def __init__(
@@ -70,6 +73,37 @@ class ParametricPart(GeneralisedFit):
         before = self.estimate.predictor - change
         return (self.design.y - link.mean(before)) / link.slope(before) - change
 
+    def predictor_at(self, frame: ModelFrame, by_term: TermPredictor | None = None) -> Floats:
+        for label, curve in self.curves.items():
+            if isinstance(curve.smoother, LocalSmoother) and frame is not self.frame:
+                _warn_if_beyond(curve.smoother.term, term_inputs(frame, label))
+        return super().predictor_at(frame, by_term) + self._curve_parts(frame, by_term, Curve.at)
+
+    def predictor_variances(self, frame: ModelFrame, by_term: TermPredictor | None) -> Floats:
+        curved = self._curve_parts(frame, by_term, Curve.variance_factors)
+        return np.maximum(super().predictor_variances(frame, by_term) + curved, 0.0)
+
+    def curve_columns(self, frame: ModelFrame, labels: Sequence[str], compute: CurveMethod) -> Floats:
+        """Evaluate something of each term's curve on a frame's rows: zero if it has none, and NaN at missing values."""
+        columns = np.zeros((frame.rows.count, len(labels)))
+        for column, label in zip(columns.T, labels, strict=True):
+            if (curve := self.curves.get(label)) is None:
+                continue
+            if frame is self.frame and compute is Curve.at:
+                column[:] = curve.fitted
+                continue
+            x = term_inputs(frame, label)
+            known = curve.smoother.term.units.reachable(x)
+            column[~known] = np.nan
+            if known.any():
+                column[known] = compute(curve, x[:, known])
+        return columns
+
+    def _curve_parts(self, frame: ModelFrame, by_term: TermPredictor | None, compute: CurveMethod) -> Floats:
+        if by_term:
+            return self.curve_columns(frame, by_term.labels, compute)
+        return self.curve_columns(frame, list(self.curves), compute).sum(axis=1)
+
     @cached_property
     def nonlinear_df(self) -> float:
         return sum(curve.smoother.df for curve in self.curves.values())
@@ -85,6 +119,11 @@ class ParametricPart(GeneralisedFit):
 def term_inputs(frame: ModelFrame, label: str) -> Floats:
     """Return the (d, n) variables that a smooth term smooths over."""
     return np.atleast_2d(numbers(frame.variables[label]).T)[: frame.memories[label].lesson.inputs]
+
+
+def _warn_if_beyond(term: Term, x: Floats) -> None:
+    if beyond := np.count_nonzero(term.units.reachable(x) & ~term.units.inside(x, margin=0.005)):
+        warn(f"in {term.label}: {beyond} of the rows lie outside the range of the data, where the curve is unreliable")
 
 
 def _report(iteration: int, deviance: float) -> None:
