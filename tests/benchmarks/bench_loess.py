@@ -36,11 +36,11 @@ def fastloess(columns):
 
 
 def against_peers(rows, columns):
-    """All take the approximate trace, without which R and scikit-misc need quadratic time."""
+    """Ours finds the exact trace, as by default. R and scikit-misc approximate it, or they need quadratic time."""
     formula = f"curve ~ {' + '.join(columns)}"
 
     def ours(d):
-        fit = nf.loess(formula, d, normalize=False, trace_hat="approximate")
+        fit = nf.loess(formula, d, normalize=False)
         return fit.fitted() if fit.s else None
 
     name, r = f"loess, {formula}, {rows:,} rows", f'fitted(loess({formula}, d, normalize = FALSE, trace.hat = "app"))'

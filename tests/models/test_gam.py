@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from npformula import AIC, binomial, gam, gaussian, glance, glm, lm, plot_gam, smooth_spline, tidy, tune
+from npformula import AIC, binomial, gam, gaussian, glance, glm, lm, plot_gam, smooth_spline, step_gam, tidy, tune
 from npformula.conditions import NpformulaError, NpformulaWarning
 
 
@@ -97,6 +97,7 @@ def test_bad_terms_are_named(frame, formula, message):
         (lambda d: gam("b ~ s(x)", d, family=binomial, maxit=2), "did not converge in 2"),
         (lambda d: gam("y ~ s(round(x), 9)", d), "allow df = 6"),
         (lambda d: gam("y ~ lo(x)", d).predict({"x": [9]}), "outside the range"),
+        (lambda d: gam("k ~ s(x)", d.assign(k=3)), "perfect fit"),
     ],
 )
 def test_doubtful_results_come_with_a_warning(frame, call, message):
@@ -107,3 +108,19 @@ def test_doubtful_results_come_with_a_warning(frame, call, message):
 def test_a_response_in_tiny_units_converges_as_far(frame):
     fits = [gam(f"I({unit} * exp(y)) ~ s(x)", frame, family=gaussian(link="log")) for unit in (1, 1e-7)]
     assert_allclose(fits[1].fitted() * 1e7, fits[0].fitted(), rtol=1e-3)
+
+
+def test_steps_keep_the_offset_and_end_at_the_best_model(frame):
+    best = step_gam(gam("y ~ g + offset(w / 9)", frame), {"x": "~ 1 + x + s(x)"}, trace=0)
+    assert best.formula() == "y ~ g + s(x) + offset(w/9)"
+    assert best.anova["To"].tolist() == ["<start>", "x", "s(x)"]
+    assert str(pickle.loads(pickle.dumps(best)).anova) == str(best.anova)
+    assert_allclose(best.anova(), gam(best.formula(), frame).anova())
+
+
+@pytest.mark.parametrize(
+    ("scope", "message"), [(["~ z + s(z)"], "just one of"), ([], "'scope'"), ([3], "'scope'"), (["~ 1 + gap"], "rows")]
+)
+def test_bad_scopes_are_refused(frame, scope, message):
+    with pytest.raises(NpformulaError, match=message):
+        step_gam(gam("y ~ x", frame.assign(gap=frame["z"].shift())), scope, trace=0)

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from npformula import anova, loess, lowess, smooth_spline
+from npformula import anova, loess, loess_smooth, lowess, scatter_smooth, smooth_spline
 from npformula.conditions import NpformulaError, NpformulaWarning
 from npformula.core.loess.windows import Pyramid
 from npformula.fits.smoother import LinearSmoother
@@ -148,3 +148,26 @@ def test_the_tube_is_measured_on_rows_with_the_weights_angles(smoother):
     assert short.shape[1] < 200
     products = [units @ units.T for rows in (short, long) for units in [rows / np.linalg.norm(rows, axis=1)[:, None]]]
     assert_allclose(*products, atol=1e-8)
+
+
+@pytest.mark.parametrize(("formula", "span"), [("y ~ x", 0.75), ("y ~ I(x^6)", 0.1), ("y ~ x + round(z)", 1)])
+def test_leverages_of_many_rows_are_those_found_a_few_at_a_time(formula, span):
+    surface = loess(formula, scatter(12_000), span=span, weights="w").surface
+    x = surface.fits.neighbourhoods.x
+    few = np.concatenate([surface.own_shares(part) for part in np.array_split(x, 12, axis=1)])
+    assert_allclose(surface.own_shares(x), few, rtol=1e-9)
+
+
+def test_variances_along_a_long_direct_line_are_those_of_the_weights():
+    fit = loess("y ~ x", scatter(1100), span=0.2, weights="w", surface="direct")
+    points = np.linspace(-1, 9, 80)[:, None]
+    assert_allclose(fit.variance_factors(points), LinearSmoother.variance_factors(fit, points), rtol=1e-9)
+
+
+def test_scatter_smooth_draws_the_points_and_their_curve():
+    frame = scatter(60)
+    ax = scatter_smooth(frame["z"], frame["y"], col=3, lpars={"col": "red"})
+    assert_allclose(ax.lines[-1].get_ydata(), loess_smooth("y ~ z", frame).y)
+    assert (ax.get_xlabel(), ax.lines[-1].get_color()) == ("z", "red")
+    with pytest.raises(NpformulaError, match="one predictor"):
+        loess_smooth("y ~ x + z", frame)

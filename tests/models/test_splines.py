@@ -98,3 +98,11 @@ def test_bad_input_is_named(formula, options, message):
 def test_an_unreachable_df_is_reported():
     with pytest.warns(NpformulaWarning, match="cannot be reached"):
         assert smooth_spline("y ~ x", scatter(60), df=20, nknots=6).df == pytest.approx(8)
+
+
+def test_derivatives_scale_with_tiny_units_until_they_overflow():
+    frame = scatter(50)
+    usual, tiny = (smooth_spline(frame["x"] * unit, frame["y"], df=6) for unit in (1, 1e-200))
+    expected, found = usual.predict([2], deriv=1, se_fit=True), tiny.predict([2e-200], deriv=1, se_fit=True)
+    assert_allclose([found.fit * 1e-200, found.se_fit * 1e-200], [expected.fit, expected.se_fit], rtol=1e-6)
+    assert np.abs(tiny.predict([2e-200, 9e-200], deriv=2).y).tolist() == [np.inf, 0]

@@ -18,6 +18,11 @@ def hermite(z: Any, low: Any, high: Any) -> tuple[tuple[Any, Any], tuple[Any, An
     return (1 - upper_value, upper_value), (bump * (1 - t), -bump * t)
 
 
+def blend_width(dimensions: int) -> int:
+    """Return about how many numbers the blending of a point needs at once."""
+    return (12, 72, 64, 100)[dimensions - 1]
+
+
 def blend(tree: Tree, points: Floats) -> tuple[Integers, Floats]:
     """Return the terms whose sum is the surface at the (d, n) points.
 

@@ -13,6 +13,7 @@ from npformula.core.loess.windows import neighbour_distances
 
 _BATCH_CELLS = 32_000
 _MANY_CENTRES = 50
+_CANCELLATION = 1e5  # a sum that is this much smaller than its terms has too few digits
 _SINGULAR = 100 * np.finfo(float).eps
 _WELL_CONDITIONED = 1e-5  # the least eigenvalue of the scaled moments that normal equations can resolve well
 
@@ -45,14 +46,18 @@ class Neighbourhoods:
                 squared_radii[start : start + batch] = total[:, last]
         return cls(model, x, centres, squared_radii * max(1.0, model.span))
 
+    @property
+    def is_long_line(self) -> bool:
+        """Whether there is one predictor, with enough rows and centres for `along_line` to pay."""
+        return self.model.dimensions == 1 and len(self.squared_radii) > _MANY_CENTRES and self.x.shape[1] > 1000
+
     def fit(self, y: Floats, weights: Floats | None) -> LocalFits:
         """Fit at every centre, by the quickest method that is accurate there."""
         model, count = self.model, len(self.squared_radii)
-        is_long_line = model.dimensions == 1 and count > _MANY_CENTRES and len(y) > 1000
         level = y.mean()  # taken out so that a response far from zero loses no digits
         centred = y - level
         with one_blas_thread(len(y)):
-            moments = (along_line if is_long_line else about_middle)(
+            moments = (along_line if self.is_long_line else about_middle)(
                 model, self.x, centred, weights, self.centres, self.squared_radii
             )
             origins, (inverses, coefficients, doubtful) = moments.origins.copy(), _solve(moments)
@@ -113,6 +118,17 @@ class LocalFits:
             kernel *= self.weights[rows]
         columns = around.model.columns(x - self.origins[:, centres, None])
         return (self.solvers[centres, :outputs] @ columns.transpose(1, 0, 2)) * kernel[:, None, :]
+
+    def line_variances(self, variances: Floats) -> Floats:
+        """Return the variance of each value on a long line, from sums of the squared kernel; NaN if not accurate."""
+        around, solvers = self.neighbourhoods, self.solvers[:, 0]
+        masses = variances if self.weights is None else variances * np.square(self.weights)
+        with one_blas_thread(len(masses)):
+            moments = along_line(around.model, around.x, masses, masses, around.centres, around.squared_radii, 2)
+        terms = solvers[:, :, None] * moments.squares * solvers[:, None, :]
+        totals = terms.sum(axis=(1, 2))
+        with np.errstate(invalid="ignore"):
+            return np.where(np.abs(terms).sum(axis=(1, 2)) * moments.rounding < _CANCELLATION * totals, totals, np.nan)
 
     def reach(self, centres: Integers) -> Integers:
         """Return the rows in the box that holds the neighbourhoods of some centres."""

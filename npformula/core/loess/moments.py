@@ -76,13 +76,19 @@ def about_middle(
 
 
 def along_line(
-    model: LocalModel, x: Floats, y: Floats, weights: Floats | None, centres: Floats, squared_radii: Floats
+    model: LocalModel,
+    x: Floats,
+    y: Floats,
+    weights: Floats | None,
+    centres: Floats,
+    squared_radii: Floats,
+    kernel_power: int = 1,
 ) -> Moments:
     """Sum over one predictor, at a cost for each centre that hardly grows with the rows."""
     order = np.argsort(x[0])
     line, weights = x[0, order], np.ones(len(y)) if weights is None else weights[order]
     radii, terms = np.sqrt(squared_radii), len(model.terms)
-    pyramid = Pyramid(line, 9 + 2 * model.degree, len(radii))
+    pyramid = Pyramid(line, 9 * kernel_power + 2 * model.degree, len(radii))
     masses, loads = pyramid.extend(np.column_stack([weights, weights * y[order]])).T.copy()
     edges = line.searchsorted(centres[0] + radii * np.array([[-1], [0], [1]])).T
     sums = np.zeros((3 * terms, len(radii)))
@@ -90,7 +96,7 @@ def along_line(
     for start in range(0, len(occupied), _WINDOWS_AT_ONCE):
         part = occupied[start : start + _WINDOWS_AT_ONCE]
         counts, positions, offsets = pyramid.cover(edges[part], centres[0, part])
-        kernel = tricube_in_place(np.square(offsets / np.repeat(radii[part], counts)))
+        kernel = tricube_in_place(np.square(offsets / np.repeat(radii[part], counts))) ** kernel_power
         firsts, mass = np.cumsum(counts) - counts, masses[positions]
         sums[-1, part] = np.add.reduceat(np.abs(mass), firsts)
         for values, rows in ((kernel * mass, range(terms, 3 * terms - 1)), (kernel * loads[positions], range(terms))):

@@ -14,10 +14,11 @@ from functools import cached_property
 import numpy as np
 
 from npformula.core.arrays import Floats, Integers, covariance_root, one_blas_thread, row_blocks
-from npformula.core.loess.blending import blend
+from npformula.core.loess.blending import blend, blend_width
+from npformula.core.loess.leverage import own_shares
 from npformula.core.loess.local import LocalFits, Neighbourhoods
-from npformula.core.loess.patches import Patches
-from npformula.core.loess.polynomial import LocalModel, tricube
+from npformula.core.loess.patches import Grid
+from npformula.core.loess.polynomial import LocalModel
 from npformula.core.loess.tree import Halver, Tree, build_tree
 
 _GROUP_VERTICES = 48  # standard errors are found for groups of points that depend on no more vertices than this
@@ -63,8 +64,12 @@ class DirectSurface:
 
     def variance_factors(self, points: Floats, variances: Floats) -> Floats:
         """Return the variance of the surface, given that of each response."""
-        fits, factors = self._fits_at(points), np.empty(points.shape[1])
-        for centres in _batches(np.argsort(points[0]), len(self.y)):
+        fits = self._fits_at(points)
+        factors = (
+            fits.line_variances(variances) if fits.neighbourhoods.is_long_line else np.full(points.shape[1], np.nan)
+        )
+        left = np.flatnonzero(np.isnan(factors))
+        for centres in _batches(left[np.argsort(points[0, left])], len(self.y)):
             rows = fits.reach(centres)
             factors[centres] = np.square(fits.shares(centres, rows, 1)[:, 0]) @ variances[rows]
         return np.where(fits.empty, np.nan, factors)
@@ -99,9 +104,8 @@ class InterpolatedSurface:
         return self.at(self._x)
 
     def at(self, points: Floats) -> Floats:
-        if Patches.pay(self.tree, points.shape[1]):
-            return Patches.of(self.tree, self._blended).at(points)
-        return self._blended(points)
+        grid = Grid.paying(self.tree, points.shape[1], 4)
+        return self._blended(points) if grid is None else grid.cubics_at(self._blended, points)
 
     def leverages(self) -> Floats:
         """Return the diagonal of the smoother matrix."""
@@ -110,17 +114,7 @@ class InterpolatedSurface:
 
     def own_shares(self, x: Floats) -> Floats:
         """Return the share that a row of unit weight at each point has in the few vertices that it is blended from."""
-        fits, model = self.fits, self.fits.neighbourhoods.model
-        leverages, solvers = np.zeros(x.shape[1]), np.ascontiguousarray(fits.solvers.transpose(1, 2, 0))
-        for block in row_blocks(len(leverages), self._width):
-            points, (vertices, shares) = x[:, None, block], blend(self.tree, x[:, block])
-            distances = model.squared_distances(points - self.tree.vertices.take(vertices, axis=1))
-            shares *= tricube(distances, fits.neighbourhoods.squared_radii.take(vertices))
-            columns = model.columns(points - fits.origins.take(vertices, axis=1))
-            for share, solver in zip(shares, solvers, strict=True):
-                own = np.einsum("jtn,jtn->tn", solver.take(vertices, axis=1), columns)
-                leverages[block] += np.einsum("tn,tn->n", share, own)
-        return leverages
+        return own_shares(self.tree, self.fits, x)
 
     def weight_rows(self, points: Floats) -> Floats:
         weights = np.zeros((points.shape[1], self._x.shape[1]))
@@ -167,14 +161,9 @@ class InterpolatedSurface:
     def _x(self) -> Floats:
         return self.fits.neighbourhoods.x
 
-    @property
-    def _width(self) -> int:
-        """About how many numbers the blending of a point needs at once."""
-        return (12, 72, 64, 100)[len(self._x) - 1]
-
     def _blended(self, points: Floats) -> Floats:
         values = np.empty(points.shape[1])
-        for block in row_blocks(len(values), self._width):
+        for block in row_blocks(len(values), blend_width(len(points))):
             vertices, shares = blend(self.tree, points[:, block])
             values[block] = np.einsum("itn,itn->n", shares, self.fits.surface.take(vertices, axis=1))
         return values

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from npformula.conditions import FormulaError, positive_number, warn, whole_number
+from npformula.conditions import ArgumentError, FormulaError, positive_number, warn, whole_number
 from npformula.core.additive.terms import LocalTerm, SplineTerm, Term
 from npformula.core.irls import Control
 from npformula.fits.call import Call, model_function
@@ -56,6 +56,8 @@ def gam(
     (3693841, 2989)
     """
     given = control_settings(call, ("epsilon", "bf_epsilon", "maxit", "bf_maxit", "trace"))
+    if isinstance(na_action, str) and na_action.endswith("replace"):
+        raise ArgumentError("na.gam.replace is not offered; fill in the missing values first, or let the rows drop")
     frame = call.frame(smooths=True)
     terms = _smooth_terms(frame)
     # Without curves the iteration is glm's, which can stop just where R's does.

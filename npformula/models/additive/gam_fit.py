@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import cached_property
 from operator import attrgetter
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -127,6 +127,9 @@ class AdditiveFit(Model):
         if test is not None:
             raise ArgumentError("'test' applies to several fits; for one, the family decides the test")
         return gam_summary.nonparametric_table(self) if self.backfitted.curves else gam_summary.parametric_table(self)
+
+    def step(self, *args: Any, **options: Any) -> NoReturn:
+        raise self.not_applicable("step", "use step_gam")
 
     def term_surface(self, label: str, x: Floats) -> Floats:
         """Return a smooth term's centred share at (d, m) values of its variables."""

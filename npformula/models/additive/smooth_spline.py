@@ -18,7 +18,7 @@ from npformula.core.splines.system import SplineSystem
 from npformula.fits.call import Call
 from npformula.fits.tuning import Tuning
 from npformula.models.additive.spline_fit import Criterion, SplineFit
-from npformula.models.local.pairs import pair_function, sole_predictor
+from npformula.models.smoothers.pairs import pair_function, sole_predictor
 from npformula.rbase.columns import read_numbers
 
 

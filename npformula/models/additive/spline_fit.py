@@ -17,9 +17,9 @@ from npformula.core.splines.pooling import PooledResponses, Ties
 from npformula.core.splines.system import Factor
 from npformula.fits.call import Call
 from npformula.formulas.frame import ModelFrame
-from npformula.models.local.lowess import Curve
-from npformula.models.local.pairs import PairCall, is_bare, named_columns
 from npformula.models.smoothers.base import Derivative, SmootherModel
+from npformula.models.smoothers.coordinates import Curve
+from npformula.models.smoothers.pairs import PairCall, is_bare, named_columns
 from npformula.printing.numbers import format_number
 from npformula.rbase.columns import read_numbers
 from npformula.rbase.containers import Array, RList, Table, Vector

@@ -20,8 +20,8 @@ from npformula.fits.call import Call
 from npformula.formulas.frame import ModelFrame
 from npformula.models.local.control import LoessSettings
 from npformula.models.local.loess_reports import LoessAnova, LoessSummary, compare_fits, heading_lines
-from npformula.models.local.pairs import is_bare, named_columns
 from npformula.models.smoothers.base import SmootherModel
+from npformula.models.smoothers.pairs import is_bare, named_columns
 from npformula.printing.numbers import UNDEFINED
 from npformula.rbase.containers import Array, RList, Table, Vector
 

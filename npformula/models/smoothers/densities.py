@@ -18,7 +18,7 @@ from npformula.fits.call import as_r_code, is_literal
 from npformula.formulas.syntax import Apply, Name
 from npformula.graphics import canvas, marks
 from npformula.graphics.options import plot_function
-from npformula.models.local.lowess import Curve
+from npformula.models.smoothers.coordinates import Curve
 from npformula.models.smoothers.inputs import (
     Columns,
     finite_vector,

@@ -14,7 +14,7 @@ from npformula.core.smoothing.grid_fit import GridFit, kernel_steps
 from npformula.core.smoothing.plug_in import best_bandwidth, blocked_quartics
 from npformula.core.smoothing.points import stable_order, typical_value
 from npformula.core.smoothing.windows import window_means
-from npformula.models.local.lowess import Curve
+from npformula.models.smoothers.coordinates import Curve
 from npformula.models.smoothers.inputs import MOST_POINTS, finite_vector, not_negative, read_range, read_scatter
 from npformula.printing.numbers import mark_undefined
 from npformula.rbase.containers import Array

@@ -14,7 +14,7 @@ from npformula.core.arrays import Floats
 from npformula.fits.call import Call, model_function
 from npformula.formulas.frame import ModelFrame
 from npformula.formulas.scope import Scope
-from npformula.models.local.pairs import pair_numbers
+from npformula.models.smoothers.pairs import pair_numbers
 from npformula.rbase.columns import read_numbers
 
 MOST_POINTS = 50_000_000  # in a grid

@@ -40,7 +40,7 @@ def pair_function(r_name: str) -> Callable[[Callable[..., Result]], Callable[...
                 raise ArgumentError(f"'data' goes with a formula, as in {fit.__name__}('y ~ x', data)")
             call, scope = Call.capture(public, parse_formula("y ~ x"), pair_columns(x, y), options), Scope()
             given = {name: item for name, item in (("x", x), ("y", y)) if item is not None}
-            names = {name: _column_name(item) or scope.name_of(item) or name for name, item in given.items()}
+            names = {name: column_name(item) or scope.name_of(item) or name for name, item in given.items()}
             return PairCall.of(call, names).run()
 
         own = inspect.signature(public, follow_wrapped=False)
@@ -72,7 +72,7 @@ class PairCall(Call):
         return replace(shown, arguments=arguments, keywords=(*vectors, *keywords)).wrapped()
 
 
-def _column_name(item: Any) -> str | None:
+def column_name(item: Any) -> str | None:
     return item.name if isinstance(item, pd.Series) and isinstance(item.name, str) else None
 
 
@@ -99,18 +99,18 @@ def named_columns(frame: ModelFrame, newdata: Any) -> Any:
 
 def pair_columns(x: Any, y: Any) -> Dataset:
     """Return the checked columns "x" and "y", with any labels."""
-    x, y = _split(x, y)
+    x, y = split_pair(x, y)
     pair_numbers(x, y)
     return Dataset.read({"x": x, "y": y})
 
 
 def pair_numbers(x: Any, y: Any) -> tuple[Floats, Floats]:
     """Return x and y as finite numbers."""
-    x, y = _split(x, y)
+    x, y = split_pair(x, y)
     return _finite_vector(x, "x"), _finite_vector(match_labels(y, x.index, "y") if isinstance(x, pd.Series) else y, "y")
 
 
-def _split(x: Any, y: Any) -> tuple[Any, Any]:
+def split_pair(x: Any, y: Any) -> tuple[Any, Any]:
     """Return x and y, given two vectors, two columns, or one series that is indexed from 1."""
     if y is None:
         if isinstance(x, dict) and {"x", "y"} <= x.keys():
