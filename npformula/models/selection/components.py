@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from npformula.conditions import ArgumentError, DataError, choose, listing, warn, whole_number
+from npformula.conditions import ArgumentError, DataError, choose, flag, listing, warn, whole_number
 from npformula.core.arrays import Floats, Integers
 from npformula.core.components import Estimate, Problem
 from npformula.fits.call import Call, model_function
@@ -129,7 +129,7 @@ class ComponentFit(MatrixModel):
             self.ynames = [(names and names[column]) or f"Y{column + 1}" for column in range(y.shape[1])]
         self.method, most = method, min(len(x) - 1, x.shape[1])
         self.ncomp = whole_number("ncomp", given.get("ncomp", most), 1, most)
-        center = choose("center", given.get("center", True), [True, False])
+        center = flag("center", given.get("center", True))
         folds, fold_kind = draw_segments(len(x), given)
         if folds:
             allowed = len(x) - max(map(len, folds)) - 1
@@ -208,7 +208,7 @@ class ComponentFit(MatrixModel):
             return self.slices(shares, names, [f"Comp {place + 1}" for place in picked])
         sizes = component_numbers("ncomp", self.ncomp if ncomp is None else ncomp, self.ncomp)
         values = np.cumsum(parts.projection[:, None, :] * parts.y_loadings, axis=2)[:, :, sizes - 1]
-        if choose("intercept", intercept, [True, False]):
+        if flag("intercept", intercept):
             constants = self.estimate.y_means[:, None] - np.tensordot(self.Xmeans.to_numpy(), values, 1)
             values, names = np.concatenate([constants[None], values]), ["(Intercept)", *names]
         return self.slices(values, names, [f"{size} comps" for size in sizes])

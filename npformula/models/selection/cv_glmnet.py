@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from npformula.conditions import ArgumentError, DataError, choose, warn, whole_number
+from npformula.conditions import ArgumentError, DataError, choose, flag, warn, whole_number
 from npformula.core.arrays import Floats, Integers, one_blas_thread, take_rows
 from npformula.core.shrinkage.measures import MEASURES, areas_under_curve, row_losses
 from npformula.fits.call import Call
 from npformula.formulas.frame import ModelFrame
 from npformula.models.selection import plots
-from npformula.models.selection.base import MatrixModel, formula_or_arrays
+from npformula.models.selection.array_form import formula_or_arrays
+from npformula.models.selection.base import MatrixModel
 from npformula.models.selection.displays import Sparse, zapped_text
 from npformula.models.selection.glmnet import ElasticNetFit, checked_path, link_values, one_line
 from npformula.printing.settings import model_digits
@@ -79,8 +80,8 @@ def cv_glmnet(
         type_measure,
         nfolds if foldid is None else None,
         choose("alignment", alignment, ["lambda", "fraction"]),
-        choose("grouped", grouped, [True, False]),
-        choose("keep", keep, [True, False]),
+        flag("grouped", grouped),
+        flag("keep", keep),
     )
 
 

@@ -9,7 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from npformula.conditions import ArgumentError, ConvergenceWarning, DataError, FitError, SeparationWarning, choose, warn
+from npformula.conditions import (
+    ArgumentError,
+    ConvergenceWarning,
+    DataError,
+    FitError,
+    SeparationWarning,
+    choose,
+    flag,
+    warn,
+)
 from npformula.core.arrays import Floats, Integers
 from npformula.core.shrinkage.losses import LOSSES
 from npformula.core.shrinkage.path import Path, Problem
@@ -17,7 +26,8 @@ from npformula.fits.call import Call
 from npformula.formulas.frame import ModelFrame
 from npformula.formulas.registry import Reliance, vector
 from npformula.models.selection import plots
-from npformula.models.selection.base import MatrixModel, formula_or_arrays, numbers_of
+from npformula.models.selection.array_form import formula_or_arrays
+from npformula.models.selection.base import MatrixModel, numbers_of
 from npformula.models.selection.displays import Quoted, Sparse, zapped_text
 from npformula.models.selection.glmnet_input import read_response, read_settings
 from npformula.printing.numbers import format_numbers, round_decimals, signif
@@ -258,7 +268,7 @@ class ElasticNetFit(MatrixModel):
         wanted = numbers_of("s", list(s.values()) if isinstance(s, dict) else s, 0)
         names = list(s) if isinstance(s, dict) else [f"s={cell}" for cell in format_numbers(wanted)]
         path = self.path
-        if choose("exact", exact, [True, False]) and not np.isin(wanted, path.lambdas).all():
+        if flag("exact", exact) and not np.isin(wanted, path.lambdas).all():
             finite = np.minimum(wanted, np.finfo(float).max)
             path = checked_path(self._with_lambdas(np.union1d(finite, path.lambdas[path.lambdas > wanted.min()])[::-1]))
         return path.at(wanted), names

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from npformula.conditions import ArgumentError, DataError, choose, listing, positive_number, warn, whole_number
+from npformula.conditions import ArgumentError, DataError, choose, flag, listing, positive_number, warn, whole_number
 from npformula.core.arrays import Floats
 from npformula.core.shrinkage.losses import LOSSES
 from npformula.core.shrinkage.path import Settings
@@ -38,8 +38,8 @@ def read_settings(fit: MatrixModel) -> Settings:
         None if lambdas is None else np.sort(numbers_of("lambda_", lambdas, 0, 1e300))[::-1],
         whole_number("nlambda", given.get("nlambda", 100), 1, _MOST_PENALTIES),
         None if ratio is None else positive_number("lambda_min_ratio", ratio, 1),
-        choose("standardize", given.get("standardize", True), [True, False]),
-        choose("intercept", given.get("intercept", True), [True, False]) and fit.frame.terms.intercept,
+        flag("standardize", given.get("standardize", True)),
+        flag("intercept", given.get("intercept", True)) and fit.frame.terms.intercept,
         factors,
         limits if np.isfinite(limits).any() else None,
         **_controls(given),

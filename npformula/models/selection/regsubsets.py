@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from npformula.conditions import ArgumentError, DataError, choose, listing, warn, whole_number
+from npformula.conditions import ArgumentError, DataError, choose, flag, listing, warn, whole_number
 from npformula.core import subsets
 from npformula.core.arrays import Floats, Integers, one_blas_thread
 from npformula.core.subset_problem import SubsetProblem
@@ -19,7 +19,8 @@ from npformula.fits.call import Call
 from npformula.formulas.dataset import has_length
 from npformula.formulas.frame import ModelFrame
 from npformula.models.selection import plots
-from npformula.models.selection.base import MatrixModel, formula_or_arrays
+from npformula.models.selection.array_form import formula_or_arrays
+from npformula.models.selection.base import MatrixModel
 from npformula.models.selection.displays import Quoted
 from npformula.printing.layout import layout_matrix
 from npformula.printing.numbers import mark_undefined
@@ -68,8 +69,8 @@ def regsubsets(
     fit.search(
         len(fit.xnames) if nvmax == math.inf else whole_number("nvmax", nvmax, 1),
         whole_number("nbest", nbest, 1, 10_000),
-        nested=nbest == 1 if nested is None else choose("nested", nested, [True, False]),
-        really_big=choose("really_big", really_big, [True, False]),
+        nested=nbest == 1 if nested is None else flag("nested", nested),
+        really_big=flag("really_big", really_big),
     )
     return fit
 
@@ -84,7 +85,7 @@ class SubsetsFit(MatrixModel):
         super().__init__(call, frame)
         self.require_predictors()
         given, self.method = call.arguments, method
-        self.intercept = choose("intercept", given.get("intercept", True), [True, False]) and frame.terms.intercept
+        self.intercept = flag("intercept", given.get("intercept", True)) and frame.terms.intercept
         self.force_in, self.force_out = (
             self.chosen_columns(name, given.get(name)) for name in ("force_in", "force_out")
         )
@@ -194,7 +195,7 @@ class SubsetsFit(MatrixModel):
         return {"nvmax": self.nvmax, "nbest": self.nbest, "nobs": self.nobs()}
 
     def r_text(self, digits: int | None = None) -> str:
-        flags = [[str(flag).upper() for flag in marks[self.order]] for marks in (self.force_in, self.force_out)]
+        flags = [[str(mark).upper() for mark in marks[self.order]] for marks in (self.force_in, self.force_out)]
         tree = self.call.tree()
         call = replace(
             tree, keywords=tuple(None if name in ("formula", "data") else name for name in tree.keywords)
@@ -234,11 +235,11 @@ class SubsetsSummary(Printable):
         self.obj, problem = fit, fit.problem
         sizes = np.array([len(model) for model in fit.models])
         ranks = 1 + np.arange(len(sizes)) - np.searchsorted(sizes, sizes)
-        shown = np.flatnonzero((ranks == 1) | choose("all_best", all_best, [True, False]))
+        shown = np.flatnonzero((ranks == 1) | flag("all_best", all_best))
         sizes, ranks = sizes[shown], ranks[shown]
         self._models = [fit.models[place] for place in shown]
         self._labels = [f"{size}  ( {rank} )" for size, rank in zip(sizes, ranks, strict=True)]
-        self._style = choose("matrix", matrix, [True, False]), choose("matrix_logical", matrix_logical, [True, False])
+        self._style = flag("matrix", matrix), flag("matrix_logical", matrix_logical)
 
         rows, parameters, spare = df + fit.intercept, sizes + fit.intercept, df - len(problem.independent)
         self.rss = Array(fit.rss[shown])

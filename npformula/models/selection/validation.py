@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from npformula.conditions import ArgumentError, DataError, choose, warn, whole_number
+from npformula.conditions import ArgumentError, DataError, choose, flag, warn, whole_number
 from npformula.core.arrays import Floats, Integers, one_blas_thread, take_rows
 from npformula.formulas.dataset import has_length
 from npformula.models.selection import component_plots
@@ -140,7 +140,7 @@ def validation_table(
 ) -> ValidationTable:
     """Return a fit's "MSEP", "RMSEP" or "R2"."""
     sizes = component_numbers(*(("ncomp", ncomp) if comps is None else ("comps", comps)), fit.ncomp)
-    with_null = comps is None if intercept is None else choose("intercept", intercept, [True, False])
+    with_null = comps is None if intercept is None else flag("intercept", intercept)
     models = [f"{size} comps" for size in sizes]
     if comps is not None:
         models = [f"(Intercept), {', '.join(f'Comp {number}' for number in sizes)}"]

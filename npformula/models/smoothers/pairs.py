@@ -5,20 +5,19 @@ from __future__ import annotations
 import functools
 import inspect
 from collections.abc import Callable
-from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from npformula.conditions import ArgumentError, DataError, FormulaError, listing
 from npformula.core.arrays import Floats
+from npformula.fits.array_call import ArrayCall
 from npformula.fits.call import Call, model_function
 from npformula.formulas.dataset import Dataset, has_length
 from npformula.formulas.frame import ModelFrame
-from npformula.formulas.parser import parse, parse_formula
+from npformula.formulas.parser import parse_formula
 from npformula.formulas.scope import Scope
-from npformula.formulas.syntax import Apply, Name
 from npformula.rbase.columns import read_numbers
 from npformula.rbase.labels import match_labels
 
@@ -38,10 +37,10 @@ def pair_function(r_name: str) -> Callable[[Callable[..., Result]], Callable[...
                 return Call.capture(public, parse_formula(x), data if y is None else y, options).run()
             if data is not None:
                 raise ArgumentError(f"'data' goes with a formula, as in {fit.__name__}('y ~ x', data)")
-            call, scope = Call.capture(public, parse_formula("y ~ x"), pair_columns(x, y), options), Scope()
+            columns, scope = pair_columns(x, y), Scope()
             given = {name: item for name, item in (("x", x), ("y", y)) if item is not None}
             names = {name: column_name(item) or scope.name_of(item) or name for name, item in given.items()}
-            return PairCall.of(call, names).run()
+            return PairCall.of(public, columns, options, names).run()
 
         own = inspect.signature(public, follow_wrapped=False)
         options = list(inspect.signature(fit).parameters.values())[1:]
@@ -52,24 +51,10 @@ def pair_function(r_name: str) -> Callable[[Callable[..., Result]], Callable[...
     return decorate
 
 
-class PairCall(Call):
-    """A call that was given vectors, and shows them in place of the formula and the data."""
+class PairCall(ArrayCall):
+    """A call that was given vectors."""
 
-    @classmethod
-    def of(cls, call: Call, names: dict[str, str]) -> PairCall:
-        return cls(call.function, call.formula, call.environment, call.arguments, call.names | names)
-
-    def updated(self, formula: str | None = None, data: Any = None, **changes: Any) -> Call:
-        call = super().updated(formula, data, **changes)
-        return PairCall.of(call, {}) if formula is None and data is None else call
-
-    def r_text(self, digits: int | None = None) -> str:
-        shown = parse(super().r_text(digits))
-        assert isinstance(shown, Apply)
-        vectors = [name for name in ("x", "y") if name in self.names]
-        keywords = ["w" if keyword == "weights" else keyword for keyword in shown.keywords[2:]]
-        arguments = (*(Name(self.names[name]) for name in vectors), *shown.arguments[2:])
-        return replace(shown, arguments=arguments, keywords=(*vectors, *keywords)).wrapped()
+    respelt: ClassVar[dict[str | None, str]] = {"weights": "w"}
 
 
 def column_name(item: Any) -> str | None:
