@@ -11,14 +11,12 @@ import pandas as pd
 from npformula.conditions import ArgumentError, DataError, flag, whole_number
 from npformula.descriptive.matrices import PartlyNamed
 from npformula.fits.fit import Fit
-from npformula.formulas.contrasts import Contrast, ContrastChoice, polynomial_scores
+from npformula.formulas.contrasts import MAX_DENSE_LEVELS, Contrast, ContrastChoice, polynomial_scores
 from npformula.printing.settings import settings
 from npformula.rbase.columns import label_of, read_numbers, read_value
 from npformula.rbase.containers import Printable
 from npformula.rbase.show import list_text
 from npformula.rbase.values import Categories, Logical, as_categories
-
-_MAX_LEVELS = 10_000
 
 
 class ContrastList(Printable, dict[str, PartlyNamed]):
@@ -49,7 +47,7 @@ def contrasts(x: Any, contrasts: bool = True) -> PartlyNamed | ContrastList:
     value = read_value(x, "x")
     if not isinstance(value, (Categories, Logical)):
         raise DataError("contrasts apply only to factors, text and logicals; see factor")
-    factor = as_categories(value, limit=_MAX_LEVELS)
+    factor = as_categories(value, limit=MAX_DENSE_LEVELS)
     if not flag("contrasts", contrasts):
         return _matrix(Contrast.indicators(factor.levels), list(factor.levels))
     default = settings.contrasts[factor.ordered]
@@ -93,6 +91,8 @@ def contr_sas(n: Any, *, contrasts: bool = True) -> PartlyNamed:
 def contr_sum(n: Any, *, contrasts: bool = True) -> PartlyNamed:
     """Return contrasts whose coefficients are deviations from the levels' mean, as R's ``contr.sum`` does.
 
+    The options are as in `contr_treatment`.
+
     Examples
     --------
     >>> contr_sum(3)
@@ -107,6 +107,8 @@ def contr_sum(n: Any, *, contrasts: bool = True) -> PartlyNamed:
 def contr_helmert(n: Any, *, contrasts: bool = True) -> PartlyNamed:
     """Return contrasts of each level with those before it, as R's ``contr.helmert`` does.
 
+    The options are as in `contr_treatment`.
+
     Examples
     --------
     >>> contr_helmert(3)
@@ -120,6 +122,8 @@ def contr_helmert(n: Any, *, contrasts: bool = True) -> PartlyNamed:
 
 def contr_poly(n: Any, scores: Any = None, *, contrasts: bool = True) -> PartlyNamed:
     """Return orthonormal polynomials in the levels' `scores`, by default equally spaced, as R's ``contr.poly`` does.
+
+    The other options are as in `contr_treatment`.
 
     Examples
     --------
@@ -144,7 +148,7 @@ def contr_poly(n: Any, scores: Any = None, *, contrasts: bool = True) -> PartlyN
 def _levels(n: Any) -> Any:
     """Return the levels. Given only their number, they are integers, so that they are never matched to a factor's."""
     if isinstance(n, numbers.Real) or not np.iterable(n):
-        return pd.RangeIndex(1, whole_number("n", n, 2, _MAX_LEVELS) + 1)
+        return pd.RangeIndex(1, whole_number("n", n, 2, MAX_DENSE_LEVELS) + 1)
     return [label_of(level) for level in n]
 
 

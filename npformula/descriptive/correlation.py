@@ -58,6 +58,8 @@ def cov(x: Any, y: Any = None, *, use: str = "everything", method: str = "pearso
 def var(x: Any, y: Any = None, *, na_rm: bool = False, use: str | None = None) -> Any:
     """Return a vector's variance, with divisor n - 1, and otherwise `cov`, as R's ``var`` does.
 
+    ``na_rm=True`` leaves out incomplete rows; `use` is as in `cor`.
+
     Examples
     --------
     >>> var([1, 2, 6, np.nan], na_rm=True)
@@ -70,6 +72,8 @@ def var(x: Any, y: Any = None, *, na_rm: bool = False, use: str | None = None) -
 
 def sd(x: Any, *, na_rm: bool = False) -> float:
     """Return a vector's standard deviation, with divisor n - 1, as R's ``sd`` does.
+
+    ``na_rm=True`` leaves out missing values.
 
     Examples
     --------

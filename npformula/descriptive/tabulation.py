@@ -25,14 +25,14 @@ _ROWS_SAMPLED = 20_000  # two columns that differ in each of these make too many
 
 
 def table(
-    *factors: Any, exclude: Any = None, use_na: str | None = None, dnn: Any = None, **named: Any
+    *factors: Any, exclude: Any = np.nan, use_na: str | None = None, dnn: Any = None, **named: Any
 ) -> Counts | CrossTable:
     """Count the rows at each combination of levels, as R's ``table`` does.
 
     Parameters
     ----------
     factors, named : vectors of one length, or one frame. A keyword, a frame's column or a variable names its dimension.
-    exclude : levels to leave out. As in R, missing values are then counted, unless they are among these.
+    exclude : levels to leave out, or None. As in R, missing values are counted unless NaN is among these.
     use_na : ``"no"``, ``"ifany"`` or ``"always"``: whether missing values get a level.
     dnn : the names of the dimensions.
 
@@ -143,7 +143,7 @@ def xtabs(
 def _read_exclusions(exclude: Any) -> tuple[set[str], bool]:
     """Return the levels to leave out, and whether missing values are among them."""
     if exclude is None:
-        return set(), True
+        return set(), False
     items = list(exclude) if np.iterable(exclude) and not isinstance(exclude, str) else [exclude]
     return {label_of(item) for item in items if not pd.isna(item)}, any(map(pd.isna, items))
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -79,19 +78,19 @@ def poly(memory: Memory, *parts: Value, degree: Any = None, raw: Any = False, si
         powers = [polynomials.at(column) for polynomials, column in zip(learnt, columns, strict=True)]
     if len(columns) == 1:
         return Matrix(powers[0].T, tuple(str(power + 1) for power in range(order)))
-    exponents = list(_exponents(len(columns), order))[1:]
+    exponents = _exponents(len(columns), order)[1:]
     products = [
         math.prod(rows[power - 1] for rows, power in zip(powers, row, strict=True) if power) for row in exponents
     ]
     return Matrix(np.array(products).T, tuple(".".join(map(str, row)) for row in exponents))
 
 
-def _exponents(variables: int, total: int) -> Iterator[tuple[int, ...]]:
-    """Yield the exponents that sum to at most `total`, the first varying fastest."""
+def _exponents(variables: int, total: int) -> list[tuple[int, ...]]:
+    """Return the exponents that sum to at most `total`, the first varying fastest."""
     rows: list[tuple[int, ...]] = [()]
     for _ in range(variables):
         rows = [(*row, power) for power in range(total + 1) for row in rows if sum(row) + power <= total]
-    yield from rows
+    return rows
 
 
 @r_function("bs")
@@ -170,13 +169,10 @@ def _place_knots(
 ) -> tuple[Floats, Floats]:
     """Return the inner and the boundary knots; with `df`, the inner ones lie at quantiles."""
     x = x[~np.isnan(x)]
-    ends = (
-        np.sort(vector(boundary_knots, "Boundary.knots"))
-        if boundary_knots is not None
-        else x[[x.argmin(), x.argmax()]]
-        if len(x)
-        else x
-    )
+    if boundary_knots is not None:
+        ends = np.sort(vector(boundary_knots, "Boundary.knots"))
+    else:
+        ends = x[[x.argmin(), x.argmax()]] if len(x) else x
     if len(ends) != 2 or not (np.isfinite(ends).all() and ends[0] < ends[1]):
         raise DataError("a spline needs two different, finite boundary knots; is the variable constant or infinite?")
     if knots is not None or df is None:

@@ -170,16 +170,16 @@ def _complete_rows(
 def _as_predictor(value: Value, name: str, drop_levels: bool) -> Value:
     if isinstance(value, Logical):
         return as_categories(value)
-    if (
-        isinstance(value, Categories)
-        and (count := np.count_nonzero(value.counts()) if len(value.levels) > MAX_LEVELS else 0) > MAX_LEVELS
-    ):
-        raise DataError(f"'{name}' has {count:,} different values, but a factor can have at most {MAX_LEVELS:,} levels")
+    if isinstance(value, Categories) and len(value.levels) > MAX_LEVELS:
+        count = np.count_nonzero(value.counts())
+        if count > MAX_LEVELS:
+            raise DataError(
+                f"'{name}' has {count:,} different values, but a factor can have at most {MAX_LEVELS:,} levels"
+            )
     if isinstance(value, Categories) and (drop_levels or value.is_text):
         levels = value.used_levels()
-        used = value.with_levels(
-            dictionary_order(levels) if value.is_text and len(value.levels) > MAX_LEVELS else levels
-        )
+        is_unsorted = value.is_text and len(value.levels) > MAX_LEVELS
+        used = value.with_levels(dictionary_order(levels) if is_unsorted else levels)
         if len(used.levels) < len(value.levels) and value.contrast is not None:
             warn("contrasts dropped from a factor due to missing levels")
             return replace(used, contrast=None)

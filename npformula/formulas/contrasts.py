@@ -15,7 +15,7 @@ from npformula.printing.settings import NAMED_CONTRASTS
 from npformula.rbase.columns import read_value
 from npformula.rbase.values import Categories, Matrix, bare_label
 
-_MAX_DENSE_LEVELS = 10_000
+MAX_DENSE_LEVELS = 10_000
 _MAX_POLYNOMIAL_LEVELS = 95
 
 
@@ -102,7 +102,7 @@ class ContrastChoice:
             raise ArgumentError(f"'base' applies to treatment contrasts, not to {name}")
         if name == "contr.SAS":
             return Contrast.indicators(levels, omit=count - 1)
-        limit = _MAX_POLYNOMIAL_LEVELS if name == "contr.poly" else _MAX_DENSE_LEVELS
+        limit = _MAX_POLYNOMIAL_LEVELS if name == "contr.poly" else MAX_DENSE_LEVELS
         if count > limit:
             raise DataError(f"'{label}' has {count} levels, but {name} takes at most {limit}")
         if name == "contr.poly":

@@ -49,13 +49,14 @@ def layout_matrix(
 
     Missing names show as ``[1,]`` and ``[,1]``. `titles` name the rows and the columns, as in a contingency table.
     """
+    corner = ""
     if row_names is None:
         count = len(columns[0]) if columns else 0
-        row_names = [f"[{row + 1},]".rjust(len(f"[{count + 1},]")) for row in range(count)]
+        corner = " " * len(f"[{count + 1},]")
+        row_names = [f"[{row + 1},]".rjust(len(corner)) for row in range(count)]
     if column_names is None:
         column_names = [f"[,{column + 1}]" for column in range(len(columns))]
     labels = [escape(name) for name in row_names]
-    corner = ""
     if titles is not None:
         corner = titles[0]
         indent = max(2, text_width(corner) - max(map(text_width, labels), default=0))

@@ -38,9 +38,7 @@ def check_text(text: Categories, name: str) -> None:
             f"level; convert dates with pd.to_datetime, and leave labels out of the formula{deliberate}"
         )
     elif blank := [level for level in levels if not level.strip()]:
-        warn(
-            f"'{name}' has a blank level, {blank[0]!r}; if it marks a missing value, give it in na_values={deliberate}"
-        )
+        warn(f"'{name}' has a blank level, {blank[0]!r}; if it marks a missing value, add it to na_values{deliberate}")
     elif twins := _spellings_of_one_label(levels):
         warn(
             f"'{name}' has levels that differ only in spaces, capitals, a full stop or the encoding of letters, such "

@@ -13,7 +13,9 @@ import pandas as pd
 from npformula.conditions import DataError, NotApplicableError, choose, whole_number
 from npformula.inference.anova_table import AnovaTable
 from npformula.printing.numbers import format_p_values
+from npformula.rbase.datasets import row_names
 from npformula.rbase.show import cells_of, labels_of
+from npformula.rbase.tables import Tabulated
 from npformula.reports.files import format_of, write_atomically
 from npformula.reports.sheet import Sheet
 from npformula.reports.tidying import tidy
@@ -66,6 +68,8 @@ def sheet_of(x: Any, digits: int, title: str | None) -> Sheet:
 
 
 def _frame_of(x: Any) -> pd.DataFrame:
+    if isinstance(x, Tabulated):
+        return _with_dimensions(x)
     if isinstance(x, pd.Series):
         return x.to_frame("" if x.name is None else x.name)
     if isinstance(x, pd.DataFrame):
@@ -78,6 +82,22 @@ def _frame_of(x: Any) -> pd.DataFrame:
         table = x.coefficients
         return table if "Std. Error" in getattr(table, "columns", ()) else tidy(x)
     raise NotApplicableError(f"a {type(x).__name__} holds no one table to export; pass one of its parts, or a frame")
+
+
+def _with_dimensions(table: Any) -> pd.DataFrame:
+    """Give each of a contingency table's dimensions down the side a column, and name those across the top."""
+    if isinstance(table, pd.Series):
+        cells = pd.DataFrame({"Freq": table.to_numpy()})
+    else:
+        across = ", ".join(str(name) for name in table.columns.names if name)
+        levels = [", ".join(map(str, key)) if isinstance(key, tuple) else str(key) for key in table.columns]
+        cells = pd.DataFrame(
+            table.to_numpy(), columns=pd.MultiIndex.from_product([[across], levels]) if across else levels
+        )
+    for level, name in enumerate(table.index.names):
+        heading = ("", name or "") if cells.columns.nlevels > 1 else name or ""
+        cells.insert(level, heading, labels_of(table.index.get_level_values(level)), allow_duplicates=True)
+    return cells.set_axis(row_names(len(cells)))
 
 
 def _sheet_of_frame(frame: pd.DataFrame, digits: int) -> Sheet:

@@ -142,3 +142,10 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
 def test_printed_output_cannot_close_its_fence():
     page = page_of(nf.Report().add(pd.DataFrame({"a": [1]}, index=["```"]), ["<i>"]).render("markdown"), "markdown")
     assert page.tags == {"pre", "code"}
+
+
+def test_a_contingency_table_keeps_its_dimensions():
+    counts = nf.ftable(nf.data("mtcars")[["am", "vs", "cyl"]])
+    lines = [line.split() for line in nf.export(counts).split("\n")]
+    assert lines[:2] == [["cyl"] * 3, ["am", "vs", "4", "6", "8"]]
+    assert lines[3] == ["0", "0", "0", "0", "12"]
