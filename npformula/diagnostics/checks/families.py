@@ -70,7 +70,7 @@ def yj_power(U: Any, lambda_: Any, jacobian_adjusted: bool = False) -> Any:
 
 
 def basic_power(U: Any, lambda_: Any, gamma: Any = None) -> Any:
-    """Return ``(U + gamma)^lambda``, or the logarithm for a power of 0, as car's ``basicPower`` does.
+    """Return ``(U + gamma)^lambda_``, or the logarithm for a power of 0, as car's ``basicPower`` does.
 
     Examples
     --------

@@ -71,6 +71,10 @@ def power_transform(
 def test_transform(transform: PowerTransform, /, lambda_: Any = 1) -> Table:
     """Test given powers against those of `power_transform` by their likelihood ratio, as car's ``testTransform`` does.
 
+    Parameters
+    ----------
+    lambda_ : one power for all the responses, or one for each.
+
     Examples
     --------
     >>> test_transform(power_transform("cycles ~ len + amp + load", data("Wool")), 0.5)

@@ -101,6 +101,11 @@ def coefci(
 ) -> Table:
     """Return the Wald intervals that go with `coeftest`, as lmtest's ``coefci`` does.
 
+    Parameters
+    ----------
+    parm, level : as in `confint`.
+    vcov_, df, options : as in `coeftest`.
+
     Examples
     --------
     >>> coefci(lm("dist ~ speed", data("cars")), "speed", vcov_=vcov_hc)

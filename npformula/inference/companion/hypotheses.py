@@ -120,7 +120,7 @@ def linear_hypothesis(
     else:
         refuse_options(fit, white_adjust=white_adjust)
     estimates, names = _estimates(fit, coef_, vcov_)
-    matrix, sides, labels = read_hypotheses(hypothesis_matrix, rhs, estimates, names)
+    matrix, sides, labels = _read_hypotheses(hypothesis_matrix, rhs, estimates, names)
     written = [write_hypothesis(row, side, names) for row, side in zip(matrix, sides, strict=True)]
     value, root = matrix @ estimates.values - sides, matrix @ estimates.root
     chisq = float(np.square(independent_ratios(value, root, written)).sum())
@@ -146,7 +146,7 @@ def linear_hypothesis(
 
 
 def match_coefs(fit: Any, /, pattern: str) -> Array:
-    """Return the names of the coefficients that match a regular expression, as car's ``matchCoefs`` does.
+    """Return the names of the coefficients that the regular expression `pattern` finds, as ``matchCoefs`` does.
 
     Examples
     --------
@@ -162,7 +162,7 @@ def match_coefs(fit: Any, /, pattern: str) -> Array:
     return Array(np.array([name for name, term in named if term != THRESHOLD and expression.search(name)], object))
 
 
-def read_hypotheses(
+def _read_hypotheses(
     hypotheses: Any, rhs: Any, estimates: Estimates, names: tuple[str, ...]
 ) -> tuple[Floats, Floats, list[str] | None]:
     """Return the hypothesis matrix, the right-hand sides, and the equations as typed if they came as text."""
@@ -219,7 +219,7 @@ def _multivariate(
     else:
         refuse_options(fit, iterms=iterms)
     transform = None if P is None else transformation(P, responses, "'P'")
-    matrix, sides, labels = read_hypotheses(hypotheses, None, estimates, estimates.names)
+    matrix, sides, labels = _read_hypotheses(hypotheses, None, estimates, estimates.names)
     value = matrix @ (estimates.values if transform is None else estimates.values @ transform.to_numpy())
     given = sides[:, None] if rhs is None else read_numbers(rhs, "rhs")
     if rhs is not None and (sides.any() or given.size not in (1, value.size) or not np.isfinite(given).all()):
