@@ -177,3 +177,10 @@ def weighted_blocks(
         if root_weights is not None:
             block[:, 0 if is_shifted else columns : len(shift)] *= root_weights[part, None]
         yield block
+
+
+def rows_by_code(codes: Integers) -> list[Integers]:
+    """Return the rows of each class, fold or stratum that has any; codes count from 0."""
+    ends = np.cumsum(np.bincount(codes)).tolist()
+    order = np.argsort(codes.astype(np.min_scalar_type(len(ends))), kind="stable")  # narrow integers sort by radix
+    return [order[start:end] for start, end in zip([0, *ends], ends, strict=False) if end > start]

@@ -5,13 +5,12 @@ Predictors `x` are (rows, p) and column-major; scores and probabilities are (cla
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import scipy
 
-from npformula.core.arrays import Floats, Integers, one_blas_thread, row_blocks
+from npformula.core.arrays import Floats, Integers, one_blas_thread, row_blocks, rows_by_code
 from npformula.core.least_squares import column_basis
 from npformula.core.votes import normalized
 
@@ -39,7 +38,7 @@ def pool(x: Floats, codes: Integers) -> Pooled:
     counts = np.bincount(codes)
     means, products = np.empty((len(counts), x.shape[1])), np.zeros((x.shape[1], x.shape[1]))
     with one_blas_thread(x.size):
-        for code, rows in enumerate(class_rows(codes)):
+        for code, rows in enumerate(rows_by_code(codes)):
             # Measured from one of the class's own rows, a constant column is exactly zero.
             origin, total = x[rows[0]], np.zeros(x.shape[1])
             for part in row_blocks(len(rows), x.shape[1]):
@@ -50,12 +49,6 @@ def pool(x: Floats, codes: Integers) -> Pooled:
             means[code] = origin + total / len(rows)
             products -= np.outer(total, total / len(rows))
     return Pooled(counts, means, products)
-
-
-def class_rows(codes: Integers) -> Iterator[Integers]:
-    """Yield the rows of each class."""
-    ends = np.cumsum(np.bincount(codes))
-    return iter(np.split(np.argsort(codes.astype(np.min_scalar_type(len(ends))), kind="stable"), ends[:-1]))
 
 
 def sphering(x: Floats, codes: Integers, pooled: Pooled, tolerance: float) -> Floats:

@@ -64,7 +64,7 @@ class Electorate:
         return votes
 
     def _count(self, found: Integers, voting: Booleans) -> Integers:
-        return np.einsum("ij->i", voting * (1 if self._sizes is None else self._sizes.take(found)))  # type: ignore[no-any-return]
+        return np.asarray((voting if self._sizes is None else voting * self._sizes.take(found)).sum(axis=1))
 
     def _has_near_ties(self, x: Floats, found: Integers, k: int) -> Booleans:
         """Mark the rows with a point that is near the k-th distance, but beyond it as R rounds them."""

@@ -17,7 +17,7 @@ from npformula.rbase.containers import Printable, Table, Vector
 from npformula.rbase.tables import CrossTable
 from npformula.rbase.values import Categories, Matrix, as_categories
 from npformula.resampling.costs import squared_errors, weighted_mean
-from npformula.resampling.outcomes import Outcomes, class_outcomes, fit_outcomes, indicators, read_pair
+from npformula.resampling.outcomes import Outcomes, as_shares, class_outcomes, fit_outcomes, indicators, read_pair
 
 _MOST_CLASSES = 1000
 
@@ -152,7 +152,7 @@ def _outcomes(first: Any, second: Any, tool: str) -> Outcomes:
         if ((chances > 0) & (chances < 1)).any():
             if len(truth.levels) != 2 or ((chances < 0) | (chances > 1)).any():
                 raise DataError("the predictions must be classes or, for two classes, the probabilities of the second")
-            return Outcomes(indicators(truth), np.array([1 - chances, chances]).T, None, truth.levels).complete()
+            return Outcomes(indicators(truth), as_shares(chances), None, truth.levels).complete()
     guess = as_categories(predicted, limit=_MOST_CLASSES)
     if not set(guess.levels) & set(truth.levels):
         if {guess.levels, truth.levels} == {("0", "1"), ("FALSE", "TRUE")}:

@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from npformula.conditions import DataError, listing, warn, whole_number
-from npformula.core.arrays import Integers
+from npformula.core.arrays import Integers, rows_by_code
 from npformula.fits.fit import Fit
 from npformula.rbase.random import stream
 from npformula.rbase.values import Categories, Matrix
@@ -44,16 +44,9 @@ def dealt_folds(rows: int, count: int) -> Integers:
     return folds
 
 
-def fold_rows(folds: Integers) -> list[Integers]:
-    """Return the rows of each fold that has any."""
-    order = np.argsort(folds, kind="stable")
-    ends = np.cumsum(np.bincount(folds)).tolist()
-    return [order[start:end] for start, end in zip([0, *ends], ends, strict=False) if end > start]
-
-
 def numbered_folds(folds: Integers) -> list[tuple[int, Integers]]:
     """Return the number and the rows of each fold, passing over the rows of fold -1."""
-    return [(number, rows) for rows in fold_rows(folds + 1) if (number := int(folds[rows[0]])) >= 0]
+    return [(number, rows) for rows in rows_by_code(folds + 1) if (number := int(folds[rows[0]])) >= 0]
 
 
 def check_levels_are_shared(fit: Fit, folds: Integers) -> None:

@@ -93,7 +93,8 @@ def boot_ci(
     back = hinv or (lambda value: value)
     found = {name: replace(each, values=np.sort(_apply(back, each.values), axis=1)) for name, each in found.items()}
     options = {"conf": None if np.array_equal(conf, 0.95) else conf, "type": None if asked == ["all"] else type}
-    call = call_text("boot.ci", boot_out=boot_out, **options, index=index, h=h, hdot=hdot, hinv=hinv)
+    options |= {"index": index, "var_t0": var_t0, "var_t": var_t, "t0": t0, "t": t, "L": L}
+    call = call_text("boot.ci", boot_out=boot_out, **options, h=h, hdot=hdot, hinv=hinv)
     estimate = float(_apply(back, np.array([subject.t0]))[0])
     return BootstrapLimits(int(known.sum()), estimate, call, levels, found, h is not None, hinv is not None)
 

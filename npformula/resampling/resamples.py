@@ -10,12 +10,11 @@ import numpy as np
 import pandas as pd
 
 from npformula.conditions import ArgumentError, DataError
-from npformula.core.arrays import Floats, Integers
+from npformula.core.arrays import Floats, Integers, rows_by_code
 from npformula.rbase.columns import read_value
 from npformula.rbase.labels import match_labels
 from npformula.rbase.random import stream
 from npformula.rbase.values import as_categories
-from npformula.resampling.folds import fold_rows
 
 _MOST_CELLS = 1_000_000_000
 _BLOCK_CELLS = 1_000_000
@@ -54,7 +53,7 @@ class Strata:
                 "once; simple=True draws one sample at a time"
             )
         samples = np.empty((rows, count), dtype=np.min_scalar_type(rows))
-        for members in fold_rows(self.codes):
+        for members in rows_by_code(self.codes):
             size = len(members)
             if size == 1:
                 samples[members] = members[0]

@@ -19,6 +19,7 @@ from npformula.models.regression.categorical import occupied_classes
 from npformula.rbase.containers import Printable, Vector
 from npformula.rbase.values import Categories
 from npformula.resampling.assessment import Confusion, confusion_table, error_rate
+from npformula.resampling.outcomes import indicators
 
 
 @dataclass(frozen=True, repr=False)
@@ -74,7 +75,7 @@ class Classifier(Model):
         return self.frame.at(newdata)
 
     def observed(self) -> Floats:
-        return (np.arange(len(self.classes))[:, None] == self.codes).astype(float).T
+        return indicators(Categories(self.codes, self.classes))
 
     def labelled_classes(self, frame: ModelFrame, codes: Integers) -> Vector:
         """Label a class for each row, as a factor with all of the response's levels."""

@@ -10,7 +10,7 @@ from npformula.core.arrays import Floats, Integers
 from npformula.fits.fit import Fit
 from npformula.graphics import canvas, legends, marks
 from npformula.graphics.options import plot_function
-from npformula.resampling.outcomes import class_outcomes, class_view
+from npformula.resampling.outcomes import as_shares, class_outcomes, class_view
 
 _GRID = 220
 _MARGIN = 0.04
@@ -49,9 +49,7 @@ def draw_regions(fit: Fit, ax: Any) -> Any:
         raise fit.not_applicable("decision_regions", "the formula must have exactly two predictors, both numeric")
     across, up = (_padded_grid(values) for values in plane.values())
     grid = dict(zip(plane, (np.tile(across, _GRID), np.repeat(up, _GRID)), strict=True))
-    probabilities = fit.response_at(fit.frame.at(grid))
-    if probabilities.ndim == 1:
-        probabilities = np.column_stack([1 - probabilities, probabilities])
+    probabilities = as_shares(fit.response_at(fit.frame.at(grid)))
     codes = np.where(np.isnan(probabilities[:, 0]), np.nan, probabilities.argmax(axis=1))
     ax = canvas.get_axes(ax)
     marks.regions(ax, across, up, codes.reshape(_GRID, _GRID), len(classes))

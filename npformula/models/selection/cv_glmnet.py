@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from npformula.conditions import ArgumentError, DataError, choose, flag, warn, whole_number
-from npformula.core.arrays import Floats, Integers, one_blas_thread, take_rows
+from npformula.core.arrays import Floats, Integers, one_blas_thread, rows_by_code, take_rows
 from npformula.core.shrinkage.measures import MEASURES, areas_under_curve, row_losses
 from npformula.fits.call import Call
 from npformula.formulas.frame import ModelFrame
@@ -20,7 +20,7 @@ from npformula.models.selection.glmnet import ElasticNetFit, checked_path, link_
 from npformula.printing.settings import model_digits
 from npformula.rbase.containers import Array, Table, Vector
 from npformula.rbase.values import as_categories, take
-from npformula.resampling.folds import fold_rows, shuffled_folds
+from npformula.resampling.folds import shuffled_folds
 
 
 @formula_or_arrays("cv.glmnet")
@@ -100,7 +100,7 @@ class CrossValidatedNet(MatrixModel):
         known = MEASURES[fit.family]
         measure = choose("type_measure", measure, ["default", *known])
         folds = self._given_folds() if count is None else shuffled_folds(rows, whole_number("nfolds", count, 3, rows))
-        held_out = fold_rows(folds)
+        held_out = rows_by_code(folds)
         if measure == "auc" and rows < 10 * len(held_out):
             warn("too few (< 10) observations per fold for type_measure='auc', so the deviance is used")
             measure = "deviance"

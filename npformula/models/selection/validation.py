@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from npformula.conditions import ArgumentError, DataError, choose, flag, warn, whole_number
-from npformula.core.arrays import Floats, Integers, one_blas_thread, take_rows
+from npformula.core.arrays import Floats, Integers, one_blas_thread, rows_by_code, take_rows
 from npformula.formulas.dataset import has_length
 from npformula.models.selection import component_plots
 from npformula.models.selection.displays import Slices, spaced_text
@@ -17,7 +17,7 @@ from npformula.printing.layout import layout_named_vector
 from npformula.printing.numbers import format_numbers, mark_undefined
 from npformula.rbase.containers import Array, Printable, Table, Vector
 from npformula.rbase.show import list_text
-from npformula.resampling.folds import dealt_folds, fold_rows
+from npformula.resampling.folds import dealt_folds
 
 if TYPE_CHECKING:
     from npformula.models.selection.components import ComponentFit
@@ -45,7 +45,9 @@ def draw_segments(rows: int, given: dict[str, Any]) -> tuple[list[Integers], str
             warn(f"'length_seg' does not divide the {rows} rows, so some segments are shorter")
     count = whole_number("segments", segments, 2, rows)
     labels = dealt_folds(rows, count) if kind == "random" else np.arange(rows) % count
-    return fold_rows(np.sort(labels) if kind == "consecutive" else labels), "leave-one-out" if count == rows else kind
+    return rows_by_code(
+        np.sort(labels) if kind == "consecutive" else labels
+    ), "leave-one-out" if count == rows else kind
 
 
 def component_numbers(argument: str, given: Any, most: int) -> Integers:
