@@ -8,20 +8,36 @@ from typing import Any
 
 import numpy as np
 
-from npformula.conditions import ArgumentError, choose, whole_number
+from npformula.conditions import ArgumentError, choose, positive_number, whole_number
 from npformula.core.arrays import Floats
 from npformula.effects.categorical import CategoricalEffect
 from npformula.effects.predictors import Focus
 from npformula.effects.request import pick_name, read_transformation
 from npformula.effects.results import GridEffect, LinearEffect, Transformation
-from npformula.graphics import scales, style
+from npformula.graphics import legends, scales, style
 from npformula.graphics.canvas import Axes, read_layout
-from npformula.graphics.options import finish, read_look, read_settings
+from npformula.graphics.looks import read_look
+from npformula.graphics.options import set_limits
+from npformula.graphics.settings import read_settings
 
 _AXIS = {"lab": None, "lim": None, "ticks": None, "transform": None}
 _LINES = {"multiline": None, "z_var": None, "col": None, "lty": None, "lwd": None, "splines": True}
-_LISTS = ("axes", "lines", "confint", "partial_residuals", "id", "lattice")
-_SINGLE = ("x_var", "z_var", "multiline", "rug", "type", "style", "ci_style", "colors", "lty", "lwd", "layout", "span")
+_LISTS = ("axes", "lines", "confint", "partial_residuals", "id", "lattice", "symbols")
+_SINGLE = (
+    "x_var",
+    "z_var",
+    "multiline",
+    "rug",
+    "type",
+    "style",
+    "ci_style",
+    "colors",
+    "lty",
+    "lwd",
+    "layout",
+    "span",
+    "key_args",
+)
 
 
 @dataclass(frozen=True)
@@ -34,12 +50,14 @@ class Axis:
     ticks: dict[str, Any]
     scale: Transformation | None  # from what the ticks say to where they stand
     rotation: float
+    cex: float  # the size of the ticks' labels
 
     def place(self, values: Floats) -> Floats:
         return values if self.scale is None else np.asarray(self.scale.link(values), dtype=float)
 
     def apply(self, ax: Axes, *, has_levels: bool = False) -> None:
-        finish([ax], {f"{self.name}lim": self.limits})
+        if self.limits is not None:
+            set_limits(ax, self.name, self.limits)
         at, count = self.ticks["at"], whole_number("n", self.ticks["n"] or (4 if self.name == "x" else 6), 1, 100)
         if not has_levels and (self.scale is not None or at is not None):
             scale = self.scale or Transformation(np.asarray, np.asarray)
@@ -48,6 +66,8 @@ class Axis:
             ax.locator_params(self.name, nbins=count)
         if self.rotation:
             ax.tick_params(self.name, labelrotation=self.rotation)
+        if self.cex != 1:
+            ax.tick_params(self.name, labelsize=style.SMALL * positive_number("cex", self.cex))
 
 
 class Display:
@@ -56,15 +76,27 @@ class Display:
     def __init__(self, effect: GridEffect, given: Mapping[str, Any]) -> None:
         self.effect, self.is_categorical = effect, isinstance(effect, CategoricalEffect)
         options = read_settings("an effect plot", given, dict.fromkeys([*_LISTS, *_SINGLE]))
-        axes = read_settings("axes", options["axes"], {"x": None, "y": None, "grid": False})
+        axes = read_settings("axes", options["axes"], {"x": None, "y": None, "grid": False, "alternating": False})
         x = read_settings(
-            "axes x", axes["x"], {**dict.fromkeys(effect.grids.predictors.names), "rug": True, "rotate": 0}
+            "axes x", axes["x"], {**dict.fromkeys(effect.grids.predictors.names), "rug": True, "rotate": 0, "cex": 1}
         )
-        y = read_settings("axes y", axes["y"], {**_AXIS, "type": None, "style": "lines", "rotate": 0})
+        y = read_settings("axes y", axes["y"], {**_AXIS, "type": None, "style": "lines", "rotate": 0, "cex": 1})
         lines = read_settings("lines", options["lines"], _LINES)
-        bands = read_settings("confint", options["confint"], {"style": None, "alpha": 0.18})
+        bands = read_settings("confint", options["confint"], {"style": None, "alpha": 0.18, "col": None})
+        lattice = read_settings("lattice", options["lattice"], dict.fromkeys(["layout", "key_args", "strip"]))
+        choose("alternating", axes["alternating"], [False])
+        self.key = legends.read_key("key_args", _either(options["key_args"], lattice["key_args"]))
+        self.strip = read_settings("strip", lattice["strip"], {"factor_names": True, "values": True, "cex": 1})
+        self._symbols = read_settings(
+            "symbols", options["symbols"], {"pch": "" if options["symbols"] is False else None, "cex": None}
+        )
+        self._band_colours = bands["col"]
         partial = {"plot": options["partial_residuals"] is not False, "smooth": True, "span": 2 / 3, "fitted": False}
-        self.residuals = read_settings("partial_residuals", options["partial_residuals"], partial)
+        self.residuals = read_settings(
+            "partial_residuals",
+            options["partial_residuals"],
+            partial | dict.fromkeys(["col", "pch", "cex", "smooth_col", "lty", "lwd"]),
+        )
         for settings, names in ((x, ["rug"]), (y, ["type", "style"]), (lines, _LINES), (self.residuals, ["span"])):
             settings.update({name: options[name] for name in names if options.get(name) is not None})
         self.residuals["plot"] &= isinstance(effect, LinearEffect) and effect.has_residuals
@@ -81,9 +113,9 @@ class Display:
         limits = _either(options["ci_style"], bands["style"], default)
         self.limits = choose("confint style", limits, ["auto", "bars", "lines", "bands", "none"])
         self.alpha = bands["alpha"]
-        self.x_axis = self._horizontal(read_settings(f"axes x {self.x.name}", x[self.x.name], _AXIS), x["rotate"])
+        self.x_axis = self._horizontal(read_settings(f"axes x {self.x.name}", x[self.x.name], _AXIS), x)
         self.y_axis = self._vertical(y)
-        layout = _either(options["layout"], read_settings("lattice", options["lattice"], {"layout": None})["layout"])
+        layout = _either(options["layout"], lattice["layout"])
         # lattice, unlike car, gives the columns first.
         self.columns = read_layout(None if layout is None else np.atleast_1d(layout)[1::-1].tolist()) or self._columns()
 
@@ -99,12 +131,15 @@ class Display:
 
     def look(self, series: int) -> dict[str, Any]:
         """Return the colour and line style of a series."""
-        chosen = {
-            name: np.atleast_1d(np.asarray(all_, object)) for name, all_ in self._looks.items() if all_ is not None
-        }
-        return {"color": style.colour(series)} | read_look(
-            {name: all_[series % len(all_)] for name, all_ in chosen.items()}
-        )
+        return {"color": style.colour(series)} | read_look(self._looks, series)
+
+    def symbol(self, series: int) -> dict[str, Any]:
+        """Return the look of the points that mark a series at the levels of a factor."""
+        return read_look(self._symbols, series)
+
+    def limit_colour(self, series: int) -> Any:
+        """Return the colour of the confidence limits of a series."""
+        return (self.look(series) | read_look({"col": self._band_colours}, series))["color"]
 
     def _arrange(self, x_var: Any, z_var: Any) -> None:
         """Put a covariate across the page if there is one, and the predictor with the fewest values into lines."""
@@ -128,13 +163,15 @@ class Display:
         first = len(self.given[0].values) if self.given else self.class_panels
         return first if first <= 5 or (first <= 8 and first < self.count) else 3 if first in (6, 9) else 4
 
-    def _horizontal(self, settings: dict[str, Any], rotation: float) -> Axis:
+    def _horizontal(self, settings: dict[str, Any], labels: dict[str, Any]) -> Axis:
         transform = None if self.x.is_factor else settings["transform"]
         scale = transform and read_transformation("transform", transform, "trans")
         limits = (
             settings["lim"] if scale is None or settings["lim"] is None else scale.link(np.asarray(settings["lim"]))
         )
-        return Axis("x", _either(settings["lab"], self.x.name), limits, _ticks(settings), scale, rotation)
+        return Axis(
+            "x", _either(settings["lab"], self.x.name), limits, _ticks(settings), scale, labels["rotate"], labels["cex"]
+        )
 
     def _vertical(self, settings: dict[str, Any]) -> Axis:
         """Settle `scale`, that of the values taken from the effect, and `lift`, which is applied to them."""
@@ -160,7 +197,15 @@ class Display:
             kinds = effect.scales[:1] if self.is_stacked else effect.scales
             self.scale = choose("type", settings["type"] or "probability", kinds)
             title = f"{title} ({self.scale.removesuffix('s')})"
-        return Axis("y", _either(settings["lab"], title), settings["lim"], _ticks(settings), scale, settings["rotate"])
+        return Axis(
+            "y",
+            _either(settings["lab"], title),
+            settings["lim"],
+            _ticks(settings),
+            scale,
+            settings["rotate"],
+            settings["cex"],
+        )
 
 
 def _ticks(settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -5,11 +5,12 @@ from __future__ import annotations
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
-from npformula.conditions import NpformulaWarning, whole_number
+from npformula.conditions import NpformulaWarning, flag, positive_number, whole_number
 from npformula.core.arrays import Floats, Integers
 from npformula.diagnostics.plots.labels import Identifier
 from npformula.diagnostics.plots.smooths import Smoother
@@ -17,8 +18,9 @@ from npformula.effects.display import Display
 from npformula.effects.grid import combinations
 from npformula.effects.predictors import Focus
 from npformula.effects.results import GridEffect, LatentEffect
-from npformula.graphics import canvas, legends, marks, scales
+from npformula.graphics import canvas, legends, marks, scales, texts
 from npformula.graphics.canvas import Axes
+from npformula.graphics.looks import Pens
 from npformula.graphics.options import finish, plot_function
 from npformula.printing.numbers import format_number
 from npformula.rbase.values import Instants
@@ -28,7 +30,13 @@ _CURVE_POINTS = 101
 
 @plot_function
 def plot_effects(
-    effects: Sequence[GridEffect], *, ax: Any = None, main: Any = None, cols: int | None = None, **options: Any
+    effects: Sequence[GridEffect],
+    *,
+    ax: Any = None,
+    main: Any = None,
+    rows: int | None = None,
+    cols: int | None = None,
+    **options: Any,
 ) -> list[Axes]:
     """Draw effects, as R's ``plot`` does for the effects package; return the axes or, for several panels, the figure.
 
@@ -41,13 +49,21 @@ def plot_effects(
         several classes, ``"probability"`` or ``"logit"``.
     ci_style : ``"auto"``, ``"bands"``, ``"bars"``, ``"lines"`` or ``"none"``, which is the default for several lines.
     rug, grid, colors, lty, lwd, layout, main, xlab, ylab, xlim, ylim : as in R; `layout` is [columns, rows].
-    axes, lines, confint, partial_residuals, id, lattice : dicts for R's lists, as in
+    axes : a dict for R's list, as are the options below; for example
         ``axes={"x": {"income": {"transform": {"trans": np.log, "inverse": np.exp}}}, "y": {"lab": "Prestige"}}``.
-    cols : for several effects, how many of those that have one panel share a row.
+    lines, symbols, confint : `multiline`, `z_var`, `col`, `lty`, `lwd`, `splines`; `pch`, `cex`; `style`,
+        `alpha`, `col`.
+    partial_residuals : `smooth`, `span`, `fitted`, `col`, `pch`, `cex`, `smooth_col`, `lty` and `lwd`.
+    id : the partial residuals to name, as in `av_plots`.
+    lattice : `layout`; `strip`, with `factor_names`, `values` and `cex`; and `key_args`, with `space`, or `x`, `y` and
+        `corner`, and with `title`, `columns`, `border`, `cex` and `cex_title`.
+    rows, cols : for several effects, how those that have one panel are laid out.
     ax : the axes to draw on, one for each panel; or one axes or a figure, to be divided.
     """
     displays = [Display(effect, options) for effect in effects]
     across = None if cols is None else whole_number("cols", cols, 1)
+    if across is None and rows is not None:
+        across = -(-len(displays) // whole_number("rows", rows, 1))
     places = canvas.get_groups([(display.count, display.columns) for display in displays], ax, across=across)
     return [panel for one, place in zip(displays, places, strict=True) for panel in _Drawing(one).draw(place, main)]
 
@@ -97,9 +113,11 @@ class _Drawing:
             canvas.set_titles(panels[0], title=title if main is None else main)
         elif len(figure.axes) == len(panels) and main != "":
             canvas.set_heading(figure, title if main is None else main)
-        if display.z is not None or (display.is_categorical and display.class_panels == 1):
+        if display.key is not None and (
+            display.z is not None or (display.is_categorical and display.class_panels == 1)
+        ):
             name = effect.response if display.z is None else display.z.name
-            legends.shared_legend(panels, name, reverse=display.is_stacked)
+            legends.shared_legend(panels, name, reverse=display.is_stacked, **display.key)
         return panels
 
     def _lines(self, ax: Axes, values: Floats) -> None:
@@ -112,21 +130,29 @@ class _Drawing:
             if display.x.is_factor and style == "bars":
                 x = x + (series - (len(values) - 1) / 2) * min(0.08, 0.5 / len(values))
             if display.x.is_factor or len(x) == 1:
-                marks.error_bars(ax, x, centre, *[np.full(len(x), np.nan)] * 2, series=series, label=name, **look)
+                marks.error_bars(
+                    ax,
+                    x,
+                    centre,
+                    *[np.full(len(x), np.nan)] * 2,
+                    series=series,
+                    label=name,
+                    **look | display.symbol(series),
+                )
             else:
-                marks.line(ax, x, centre, label=name, **look)
+                marks.line(ax, x, centre, series=series, label=name, **look)
             if limits and style == "bands":
-                marks.band(ax, x, *limits, color=look["color"], alpha=display.alpha)
+                marks.band(ax, x, *limits, color=display.limit_colour(series), alpha=display.alpha)
             elif limits and style == "bars":
                 shown = (part[self.stated] for part in (x, centre, *limits))
-                marks.error_bars(ax, *shown, joined=False, marker="", color=look["color"])
+                marks.error_bars(ax, *shown, joined=False, marker="", color=display.limit_colour(series))
             elif style == "lines":
                 for limit in limits:
-                    marks.line(ax, x, limit, color=look["color"], linestyle="--", linewidth=1.0)
+                    marks.line(ax, x, limit, color=display.limit_colour(series), linestyle="--", linewidth=1.0)
         if isinstance(display.effect, LatentEffect):
             for name, height in display.effect.thresholds.items():
                 marks.reference_line(ax, h=height)
-                marks.name_height(ax, height, name)
+                texts.name_height(ax, height, name)
 
     def _stack(self, ax: Axes, shares: Floats) -> None:
         colours = [self.display.look(series)["color"] for series in range(len(self.classes))]
@@ -146,19 +172,22 @@ class _Drawing:
             nearest = _nearest(focus)
             cell, size = np.where((nearest < 0) | (cell < 0), -1, cell + size * nearest), size * len(focus.values)
         cell[~((x >= self.x.min()) & (x <= self.x.max())) | (fit.design.row_weights == 0)] = -1
-        smoother = Smoother.for_fit(fit, {"span": display.residuals["span"]})
+        settings = display.residuals
+        smoother = Smoother.for_fit(fit, {"span": settings["span"]})
+        dots = Pens.of(col=settings["col"], pch=settings["pch"], cex=settings["cex"])
+        pens = Pens.of(col_lines=settings["smooth_col"], lty=settings["lty"], lwd=settings["lwd"])
         identifier, order = Identifier(display.id, "mahal", fit.frame.rows), np.argsort(self.x)
         for position, curve in enumerate(self.values[:, :, 0].reshape(size, -1)):
             rows, (panel, series) = np.flatnonzero(cell == position), divmod(position, self.values.shape[1])
             ax, across = panels[panel], x[rows]
             fitted = np.interp(across, self.x[order], curve[order])
             partial = fitted + residuals[rows]
-            marks.points(ax, across, display.lift(partial), series=series if display.z else None)
+            marks.points(ax, across, display.lift(partial), series=series if display.z else None, **dots.points(series))
             identifier.draw(ax, across, display.lift(partial), rows)
-            if display.residuals["fitted"]:
+            if settings["fitted"]:
                 marks.points(ax, across, display.lift(fitted), series=series)
-            if display.residuals["smooth"] and (smooth := smoother.curve(across, partial)) is not None:
-                look = {"series": series, "linestyle": "--"} if display.z else {"series": 1}
+            if settings["smooth"] and (smooth := smoother.curve(across, partial)) is not None:
+                look = pens.line(series, linestyle="--") if display.z else pens.line(1)
                 marks.line(ax, smooth[0], display.lift(smooth[1]), **look)
 
     def _frame(self, panels: Sequence[Axes]) -> None:
@@ -166,12 +195,13 @@ class _Drawing:
         display = self.display
         settings = combinations([np.arange(1.0 * len(focus.values)) for focus in display.given])
         names = [_names(focus) for focus in display.given]
+        shown = [flag(name, display.strip[name]) for name in ("factor_names", "values")]
         canvas.same_limits(panels)
         for position, ax in enumerate(panels):
             level, setting = divmod(position, display.count // display.class_panels)
-            strips = [f"{display.effect.response} = {self.classes[level]}"] if display.class_panels > 1 else []
+            strips = [(display.effect.response, self.classes[level])] if display.class_panels > 1 else []
             strips += [
-                f"{focus.name} = {labels[int(codes[setting])]}"
+                (focus.name, labels[int(codes[setting])])
                 for focus, labels, codes in zip(display.given, names, settings, strict=True)
             ]
             if display.x.is_factor:
@@ -183,7 +213,11 @@ class _Drawing:
             display.x_axis.apply(ax, has_levels=display.x.is_factor)
             display.y_axis.apply(ax)
             finish([ax], {"grid": display.grid})
-            canvas.set_strip(ax, strips)
+            canvas.set_strip(
+                ax,
+                [" = ".join(compress(strip, shown)) for strip in strips],
+                positive_number("cex", display.strip["cex"]),
+            )
         canvas.name_edges(panels, display.columns, display.x_axis.title, display.y_axis.title)
 
 

@@ -24,7 +24,7 @@ from npformula.effects.results import (
 from npformula.fits.fit import Fit
 from npformula.fits.linear import Linear
 from npformula.fits.parametric import Parametric
-from npformula.graphics.options import read_settings
+from npformula.graphics.settings import read_settings
 from npformula.inference.checks import refusal, refuse_options
 from npformula.inference.companion.covariance import covariance_root
 from npformula.rbase.columns import read_numbers

@@ -20,7 +20,8 @@ def plot(x: Any, /, *args: Any, **options: Any) -> Any:
         formula and its data. A factor gives box plots or bars.
     ax : matplotlib axes to draw on.
     main, xlab, ylab, xlim, ylim, grid : the title, the axes' names and limits, and whether to draw a grid.
-    type, log, col, pch, cex, lty, lwd, subset : for data, as in R. A `col` with a value for each row groups the points.
+    type, log, asp, subset, lty, lwd : for data, as in R; for box plots, also `horizontal` and `varwidth`.
+    col, pch, cex, bg : one value, or one for each row. A factor given as `col` groups the points, with a legend.
 
     Examples
     --------
@@ -60,7 +61,7 @@ def abline(a: Any = None, b: Any = None, **options: Any) -> Any:
 
     Parameters
     ----------
-    a, b : a fit with one predictor; or an intercept and a slope.
+    a, b : a fit with one predictor; or an intercept and a slope. R's `reg` and `coef` stand for `a`.
     h, v : the heights of horizontal lines, and the positions of vertical ones.
     col, lty, lwd : as in R; matplotlib's names work too.
 
@@ -70,6 +71,8 @@ def abline(a: Any = None, b: Any = None, **options: Any) -> Any:
     >>> ax = abline(lm("dist ~ speed", data("cars")))
     >>> ax = abline(h=50, lty=2)
     """
+    if a is None:
+        a = options.pop("reg") if "reg" in options else options.pop("coef", None)
     if _has_method(a, "abline"):
         return call_method("abline", a, () if b is None else (b,), options)
     return add_straight_lines(a, b, **options)

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
 _DIRECTIONS = ((1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1))
+_SIDES = {"avoid": _DIRECTIONS, "lr": _DIRECTIONS[:2], "ab": _DIRECTIONS[2:4]}
 _GAPS = (4.0, 12.0, 22.0, 34.0, 48.0)  # in points; beyond the first, a line leads from the label to its point
 
 
@@ -30,9 +31,21 @@ class _Reporting:
 class ReportingAxes(_Reporting, Axes):
     """The axes of a new plot of one panel."""
 
+    def _ipython_display_(self) -> None:
+        """Show the result, if any, in place of the axes' own description. A notebook shows the figure by itself."""
+        if self.result is not None:
+            print(self.result)
+
 
 class ReportingFigure(_Reporting, Figure):
     """The figure of a new plot."""
+
+    first_size: tuple[float, float]  # in inches, before it grew to hold long names
+
+
+def in_notebook() -> bool:
+    """Whether figures are shown, and closed, when a cell ends."""
+    return "inline" in matplotlib.get_backend()
 
 
 def display_once(figure: Any) -> None:
@@ -41,7 +54,7 @@ def display_once(figure: Any) -> None:
 
     if getattr(figure, "result", None) is not None:
         print(figure.result)
-    if "inline" in matplotlib.get_backend():
+    if in_notebook():
         plt.close(figure)
     raise NotImplementedError  # IPython's signal to go on and display it in the usual way
 
@@ -53,7 +66,7 @@ class LabelPlacer(Artist):
 
     def __init__(self) -> None:
         super().__init__()
-        self.labels: list[Any] = []
+        self.labels: dict[Any, str] = {}  # each with the sides of its point that it may take
         self._settled: Any = None
         self.set_in_layout(False)
 
@@ -70,11 +83,11 @@ class LabelPlacer(Artist):
         if axes.get_legend() is not None:
             taken.append(axes.get_legend().get_window_extent(renderer))
         ink = _ink(axes)
-        for label, anchor in zip(self.labels, anchors, strict=True):
+        for (label, sides), anchor in zip(self.labels.items(), anchors, strict=True):
             font = label.get_fontproperties()
             width = renderer.get_text_width_height_descent(label.get_text(), font, False)[0]
             half = np.array([width, 1.1 * unit * font.get_size_in_points()]) / 2
-            shift, gap = _free_place(anchor, half, unit, axes.bbox, taken, ink)
+            shift, gap = _free_place(anchor, half, unit, axes.bbox, taken, ink, _SIDES[sides])
             taken.append(Bbox([anchor + shift - half, anchor + shift + half]))
             label.xyann = tuple(shift / unit)
             label.arrow_patch.set_visible(gap > _GAPS[0])
@@ -93,9 +106,11 @@ def _ink(axes: Any) -> Any:
     return np.concatenate(spots)
 
 
-def _free_place(anchor: Any, half: Any, unit: float, frame: Bbox, taken: list[Bbox], ink: Any) -> tuple[Any, float]:
+def _free_place(
+    anchor: Any, half: Any, unit: float, frame: Bbox, taken: list[Bbox], ink: Any, sides: Any
+) -> tuple[Any, float]:
     """Return the shift of a label's centre, and its gap: inside the frame, off other text, on little ink, and near."""
-    gaps, directions = np.repeat(_GAPS, len(_DIRECTIONS)), np.tile(_DIRECTIONS, (len(_GAPS), 1))
+    gaps, directions = np.repeat(_GAPS, len(sides)), np.tile(sides, (len(_GAPS), 1))
     centres = anchor + directions * (half + (gaps * unit / np.hypot(*directions.T))[:, None])
     centres = np.minimum(np.maximum(centres, frame.min + half + unit), frame.max - half - unit)[:, None]
     corners = np.array([box.get_points() for box in taken])

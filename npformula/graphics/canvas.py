@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import math
-import textwrap
+import re
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -18,6 +19,7 @@ Axes = Any  # matplotlib's classes, which are not imported until a plot is made
 Figure = Any
 PANEL_SIZE = (3.7, 3.0)  # inches
 MAX_PANELS = 150
+_latest: list[Figure] = []  # in a notebook, the last figure drawn on, which a later cell may add to
 
 
 def new_figure(size: tuple[float, float]) -> Figure:
@@ -28,14 +30,18 @@ def new_figure(size: tuple[float, float]) -> Figure:
 
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "More than .* figures have been opened")
-        return shown_once(plt.figure(figsize=size, layout="constrained", FigureClass=ReportingFigure))
+        figure: Any = plt.figure(figsize=size, layout="constrained", FigureClass=ReportingFigure)
+    figure.first_size = size
+    return shown_once(figure)
 
 
 def shown_once(figure: Figure) -> Figure:
     """Return the figure, which a notebook will then show once even if it is the value of the cell."""
-    from npformula.graphics.artists import display_once
+    from npformula.graphics.artists import display_once, in_notebook
 
-    figure._ipython_display_ = functools.partial(display_once, figure)
+    if in_notebook():
+        figure._ipython_display_ = functools.partial(display_once, figure)
+        _latest[:] = [figure]
     return figure
 
 
@@ -48,7 +54,17 @@ def current_axes(ax: Axes = None) -> Axes:
     """Return the caller's axes or, for None, those of the latest plot: where ``lines`` and ``abline`` draw."""
     import matplotlib.pyplot as plt
 
-    return plt.gca() if ax is None and plt.get_fignums() and plt.gcf().axes else get_axes(ax)
+    from npformula.graphics.artists import in_notebook
+
+    if ax is None and not plt.get_fignums() and in_notebook() and _latest:
+        ax = _latest[0].gca()
+    ax = plt.gca() if ax is None and plt.get_fignums() and plt.gcf().axes else get_axes(ax)
+    if in_notebook():
+        # If the notebook closed the figure at the end of an earlier cell, it must show it again.
+        with contextlib.suppress(ValueError):  # older matplotlib cannot take a figure back
+            plt.figure(shown_once(ax.figure.figure))
+            plt.draw_if_interactive()  # type: ignore[no-untyped-call]
+    return ax
 
 
 def get_panels(
@@ -155,10 +171,15 @@ def set_titles(ax: Axes, x: Any = None, y: Any = None, title: Any = None) -> Non
         ax.set_title(ax.get_title(), fontsize=NORMAL, color=INK, y=1.0)
 
 
-def set_strip(ax: Axes, lines: Sequence[str]) -> None:
+def set_strip(ax: Axes, lines: Sequence[str], scale: float = 1.0) -> None:
     """Say over a panel which values of other variables it shows."""
     if lines:
-        ax.set_title(_wrapped("\n".join(lines), 1.05 * ax.bbox.width / ax.figure.dpi), fontsize=SMALL, color=INK, y=1.0)
+        ax.set_title(
+            _wrapped("\n".join(lines), 1.05 * ax.bbox.width / ax.figure.dpi / scale),
+            fontsize=scale * SMALL,
+            color=INK,
+            y=1.0,
+        )
 
 
 def same_limits(panels: Sequence[Axes], axes: str = "xy") -> None:
@@ -193,18 +214,36 @@ def set_heading(figure: Figure, text: Any) -> None:
 
 def set_levels(ax: Axes, levels: Sequence[Any], axis: str = "x", *, width: int = 1) -> None:
     """Name the positions 0, 1, ..., or each run of `width` of them, after levels, slanted if they would touch."""
-    names = [str(level) for level in levels]
-    positions = np.arange(len(names))[:: math.ceil(len(names) / 24)]
-    crowded = axis == "x" and (max(map(len, names)) + 1) * len(positions) > 14 * ax.bbox.width / ax.figure.dpi
-    names = [name[:21] + "\N{HORIZONTAL ELLIPSIS}" if crowded and len(name) > 22 else name for name in names]
-    slant = {"rotation": 40 if len(positions) < 12 else 70, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
-    getattr(ax, f"set_{axis}ticks")((positions + 0.5) * width - 0.5, [plain(names[at]) for at in positions], **slant)
-    getattr(ax, f"set_{axis}lim")(-0.5, len(names) * width - 0.5)
+    inches = ax.bbox.size["xy".index(axis)] / ax.figure.dpi
+    positions = np.arange(len(levels))[:: math.ceil(len(levels) / max(24, 7 * inches))]
+    names, slant = [str(levels[at]) for at in positions], {}
+    if axis == "x" and (max(map(len, names)) + 1) * len(names) > 14 * inches:
+        # The ends of long names are what tells them apart.
+        names = [f"{name[:10]}\N{HORIZONTAL ELLIPSIS}{name[-11:]}" if len(name) > 22 else name for name in names]
+        angle = 40 if len(names) < 4 * inches else 70
+        slant = {"rotation": angle, "ha": "right", "rotation_mode": "anchor"}
+        make_room(ax, height=max(map(len, names)) / 15 * math.sin(math.radians(angle)) - 0.2)
+    getattr(ax, f"set_{axis}ticks")((positions + 0.5) * width - 0.5, [plain(name) for name in names], **slant)
+    getattr(ax, f"set_{axis}lim")(-0.5, len(levels) * width - 0.5)
+
+
+def make_room(ax: Axes, *, width: float = 0.0, height: float = 0.0) -> None:
+    """Enlarge a figure that this package made to so many inches more than its first size, for text beside its axes."""
+    figure = ax.figure.figure
+    if (first := getattr(figure, "first_size", None)) is not None:
+        figure.set_size_inches(np.maximum(figure.get_size_inches(), np.add(first, [width, height])))
 
 
 def _wrapped(text: Any, inches: float) -> str:
-    width = max(18, int(16 * inches))
-    return plain("\n".join(textwrap.fill(part, width, break_on_hyphens=False) for part in str(text).split("\n")))
+    """Break text into lines: at spaces or, in a long name, after an underscore, a dot or an operator."""
+    width, lines = max(18, int(15 * inches)), []
+    for paragraph in str(text).split("\n"):
+        lines.append("")
+        for word in re.findall(rf"\S{{1,{width}}}(?:\s+|$)|\S{{1,{width - 1}}}[_.*:(]|\S{{1,{width}}}", paragraph):
+            if len(lines[-1] + word.rstrip()) > width:
+                lines.append("")
+            lines[-1] += word
+    return plain("\n".join(line.rstrip() for line in lines))
 
 
 def _given(ax: Any, count: int) -> list[Axes]:

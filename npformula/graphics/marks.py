@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,8 +11,8 @@ from numpy.typing import ArrayLike
 from npformula.core.arrays import Floats, Integers
 from npformula.graphics import style
 from npformula.graphics.canvas import Axes
-from npformula.graphics.options import read_look
-from npformula.graphics.style import BLUE, GREY, INK, NORMAL, SMALL, labelled, plain
+from npformula.graphics.looks import each_look, read_colour, read_look
+from npformula.graphics.style import BLUE, GREY, INK, SMALL, labelled, plain
 from npformula.printing.numbers import format_general
 
 MANY = 5000  # beyond this many points, those that would coincide on the page are drawn once
@@ -30,17 +29,24 @@ _SHADES = ((1, 0.35), (3, 0.5), (12, 0.7), (60, 1.0))  # the least count in a ce
 
 
 def points(ax: Axes, x: ArrayLike, y: ArrayLike, *, series: int | None = None, label: Any = None, **look: Any) -> None:
-    """Draw points: dark, or in the colour and symbol of a `series`. A crowd is thinned, and shaded by its density."""
-    x, y = finite(x, y)
-    size = float(np.interp(np.log10(len(x) + 1), [1.5, 3.7], [4.5, 2.2]))
-    look = {
+    """Draw points: dark, or in the colour and symbol of a `series`. A crowd is thinned, and shaded by its density.
+
+    R's `col`, `pch`, `cex` and `bg` may have a value for each point.
+    """
+    x, y = (np.asarray(values, dtype=float).ravel() for values in (x, y))
+    default = {
         "color": INK if series is None else style.colour(series),
         "marker": style.marker(series or 0),
-        "markersize": size,
+        "markersize": float(np.interp(np.log10(len(x) + 1), [1.5, 3.7], [4.5, 2.2])),
         "markeredgewidth": 0,
-        "linestyle": "",
-        **read_look(look),
     }
+    for rows, own in each_look(look, len(x)):
+        _like_points(ax, x[rows], y[rows], label, default | own | {"linestyle": ""})
+        label = None
+
+
+def _like_points(ax: Axes, x: Floats, y: Floats, label: Any, look: dict[str, Any]) -> None:
+    x, y = finite(x, y)
     if len(x) <= MANY:
         ax.plot(x, y, **{"alpha": 0.7 if len(x) < 500 else 0.45, **look}, **labelled(label))
         return
@@ -56,6 +62,10 @@ def thinned(ax: Axes, x: Floats, y: Floats) -> tuple[Integers, Integers]:
     """Lay a grid as fine as the symbols over finite points; return a row from each occupied cell, and its count."""
     across, up = np.clip(_CELLS_AN_INCH * ax.bbox.size / ax.figure.dpi, 60, 400).astype(int)
     counts, rows = np.zeros((2, (across + 1) * (up + 1)), dtype=np.intp)
+    x, y = (
+        np.log(values.clip(1e-300)) if scale == "log" else values
+        for values, scale in ((x, ax.get_xscale()), (y, ax.get_yscale()))
+    )
     x_range, y_range = (x.min(), x.max()), (y.min(), y.max())
     for start in range(0, len(x), _BLOCK):
         block = slice(start, start + _BLOCK)
@@ -67,7 +77,8 @@ def thinned(ax: Axes, x: Floats, y: Floats) -> tuple[Integers, Integers]:
 
 def line(ax: Axes, x: ArrayLike, y: ArrayLike, *, series: int = 0, label: Any = None, **look: Any) -> Any:
     """Join points in the order given, leaving a gap at a missing value; return matplotlib's line."""
-    look = {"color": style.colour(series), "linewidth": 1.7, "zorder": 3, **read_look(look)}
+    dash = style.dash(series // len(style.PALETTE))  # tells lines apart once the colours repeat
+    look = {"color": style.colour(series), "linestyle": dash, "linewidth": 1.7, "zorder": 3, **read_look(look)}
     return ax.plot(np.asarray(x, dtype=float), np.asarray(y, dtype=float), **look, **labelled(label))[0]
 
 
@@ -120,7 +131,7 @@ def bars(ax: Axes, edges: ArrayLike, heights: ArrayLike, *, series: int = 0, lab
         ax.bar(edges[:-1], heights, np.diff(edges), align="edge", **look, **labelled(label))
 
 
-def spikes(ax: Axes, x: ArrayLike, y: ArrayLike, *, base: float = 0.0, **look: Any) -> None:
+def spikes(ax: Axes, x: ArrayLike, y: ArrayLike, *, base: float = 0.0, series: int = 0, **look: Any) -> None:
     """Draw a vertical stroke from `base` to each point, as R's ``type = "h"`` does."""
     x, y = finite(x, y)
     bottom, top = np.minimum(y, base), np.maximum(y, base)
@@ -130,25 +141,37 @@ def spikes(ax: Axes, x: ArrayLike, y: ArrayLike, *, base: float = 0.0, **look: A
         np.maximum.at(extremes[1], cells, y)
         x, (bottom, top) = np.linspace(x.min(), x.max(), 1001), extremes
     ends = np.column_stack([bottom, top, np.full(len(x), np.nan)]).ravel()
-    ax.plot(np.repeat(x, 3), ends, **{"color": INK, "linewidth": 0.8, **read_look(look)})
+    ax.plot(
+        np.repeat(x, 3), ends, **{"color": style.colour(series) if series else INK, "linewidth": 0.8, **read_look(look)}
+    )
 
 
 def boxes(
-    ax: Axes, groups: Sequence[Floats], *, positions: ArrayLike | None = None, width: float = 0.55, upright: bool = True
+    ax: Axes,
+    groups: Sequence[Floats],
+    *,
+    positions: ArrayLike | None = None,
+    width: Any = 0.55,
+    upright: bool = True,
+    fills: Any = None,
 ) -> None:
-    """Draw a box plot of each group, at 0, 1, ... unless `positions` are given."""
+    """Draw a box plot of each group, at 0, 1, ... unless `positions` are given. `width` and `fills` are recycled."""
     places = np.arange(len(groups)) if positions is None else np.asarray(positions)
     frames, medians, outliers = ([np.empty((2, 0))] for _ in range(3))
-    for place, group in zip(places, groups, strict=True):
+    order = slice(None, None, 1 if upright else -1)
+    looks = np.resize(width, len(groups)), np.resize(np.asarray(fills, object), len(groups))
+    for place, group, breadth, fill in zip(places, groups, *looks, strict=True):
         if len(values := np.sort(finite(group)[0])):
             low, median, high = hinges(values)
             first = np.searchsorted(values, low - 1.5 * (high - low))
             last = np.searchsorted(values, high + 1.5 * (high - low), side="right")
             heights = np.array([values[first], low, high, values[last - 1], np.nan])
-            frames.append(np.array([place + width * _BOX[0], heights[_BOX[1].astype(int)]]))
-            medians.append(np.array([place + width * np.array([-0.5, 0.5, 0]), [median, median, np.nan]]))
+            frames.append(np.array([place + breadth * _BOX[0], heights[_BOX[1].astype(int)]]))
+            medians.append(np.array([place + breadth * np.array([-0.5, 0.5, 0]), [median, median, np.nan]]))
             outliers.append(np.array(np.broadcast_arrays(place, np.append(values[:first], values[last:]))))
-    order = slice(None, None, 1 if upright else -1)
+            if fill is not None:
+                corners = place + breadth * np.array([-0.5, 0.5, 0.5, -0.5]), [low, low, high, high]
+                ax.fill(*corners[order], color=read_colour(fill), alpha=0.6, linewidth=0)
     line(ax, *np.hstack(frames)[order], color=INK, linewidth=0.9)
     line(ax, *np.hstack(medians)[order], solid_capstyle="butt")
     points(ax, *np.hstack(outliers)[order], markersize=3.5)
@@ -195,12 +218,6 @@ def shades(ax: Axes, x: ArrayLike, y: ArrayLike, z: ArrayLike, title: Any) -> No
     key.ax.tick_params(labelsize=SMALL)
 
 
-def captions(ax: Axes, x: ArrayLike, y: ArrayLike, texts: Sequence[Any]) -> None:
-    """Write a text just above each point, as over the bars of a histogram."""
-    for across, up, text in zip(np.asarray(x), np.asarray(y), texts, strict=True):
-        ax.annotate(plain(text), (across, up), (0, 2), textcoords="offset points", ha="center", fontsize=SMALL)
-
-
 def regions(ax: Axes, x: ArrayLike, y: ArrayLike, codes: ArrayLike, count: int) -> None:
     """Tint an even grid by series: `codes` (0 to `count` - 1, or NaN) has a row for each `y`, a column for each `x`."""
     from matplotlib.colors import ListedColormap
@@ -212,7 +229,7 @@ def regions(ax: Axes, x: ArrayLike, y: ArrayLike, codes: ArrayLike, count: int) 
 
 
 def bubbles(
-    ax: Axes, x: Floats, y: Floats, areas: Floats, largest: float, *, filled: bool = True, colour: str = BLUE
+    ax: Axes, x: Floats, y: Floats, areas: Floats, largest: float, *, filled: bool = True, colour: Any = BLUE
 ) -> None:
     """Draw circles in proportion to `areas`, the widest `largest` points across."""
     x, y, areas = finite(x, y, areas)
@@ -221,14 +238,14 @@ def bubbles(
         points(ax, x, y, color=colour)
         kept = np.flatnonzero(areas > max(9.0, np.quantile(areas[:: len(x) // MANY], 1 - 300 / len(x))))
         x, y, areas = x[kept], y[kept], areas[kept]
-    inside = colour + "40" if filled else "none"
+    inside = (colour, 0.25) if filled else "none"
     ax.scatter(x, y, np.maximum(areas, 1.0), facecolors=inside, edgecolors=colour, linewidths=0.7)
 
 
-def straight(ax: Axes, intercept: float, slope: float, **look: Any) -> None:
+def straight(ax: Axes, intercept: float, slope: float, *, series: int = 0, **look: Any) -> None:
     """Draw a fitted line right across the axes, if it is defined."""
     if np.isfinite([intercept, slope]).all():
-        look = {"color": BLUE, "linewidth": 1.7, "linestyle": "-", "zorder": 3, **read_look(look)}
+        look = {"color": style.colour(series), "linewidth": 1.7, "linestyle": "-", "zorder": 3, **read_look(look)}
         reference_line(ax, intercept=intercept, slope=slope, **look)
 
 
@@ -243,62 +260,23 @@ def reference_line(
     **look: Any,
 ) -> None:
     """Draw a line across the axes: at height `h`, at position `v`, or with a `slope`, which leaves the limits alone."""
+    from matplotlib.lines import AxLine
+
     look = {"color": GREY, "linewidth": 0.9, "linestyle": "--", "zorder": 1.5, **read_look(look), **labelled(label)}
     if h is not None:
         ax.axhline(h, **look)
     if v is not None:
         ax.axvline(v, **look)
-    if slope is not None:
-        from matplotlib.lines import AxLine
-
+    if slope is not None and "log" in (scales := (ax.get_xscale(), ax.get_yscale())):
+        # As in R, the line is straight on the page: it relates the common logarithms.
+        across = np.log10(ax.get_xlim()) if scales[0] == "log" else np.array(ax.get_xlim())
+        up = intercept + slope * across
+        first, last = zip(ax.get_xlim(), 10**up if scales[1] == "log" else up, strict=True)
+        ax.add_artist(AxLine(first, last, None, **look))
+    elif slope is not None:
         middle = float(np.mean(ax.dataLim.intervalx)) if np.isfinite(ax.dataLim.intervalx).all() else 0.0
         sloped = AxLine((middle, intercept + slope * middle), None, slope, **look)
         ax.add_artist(sloped)
-
-
-def label_points(ax: Axes, x: ArrayLike, y: ArrayLike, labels: Sequence[Any]) -> None:
-    """Name a few points. The names keep clear of each other and stay inside the axes, at any size of figure."""
-    from npformula.graphics.artists import LabelPlacer
-
-    placer = next((artist for artist in ax.artists if isinstance(artist, LabelPlacer)), None)
-    for across, up, label in zip(np.asarray(x, dtype=float), np.asarray(y, dtype=float), labels, strict=True):
-        if np.isfinite([across, up]).all():
-            placer = placer or ax.add_artist(LabelPlacer())
-            leader = {"arrowstyle": "-", "color": GREY, "linewidth": 0.5, "shrinkA": 0, "shrinkB": 2}
-            look = {"fontsize": SMALL - 0.5, "color": INK, "ha": "center", "va": "center", "zorder": 5}
-            text = ax.annotate(
-                plain(label), (across, up), (0, 8), textcoords="offset points", arrowprops=leader, **look
-            )
-            text.set_in_layout(False)
-            placer.labels.append(text)
-
-
-def name_height(ax: Axes, y: float, text: Any) -> None:
-    """Name a horizontal line, at its left end."""
-    place = {"xycoords": ax.get_yaxis_transform(), "textcoords": "offset points"}
-    ax.annotate(plain(text), (0, y), (3, 2), fontsize=SMALL - 1.5, color=GREY, **place).set_in_layout(False)
-
-
-def name_end(ax: Axes, x: float, y: float, text: Any) -> None:
-    """Name a guide line, just short of its right or upper end."""
-    look = {"fontsize": SMALL - 1, "color": GREY, "ha": "right", "va": "top" if y > 0 else "bottom"}
-    ax.annotate(
-        plain(text), (x, y), (-2, -3 if y > 0 else 3), textcoords="offset points", annotation_clip=False, **look
-    )
-
-
-def name_panel(ax: Axes, text: Any, *, centred: bool) -> None:
-    """Write a name inside a panel, at its centre or its top."""
-    inches = ax.bbox.width / ax.figure.dpi
-    look = {
-        "fontsize": float(np.clip(125 * inches / (len(str(text)) + 1), 6.5, NORMAL + 1)),
-        "color": INK,
-        "ha": "center",
-    }
-    text = textwrap.fill(str(text), int(19 * inches))
-    ax.text(
-        0.5, 0.5 if centred else 0.97, plain(text), transform=ax.transAxes, va="center" if centred else "top", **look
-    )
 
 
 def representatives(x: Floats) -> Integers:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from npformula.conditions import choose
 from npformula.core.arrays import Floats
 from npformula.graphics.canvas import Axes
 from npformula.printing.numbers import format_general, signif
@@ -37,6 +38,35 @@ def set_logarithmic(ax: Axes, axis: str) -> None:
         ticks.set_major_formatter(FuncFormatter(lambda value, _: format_general(value, 12)))
         ticks.set_minor_locator(NullLocator())
         getattr(ax, f"set_{axis}lim")(10**low, 10**high)
+
+
+def exponentiate(ax: Axes, axis: str) -> None:
+    """Turn what was drawn from common logarithms into the values themselves, for an axis that is to be logarithmic."""
+    column = "xy".index(axis)
+
+    def raised(places: Any) -> Floats:
+        places = np.array(places, dtype=float)
+        places[..., column] = 10 ** places[..., column]
+        return places
+
+    limits = 10 ** np.array(getattr(ax, f"get_{axis}lim")())
+    for panel in getattr(ax, f"get_shared_{axis}_axes")().get_siblings(ax):
+        if panel is ax or panel in ax.child_axes:
+            for line in panel.lines:
+                line.set_data(raised(line.get_xydata()).T)
+            for path in (path for band in panel.collections for path in band.get_paths()):
+                path.vertices = raised(path.vertices)
+            for polygon in panel.patches:
+                polygon.set_xy(raised(polygon.get_xy()))
+            for label in panel.texts:
+                label.xy = tuple(raised(label.xy))
+    getattr(ax, f"set_{axis}lim")(limits)
+    set_logarithmic(ax, axis)
+
+
+def read_log(given: Any) -> str:
+    """Read R's ``log=``: the names of the axes that are logarithmic."""
+    return choose("log", given, ["", "x", "y", "xy", "yx"])
 
 
 def label_dates(ax: Axes, axis: str, count: int = 6) -> None:

@@ -1,7 +1,8 @@
 """Diagnostic plots of fits, and plots of data."""
 
+from npformula.diagnostics.plots.additions import legend, matlines, text, title
 from npformula.diagnostics.plots.influence import influence_index_plot, influence_plot
-from npformula.diagnostics.plots.marginal import marginal_model_plots
+from npformula.diagnostics.plots.marginal import marginal_model_plots, mmps
 from npformula.diagnostics.plots.partial import av_plots, cr_plots
 from npformula.diagnostics.plots.quantiles import qq_plot, qqline, qqnorm
 from npformula.diagnostics.plots.residuals import residual_plots
@@ -13,7 +14,10 @@ __all__ = [
     "cr_plots",
     "influence_index_plot",
     "influence_plot",
+    "legend",
     "marginal_model_plots",
+    "matlines",
+    "mmps",
     "pairs",
     "qq_plot",
     "qqline",
@@ -22,4 +26,6 @@ __all__ = [
     "scatterplot",
     "scatterplot_matrix",
     "termplot",
+    "text",
+    "title",
 ]

@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 import scipy
 
-from npformula.conditions import ArgumentError, choose, positive_number
+from npformula.conditions import ArgumentError, choose, flag, positive_number
 from npformula.core.arrays import Floats
 from npformula.diagnostics.plots.subject import Subject
 from npformula.graphics import canvas, marks
 from npformula.graphics.canvas import Axes
+from npformula.graphics.looks import Pens, read_colour
 from npformula.graphics.options import Drawn, plot_function
+from npformula.graphics.style import BLUE
 from npformula.inference.checks import require_residual_df
 from npformula.inference.distributions import f_tail
 from npformula.printing.numbers import format_general
@@ -27,13 +29,15 @@ _MEASURES = {
 
 
 @plot_function
-def influence_plot(model: Any, *, scale: float = 10, id: Any = True, fill: bool = True, ax: Any = None) -> Drawn:
+def influence_plot(
+    model: Any, *, scale: float = 10, id: Any = True, fill: bool = True, fill_col: Any = BLUE, ax: Any = None
+) -> Drawn:
     """Plot studentized residuals against leverages, with Cook's distances as areas, as car's ``influencePlot`` does.
 
     Parameters
     ----------
     model : a fit from `lm` or `glm`.
-    scale, fill : the size of the largest circle, and whether the circles are filled.
+    scale, fill, fill_col : the size of the largest circle, whether the circles are filled, and their colour.
     id : False, or a dict of `n`, `method` and `labels`; by default the two most extreme rows by each measure are named.
 
     Returns
@@ -58,7 +62,7 @@ def influence_plot(model: Any, *, scale: float = 10, id: Any = True, fill: bool 
     identifier = subject.identifier(id, [np.abs(values) for values in measures.values()])
     y, x, distances = map(subject.shown, measures.values())
     top, ax = marks.finite(distances)[0].max(initial=0.0), canvas.get_axes(ax)
-    marks.bubbles(ax, x, y, distances, 4.0 * scale, filled=fill)
+    marks.bubbles(ax, x, y, distances, 4.0 * scale, filled=flag("fill", fill), colour=read_colour(fill_col))
     ax.margins(0.05 + 0.009 * scale)
     for height in (-2, 0, 2):
         marks.reference_line(ax, h=height)
@@ -74,7 +78,7 @@ def influence_plot(model: Any, *, scale: float = 10, id: Any = True, fill: bool 
 
 @plot_function
 def influence_index_plot(
-    model: Any, vars: Any = ("Cook", "Studentized", "Bonf", "hat"), *, id: Any = True, ax: Any = None
+    model: Any, vars: Any = ("Cook", "Studentized", "Bonf", "hat"), *, id: Any = True, pens: Pens, ax: Any = None
 ) -> list[Axes]:
     """Plot measures of influence against the rows' numbers, as car's ``influenceIndexPlot`` does.
 
@@ -82,7 +86,7 @@ def influence_index_plot(
     ----------
     model : a fit from `lm` or `glm`.
     vars : some of ``"Cook"``, ``"Studentized"``, ``"Bonf"`` (the outlier test's p-values) and ``"hat"``.
-    id, ax : as in `av_plots`.
+    id, col, pch, cex, col_lines, lty, lwd, ax : as in `av_plots`.
 
     Examples
     --------
@@ -98,9 +102,9 @@ def influence_index_plot(
     numbers = subject.shown(np.arange(1.0, subject.frame.rows.count + 1))
     for panel, name in zip(panels, chosen, strict=True):
         values = subject.shown(_measure(subject, name))
-        marks.spikes(panel, numbers, values, base=float(name == "bonf"))
+        marks.spikes(panel, numbers, values, base=float(name == "bonf"), **pens.line())
         if len(values) <= marks.MANY:
-            marks.points(panel, numbers, values)
+            marks.points(panel, numbers, values, **subject.pens(pens).points())
         if name != "bonf" or not (values == 1).all():
             identifier.draw(panel, numbers, values, subject.rows)
         else:

@@ -9,15 +9,18 @@ from typing import Any
 import numpy as np
 import scipy
 
-from npformula.conditions import FitError, whole_number
+from npformula.conditions import FitError, flag, whole_number
 from npformula.core.arrays import Floats
 from npformula.core.least_squares import linear_predictor
+from npformula.diagnostics.plots.groups import draw_points, each_group
 from npformula.diagnostics.plots.smooths import Smoother, sample_rows
-from npformula.diagnostics.plots.subject import Subject, each_group, headed
+from npformula.diagnostics.plots.subject import Subject, headed
 from npformula.formulas.design import Design
 from npformula.graphics import canvas, legends, marks
 from npformula.graphics.canvas import Axes
-from npformula.graphics.options import plot_function, read_settings, symbol_look
+from npformula.graphics.looks import Pens
+from npformula.graphics.options import plot_function
+from npformula.graphics.settings import read_settings
 from npformula.inference.checks import refuse_options
 from npformula.rbase.values import Categories
 
@@ -33,9 +36,7 @@ def marginal_model_plots(
     smooth: Any = True,
     id: Any = False,
     key: bool = True,
-    col: Any = None,
-    pch: Any = None,
-    cex: Any = None,
+    pens: Pens,
     layout: Any = None,
     ax: Any = None,
 ) -> list[Axes]:
@@ -48,7 +49,7 @@ def marginal_model_plots(
     sd : for `lm`, whether to shade one standard deviation about each smooth.
     smooth : False, or a dict: the `span` for `lm`, and for `glm` the number `k` of the spline's knots (3).
     key : whether to draw the legend.
-    id, col, pch, cex, layout, ax : as in `av_plots`.
+    id, col, pch, cex, col_lines, lty, lwd, layout, ax : as in `av_plots`.
 
     Examples
     --------
@@ -64,17 +65,23 @@ def marginal_model_plots(
     y, means = subject.shown(subject.fit.design.y), subject.shown(subject.fit.fitted_mean)
     panels, identifier = subject.panels(len(axes), ax, layout), subject.identifier(id, "y")
     for panel, (name, x) in zip(panels, axes, strict=True):
-        for series, group, rows in each_group(grouping):
-            marks.points(panel, x[rows], y[rows], series=series, label=group, **symbol_look(col, pch, cex))
+        draw_points(panel, x, y, subject.pens(pens, grouping), grouping)
         for series, _, rows in each_group(grouping):
-            draw_smooth(panel, x, y, rows, False, series=series or 0, label=None if series else "Data")
-            look = {"series": 1 if series is None else series, "label": None if series else "Model", "linestyle": "--"}
+            look = pens.line(series, as_points=series is not None, label=None if series else "Data")
+            draw_smooth(panel, x, y, rows, False, **look)
+            look = (pens.line(1) if series is None else look) | {
+                "label": None if series else "Model",
+                "linestyle": "--",
+            }
             draw_smooth(panel, x, means, rows, True, **look)
         identifier.draw(panel, x, y, subject.rows)
         canvas.set_titles(panel, name, subject.frame.response_label)
-    if key:
+    if flag("key", key):
         legends.shared_legend(panels, grouping and grouping.name)
     return headed(panels, ax, "Marginal Model Plots")
+
+
+mmps = marginal_model_plots  # car has both names
 
 
 def _loess_smoother(subject: Subject, smooth: Any, *, sd: bool) -> Callable[..., None]:

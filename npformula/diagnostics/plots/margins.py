@@ -10,12 +10,13 @@ import scipy
 
 from npformula.conditions import choose, positive_number
 from npformula.core.arrays import Floats
+from npformula.diagnostics.plots.groups import Groups, each_group
 from npformula.diagnostics.plots.quantiles import Ordered
 from npformula.diagnostics.plots.smooths import sample_rows
-from npformula.diagnostics.plots.subject import Groups, each_group
-from npformula.graphics import marks, scales
+from npformula.graphics import marks, scales, texts
 from npformula.graphics.canvas import Axes
-from npformula.graphics.options import read_settings
+from npformula.graphics.looks import Pens
+from npformula.graphics.settings import read_settings
 
 _METHODS = ["adaptiveDensity", "density", "histogram", "boxplot", "qqplot", "none"]
 _HEIGHT = 0.75  # of the panel; the name goes above
@@ -33,11 +34,11 @@ class Diagonal:
         settings = read_settings("diagonal", given, {"method": "none" if given is False else _METHODS[0], "adjust": 1})
         return cls(choose("method", settings["method"], _METHODS), positive_number("adjust", settings["adjust"]))
 
-    def draw(self, ax: Axes, values: Floats, groups: Groups | None, name: Any) -> None:
+    def draw(self, ax: Axes, values: Floats, groups: Groups | None, name: Any, pens: Pens) -> None:
         """Draw within limits that are already set to the variable's range in both directions."""
         (low, high), members = ax.get_ylim(), list(each_group(groups))
         ax.set_autoscale_on(False)
-        marks.name_panel(ax, name, centred=self.method == "none")
+        texts.name_panel(ax, name, centred=self.method == "none")
         if self.method == "histogram":
             counts, edges = np.histogram(values, _edges(values))
             marks.bars(ax, edges, _HEIGHT * (high - low) * counts / counts.max(), bottom=low)
@@ -57,7 +58,12 @@ class Diagonal:
             curves = np.array([_density(values[rows], grid, self.adjust, adaptive=adaptive) for *_, rows in members])
             top = marks.finite(curves)[0].max(initial=0.0)
             for series, curve in enumerate(curves):
-                marks.line(ax, grid, low + _HEIGHT * (high - low) * curve / top, series=series, linewidth=1.3)
+                marks.line(
+                    ax,
+                    grid,
+                    low + _HEIGHT * (high - low) * curve / top,
+                    **pens.line(series, as_points=groups is not None, linewidth=1.3),
+                )
             marks.rug(ax, values)
 
 

@@ -6,14 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from npformula.conditions import choose, listing, warn, whole_number
+from npformula.conditions import choose, flag, listing, warn, whole_number
 from npformula.core.arrays import Floats, row_blocks
 from npformula.core.least_squares import column_basis
+from npformula.diagnostics.plots.groups import draw_boxes, draw_points
 from npformula.diagnostics.plots.smooths import Smoother, draw_ellipses, draw_polynomial, straight_line
-from npformula.diagnostics.plots.subject import Subject, draw_boxes, headed, with_columns
+from npformula.diagnostics.plots.subject import Subject, headed, with_columns
 from npformula.graphics import canvas, marks
 from npformula.graphics.canvas import Axes
-from npformula.graphics.options import plot_function, symbol_look
+from npformula.graphics.looks import Pens
+from npformula.graphics.options import plot_function
 from npformula.rbase.values import Categories
 
 
@@ -28,9 +30,7 @@ def av_plots(
     ellipse: Any = False,
     marginal_scale: bool = False,
     pt_wts: bool = False,
-    col: Any = None,
-    pch: Any = None,
-    cex: Any = None,
+    pens: Pens,
     layout: Any = None,
     ax: Any = None,
 ) -> list[Axes]:
@@ -42,11 +42,12 @@ def av_plots(
     terms : a formula such as ``"~ . - age"``, or the names of terms or of coefficients.
     intercept : whether the intercept gets a plot too.
     type : for `glm`, whether the regressor is adjusted with the working weights (``"Wang"``) or not (``"Weisberg"``).
-    id : False, or a dict of `n`, `method` and `labels`, for the points to name.
+    id : False, or a dict of `n`, `method`, `labels`, `col`, `cex` and `location`, for the points to name.
     ellipse : True, or a dict of `levels` and `robust`.
     marginal_scale : whether the axes span what the variables did before they were adjusted.
     pt_wts : whether the points' areas show the weights.
-    col, pch, cex : the points' colour, symbol and size.
+    col, pch, cex, bg : the points' colour, symbol, size and fill; one for all, or one for each row.
+    col_lines, lty, lwd : the look of the lines.
     layout, ax : [rows, columns]; the axes to draw on.
 
     Examples
@@ -55,7 +56,7 @@ def av_plots(
     """
     subject = Subject(model, "av_plots")
     design, kept = subject.fit.design, subject.fit.basis.kept
-    columns = _chosen_columns(subject, terms, intercept=intercept)
+    columns = _chosen_columns(subject, terms, intercept=flag("intercept", intercept))
     if aliased := [design.names[column] for column in columns if column not in kept]:
         warn(f"the aliased {listing(aliased)} cannot be plotted")
     columns = [column for column in columns if column in kept]
@@ -70,13 +71,13 @@ def av_plots(
         adjusted[:, rows] = roots @ basis.whiten(design.matrix[rows]).T
     for panel, column, own in zip(panels, columns, adjusted, strict=True):
         x, y = subject.shown(own), subject.shown(_adjusted_response(subject, column, own))
-        if pt_wts and subject.fit.working_weights is not None:
+        if flag("pt_wts", pt_wts) and subject.fit.working_weights is not None:
             marks.bubbles(panel, x, y, subject.shown(subject.fit.working_weights), 9.0)
         else:
-            marks.points(panel, x, y, **symbol_look(col, pch, cex))
-        marks.straight(panel, *straight_line(x, y, None if weights is None else subject.shown(weights)))
-        draw_ellipses(panel, x, y, ellipse, fill=False)
-        if marginal_scale:
+            draw_points(panel, x, y, subject.pens(pens))
+        marks.straight(panel, *straight_line(x, y, None if weights is None else subject.shown(weights)), **pens.line())
+        draw_ellipses(panel, x, y, ellipse, fill=False, **pens.line())
+        if flag("marginal_scale", marginal_scale):
             spans = [
                 np.array([values.min(), values.max()]) - values.mean() for values in (design.x[:, column], design.y)
             ]
@@ -95,9 +96,7 @@ def cr_plots(
     line: bool = True,
     smooth: Any = True,
     id: Any = False,
-    col: Any = None,
-    pch: Any = None,
-    cex: Any = None,
+    pens: Pens,
     layout: Any = None,
     ax: Any = None,
 ) -> list[Axes]:
@@ -109,8 +108,8 @@ def cr_plots(
     terms : a formula such as ``"~ . - age"``, or the names of terms.
     order : the degree of the polynomial in the regressor that is fitted to give its component.
     line : whether to draw the least-squares line.
-    smooth : False, or a dict of the loess smooth's `span`, `degree`, `family` and `iterations`.
-    id, col, pch, cex, layout, ax : as in `av_plots`.
+    smooth : False, or a dict of the loess smooth's `span`, `degree`, `family`, `iterations`, `col`, `lty` and `lwd`.
+    id, col, pch, cex, col_lines, lty, lwd, layout, ax : as in `av_plots`.
 
     Examples
     --------
@@ -130,10 +129,10 @@ def cr_plots(
         else:
             y = _polynomial_residuals(subject, term, x, order) if order > 1 and x.ndim == 1 else y
             x, y = subject.shown(x if x.ndim == 1 else subject.component(term)), subject.shown(y)
-            marks.points(panel, x, y, **symbol_look(col, pch, cex))
-            if line:
-                draw_polynomial(panel, x, y, 1, linestyle="--")
-            smoother.draw(panel, x, y, series=1)
+            draw_points(panel, x, y, subject.pens(pens))
+            if flag("line", line):
+                draw_polynomial(panel, x, y, 1, **pens.line(linestyle="--"))
+            smoother.draw(panel, x, y, **pens.line(1))
             identifier.draw(panel, x, y, subject.rows)
         canvas.set_titles(panel, subject.terms.labels[term], f"Component+Residual({subject.frame.response_label})")
     return headed(panels, ax, "Component + Residual Plots")

@@ -11,14 +11,18 @@ import scipy
 
 from npformula.conditions import ArgumentError, DataError, choose, positive_number, whole_number
 from npformula.core.arrays import Floats, Integers, row_blocks
-from npformula.diagnostics.plots.labels import Identifier
+from npformula.diagnostics.plots.groups import Groups, each_group
+from npformula.diagnostics.plots.labels import Identifier, pens_by_row
 from npformula.diagnostics.plots.smooths import SAMPLE, resistant_line
-from npformula.diagnostics.plots.subject import Groups, Subject, each_group
+from npformula.diagnostics.plots.subject import Subject
 from npformula.diagnostics.plots.variables import Variables
 from npformula.fits.fit import Fit
 from npformula.graphics import canvas, marks
 from npformula.graphics.canvas import Axes
-from npformula.graphics.options import Drawn, plot_function, read_settings, symbol_look
+from npformula.graphics.looks import Pens
+from npformula.graphics.options import Drawn, plot_function
+from npformula.graphics.settings import read_settings
+from npformula.graphics.style import BLUE
 from npformula.inference.checks import linear_fit, require_residual_df
 from npformula.inference.distributions import t_quantile
 from npformula.rbase import distributions
@@ -44,6 +48,14 @@ class Ordered:
         self.probabilities = self._probabilities(self.ranks)
         self.x, self.y = self.x_at(self.ranks), self.all[self.ranks]
 
+    def draw(self, ax: Axes, pens: Pens, series: int | None = None) -> None:
+        """Draw the points, each in the look that `pens` has for its place among the values as they were given."""
+        places: Any = slice(None)
+        if pens.vary and series is None:
+            known = np.flatnonzero(np.isfinite(self._values))
+            places = known[np.argsort(self._values[known], kind="stable")[self.ranks]]
+        marks.points(ax, self.x, self.y, **pens.points(series, places))
+
     def x_of(self, positions: Integers) -> Floats:
         """Return the quantiles of some of the values as they were given; ties are ranked in that order."""
         chosen = self._values[positions]
@@ -59,11 +71,11 @@ class Ordered:
         return (ranks + 1 - shift) / (len(self.all) + 1 - 2 * shift)
 
 
-def quartile_line(ordered: Floats, quantile: Quantile) -> tuple[float, float]:
-    """Return the intercept and slope of the line through the quartiles of sorted values."""
-    places = (len(ordered) - 1) * np.array([0.25, 0.75])
+def quartile_line(ordered: Floats, quantile: Quantile, shares: Any = (0.25, 0.75)) -> tuple[float, float]:
+    """Return the intercept and slope of the line through the quartiles, or two other quantiles, of sorted values."""
+    places = (len(ordered) - 1) * np.array(shares)
     below, above = ordered[np.floor(places).astype(int)], ordered[np.ceil(places).astype(int)]
-    x, y = np.asarray(quantile(np.array([0.25, 0.75]))), below + (above - below) * (places % 1)
+    x, y = np.asarray(quantile(np.array(shares))), below + (above - below) * (places % 1)
     slope = (y[1] - y[0]) / (x[1] - x[0])
     return float(y[0] - slope * x[0]), float(slope)
 
@@ -82,9 +94,7 @@ def qq_plot(
     subset: Any = None,
     layout: Any = None,
     id: Any = True,
-    col: Any = None,
-    pch: Any = None,
-    cex: Any = None,
+    pens: Pens,
     ax: Any = None,
     **parameters: Any,
 ) -> Drawn:
@@ -99,7 +109,7 @@ def qq_plot(
     envelope : False, a level, or a dict of `level` and `style` (``"filled"``, ``"lines"`` or ``"none"``).
     simulate, reps : for a fit of up to 20,000 rows, the envelope comes from `reps` samples drawn on R's random stream.
     id : False, or a dict of `n`, `method` and `labels`, for the points to name.
-    col, pch, cex, layout, ax : as in `av_plots`.
+    col, pch, cex, col_lines, lty, lwd, layout, ax : as in `av_plots`.
 
     Returns
     -------
@@ -111,6 +121,7 @@ def qq_plot(
     minister reporter
            5        8
     """
+    distribution = parameters.pop("dist", distribution)  # as R's own examples shorten it
     band = read_settings("envelope", {"level": envelope} if isinstance(envelope, float) else envelope, _ENVELOPE)
     style = "none" if envelope is False else choose("style", band["style"], ["filled", "lines", "none"])
     level, grouping, simulated = positive_number("level", band["level"], below=1), None, None
@@ -136,23 +147,23 @@ def qq_plot(
     kind = choose("line", line or "quartiles", ["quartiles", "robust", "none"])
     identifier, members = Identifier(id, "y", rows), list(each_group(grouping))
     panels = canvas.get_panels(len(members), ax, columns=canvas.read_layout(layout), share_y=True)[1]
-    for panel, (_, group, chosen) in zip(panels, members, strict=True):
+    for panel, (series, group, chosen) in zip(panels, members, strict=True):
         ordered = Ordered(values[chosen], quantile)
-        marks.points(panel, ordered.x, ordered.y, **symbol_look(col, pch, cex))
-        _draw_comparison(panel, ordered, quantile, density, kind, style, level, simulated)
+        ordered.draw(panel, pens if grouping else pens_by_row(pens, rows, positions), series)
+        _draw_comparison(panel, ordered, quantile, density, kind, style, level, simulated, pens.line())
         own = positions if grouping is None else chosen
         # Choosing by "x" needs every quantile; for a crowd, the values themselves stand in.
         across = np.interp(values[chosen], ordered.y, ordered.x) if len(ordered.all) <= SAMPLE else values[chosen]
         picked = identifier.pick(across, values[chosen], own)
         named = picked if own is None else own[picked]
-        marks.label_points(panel, ordered.x_of(picked), values[chosen][picked], identifier.names(named))
+        identifier.label(panel, ordered.x_of(picked), values[chosen][picked], named)
         canvas.set_titles(panel, f"{distribution or 'norm'} quantiles", name, grouping and f"{grouping.name} = {group}")
     notable = Vector(named, index=identifier.names(named)) if grouping is None and len(named) else None
     return Drawn(panels, notable)
 
 
 @plot_function
-def qqnorm(y: Any, *, ax: Any = None, **look: Any) -> Axes:
+def qqnorm(y: Any, *, pens: Pens, ax: Any = None) -> Axes:
     """Plot a vector's values against normal quantiles, as R's ``qqnorm`` does; it takes `col`, `pch` and `cex`.
 
     Examples
@@ -161,20 +172,28 @@ def qqnorm(y: Any, *, ax: Any = None, **look: Any) -> Axes:
     """
     variables = Variables.read(y)
     ordered, ax = Ordered(variables.numbers(variables.names[0]), scipy.special.ndtri), canvas.get_axes(ax)
-    marks.points(ax, ordered.x, ordered.y, **look)
+    ordered.draw(ax, pens_by_row(pens, variables.rows))
     canvas.set_titles(ax, "Theoretical Quantiles", "Sample Quantiles", "Normal Q-Q Plot")
     return ax
 
 
-def qqline(y: Any, *, ax: Any = None, **look: Any) -> Axes:
-    """Add the line through the quartiles to the latest `qqnorm`, as R's ``qqline`` does; it takes `col`, `lwd`, `lty`.
+def qqline(
+    y: Any, *, distribution: Quantile | None = None, probs: Any = (0.25, 0.75), ax: Any = None, **look: Any
+) -> Axes:
+    """Add the line through the quartiles to the latest `qqnorm`, as R's ``qqline`` does.
+
+    It takes `col`, `lwd` and `lty`; a quantile function as `distribution`; and two other probabilities as `probs`.
 
     Examples
     --------
     >>> ax = qqline(data("cars")["dist"], ax=qqnorm(data("cars")["dist"]))
     """
     variables, ax = Variables.read(y), canvas.current_axes(ax)
-    marks.straight(ax, *quartile_line(np.sort(variables.numbers(variables.names[0])), scipy.special.ndtri), **look)
+    shares = [positive_number("probs", share, below=1) for share in np.ravel(probs).tolist()]
+    if len(shares) != 2 or shares[0] == shares[1] or not (distribution is None or callable(distribution)):
+        raise ArgumentError("qqline needs two different 'probs', and a function as 'distribution'")
+    ordered = np.sort(variables.numbers(variables.names[0]))
+    marks.straight(ax, *quartile_line(ordered, distribution or scipy.special.ndtri, shares), **look)
     return ax
 
 
@@ -195,7 +214,15 @@ def _distribution(name: str, parameters: dict[str, Any]) -> tuple[Quantile, Quan
 
 
 def _draw_comparison(
-    ax: Axes, ordered: Ordered, quantile: Quantile, density: Quantile, kind: str, style: str, level: float, limits: Any
+    ax: Axes,
+    ordered: Ordered,
+    quantile: Quantile,
+    density: Quantile,
+    kind: str,
+    style: str,
+    level: float,
+    limits: Any,
+    look: dict[str, Any],
 ) -> None:
     if len(ordered.y) < 2:
         raise DataError("qq_plot needs two or more finite values in each panel, which a perfect fit does not have")
@@ -205,7 +232,7 @@ def _draw_comparison(
     else:
         intercept, slope = quartile_line(ordered.all, quantile)
     if kind != "none":
-        marks.straight(ax, intercept, slope)
+        marks.straight(ax, intercept, slope, **look)
     if limits is None:
         share = ordered.probabilities
         errors = slope / np.asarray(density(ordered.x)) * np.sqrt(share * (1 - share) / len(ordered.all))
@@ -213,9 +240,9 @@ def _draw_comparison(
     else:
         limits = limits[:, ordered.ranks]
     if style == "filled":
-        marks.band(ax, ordered.x, *limits)
+        marks.band(ax, ordered.x, *limits, color=look.get("color", BLUE))
     for limit in limits if style == "lines" else ():
-        marks.line(ax, ordered.x, limit, linestyle="--", linewidth=1.0)
+        marks.line(ax, ordered.x, limit, color=look.get("color", BLUE), linestyle="--", linewidth=1.0)
 
 
 def _simulated_limits(subject: Subject, reps: int, level: float) -> Floats:

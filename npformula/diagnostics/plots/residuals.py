@@ -9,10 +9,12 @@ import numpy as np
 from npformula.conditions import choose
 from npformula.core.arrays import Floats
 from npformula.core.least_squares import least_squares, linear_predictor
+from npformula.diagnostics.plots.groups import draw_boxes, draw_points, each_group
 from npformula.diagnostics.plots.smooths import Smoother, draw_polynomial
-from npformula.diagnostics.plots.subject import Subject, draw_boxes, each_group, with_columns
+from npformula.diagnostics.plots.subject import Subject, with_columns
 from npformula.graphics import canvas, legends, marks
-from npformula.graphics.options import Drawn, plot_function, symbol_look
+from npformula.graphics.looks import Pens
+from npformula.graphics.options import Drawn, plot_function
 from npformula.inference.distributions import chisq_tail, f_tail
 from npformula.printing.coefficients import format_coefficient_table
 from npformula.printing.settings import model_digits
@@ -50,9 +52,7 @@ def residual_plots(
     AsIs: bool = True,
     tests: bool = True,
     plot: bool = True,
-    col: Any = None,
-    pch: Any = None,
-    cex: Any = None,
+    pens: Pens,
     layout: Any = None,
     ax: Any = None,
 ) -> Drawn:
@@ -67,7 +67,7 @@ def residual_plots(
     linear, quadratic, smooth : the lines to add: by default a parabola for `lm`, and a loess smooth for `glm`.
     tests : whether to test the square of each regressor and, for `lm`, of the fitted values, which is Tukey's test.
     plot : if False, return the table of tests and draw nothing.
-    id, col, pch, cex, layout, ax : as in `av_plots`.
+    id, col, pch, cex, col_lines, lty, lwd, layout, ax : as in `av_plots`.
 
     Returns
     -------
@@ -96,13 +96,14 @@ def residual_plots(
         if isinstance(x, Categories):
             draw_boxes(panel, x, y)
         else:
-            for series, group, rows in each_group(grouping):
-                marks.points(panel, x[rows], y[rows], series=series, label=group, **symbol_look(col, pch, cex))
+            draw_points(panel, x, y, subject.pens(pens, grouping), grouping)
+            for series, _, rows in each_group(grouping):
+                look = pens.line(series, as_points=series is not None)
                 if linear and grouping is not None:
-                    draw_polynomial(panel, x[rows], y[rows], 1, series=series, linestyle="--")
+                    draw_polynomial(panel, x[rows], y[rows], 1, **{"linestyle": "--", **look})
                 if quadratic:
-                    draw_polynomial(panel, x[rows], y[rows], 2, series=series or 0)
-                smoother.draw(panel, x[rows], y[rows], series=int(quadratic) if series is None else series)
+                    draw_polynomial(panel, x[rows], y[rows], 2, **look)
+                smoother.draw(panel, x[rows], y[rows], **pens.line(1) if quadratic and series is None else look)
             identifier.draw(panel, x, y, subject.rows)
         if linear and grouping is None:
             marks.reference_line(panel, h=0)

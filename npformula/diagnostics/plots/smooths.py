@@ -13,11 +13,14 @@ from npformula.core.arrays import Floats, Integers
 from npformula.core.least_squares import least_squares
 from npformula.core.loess.curve import smooth_curve
 from npformula.core.loess.lowess import smooth_scatter
-from npformula.graphics import marks, style
+from npformula.graphics import marks
 from npformula.graphics.canvas import Axes
-from npformula.graphics.options import read_settings
+from npformula.graphics.looks import read_look
+from npformula.graphics.settings import is_on, read_settings
 
 SAMPLE = 20_000  # a smooth through more points than this is drawn from a fixed sample of them
+_CURVE_PENS = [name + part for name in ("col", "lty", "lwd") for part in ("", "_smooth")]
+_SPREAD_PENS = [name + part for name in ("col", "lty", "lwd") for part in ("_var", "_spread")]
 _DISCRETE = ("binomial", "poisson", "quasibinomial", "quasipoisson")
 
 
@@ -36,13 +39,13 @@ def _usable(x: Floats, *others: Floats) -> list[Floats]:
     return marks.finite(*(values[rows] for values in (x, *others)))
 
 
-def draw_lowess(ax: Axes, x: Floats, y: Floats, span: float = 2 / 3, iterations: int = 3, series: int = 0) -> None:
+def draw_lowess(ax: Axes, x: Floats, y: Floats, span: float = 2 / 3, iterations: int = 3, **look: Any) -> None:
     """Add the curve of R's ``panel.smooth``."""
     x, y = _usable(x, y)
     if len(x):
         x, y = smooth_scatter(x, y, span, iterations)
         kept = marks.representatives(x)
-        marks.line(ax, x[kept], y[kept], series=series)
+        marks.line(ax, x[kept], y[kept], **look)
 
 
 @dataclass(frozen=True)
@@ -54,12 +57,27 @@ class Smoother:
     iterations: int
     spread: str  # "filled", "lines" or "none"
     shown: bool
+    look: dict[str, Any]  # of the curve
+    spread_look: dict[str, Any]
+    alpha: float  # of the spread, if it is filled
 
     @classmethod
     def read(cls, given: Any, *, spread: bool = False, family: str = "symmetric") -> Smoother:
         """Read car's ``smooth=``: True, False, or a dict."""
         defaults = {"span": 2 / 3, "degree": 1, "family": family, "iterations": 4, "var": spread, "style": "filled"}
-        settings = read_settings("smooth", given, defaults | {"spread": None})
+        settings = read_settings(
+            "smooth",
+            given,
+            defaults
+            | {"smoother": "loessLine", "alpha": 0.15}
+            | dict.fromkeys(["spread", *_CURVE_PENS, *_SPREAD_PENS]),
+        )
+        choose("smoother", settings["smoother"], ["loessLine"])
+        looks = (
+            {name[:3]: settings[name] for name in names if settings[name] is not None}
+            for names in (_CURVE_PENS, _SPREAD_PENS)
+        )
+        curve_look, spread_look = map(read_look, looks)
         robust = choose("family", settings["family"], ["symmetric", "gaussian"]) == "symmetric"
         spread = settings["var"] if settings["spread"] is None else settings["spread"]
         return cls(
@@ -67,7 +85,10 @@ class Smoother:
             choose("degree", settings["degree"], [0, 1, 2]),
             whole_number("iterations", settings["iterations"], 1, 100) if robust else 1,
             choose("style", settings["style"], ["filled", "lines", "none"]) if spread else "none",
-            given is not False and given is not None,
+            is_on(given),
+            curve_look,
+            spread_look,
+            positive_number("alpha", settings["alpha"], below=1),
         )
 
     @classmethod
@@ -88,15 +109,16 @@ class Smoother:
     ) -> None:
         if not self.shown or (curve := self.curve(x, y)) is None:
             return
-        colour = marks.line(ax, *curve, series=series, **look).get_color()
+        colour = marks.line(ax, *curve, series=series, **look | self.look).get_color()
+        spread_look = {"color": colour, "linestyle": "-.", "linewidth": 1.0} | self.spread_look
         if self.spread != "none":
             x, y = _usable(x, y)
             lower, upper = self._spread(x, y, curve[0], curve[1], extra_variance)
             if self.spread == "filled":
-                marks.band(ax, curve[0], lower, upper, color=colour, alpha=0.15)
+                marks.band(ax, curve[0], lower, upper, color=spread_look["color"], alpha=self.alpha)
             else:
                 for limit in (lower, upper):
-                    marks.line(ax, curve[0], limit, color=colour, linestyle="-.", linewidth=1.0)
+                    marks.line(ax, curve[0], limit, **spread_look)
 
     def _spread(self, x: Floats, y: Floats, grid: Floats, centre: Floats, extra: float) -> list[Floats]:
         """Return the smooth less and plus the roots of local means of the squared negative and positive residuals."""
@@ -152,10 +174,10 @@ def resistant_line(x: Floats, y: Floats) -> tuple[float, float]:
     return line
 
 
-def draw_ellipses(ax: Axes, x: Floats, y: Floats, given: Any, series: int = 0, *, fill: bool = True) -> None:
+def draw_ellipses(ax: Axes, x: Floats, y: Floats, given: Any, *, fill: bool = True, **look: Any) -> None:
     """Read car's ``ellipse=`` and add the contours of a normal distribution that has the points' centre and spread."""
     settings = read_settings("ellipse", given, {"levels": (0.5, 0.95), "robust": True, "fill": fill})
-    if given is None or given is False or len(points := np.column_stack(_usable(x, y))) < 3:
+    if not is_on(given) or len(points := np.column_stack(_usable(x, y))) < 3:
         return
     centre, root = _centre_and_root(points, robust=settings["robust"])
     angles = np.linspace(0, 2 * np.pi, 101)
@@ -163,9 +185,9 @@ def draw_ellipses(ax: Axes, x: Floats, y: Floats, given: Any, series: int = 0, *
     for level in np.atleast_1d(settings["levels"]).tolist():
         radius = np.sqrt(2 * scipy.special.fdtri(2, len(points) - 1, positive_number("levels", level, below=1)))
         outline = (centre + radius * circle @ root).T
-        marks.line(ax, *outline, series=series, linewidth=1.0)
+        colour = marks.line(ax, *outline, **{"linewidth": 1.0, **look}).get_color()
         if settings["fill"]:
-            ax.fill(*outline, color=style.colour(series), alpha=0.1, linewidth=0)
+            ax.fill(*outline, color=colour, alpha=0.1, linewidth=0)
 
 
 def _centre_and_root(points: Floats, *, robust: bool) -> tuple[Floats, Floats]:

@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 import scipy
 
-from npformula.conditions import ArgumentError, listing, positive_number, warn, whole_number
+from npformula.conditions import ArgumentError, flag, listing, positive_number, warn, whole_number
 from npformula.core.arrays import Floats
 from npformula.diagnostics.plots.labels import largest
 from npformula.diagnostics.plots.quantiles import Ordered, quartile_line
 from npformula.diagnostics.plots.smooths import draw_lowess
 from npformula.diagnostics.plots.subject import Subject
-from npformula.graphics import canvas, marks, scales
+from npformula.graphics import canvas, marks, scales, texts
 from npformula.graphics.canvas import Axes
+from npformula.graphics.looks import Pens
 from npformula.graphics.style import GREY
 from npformula.inference.checks import require_residual_df
 from npformula.printing.numbers import format_general
@@ -44,7 +45,7 @@ def diagnostic_panels(
     cook_levels: Any,
     add_smooth: bool,
     iter_smooth: int | None,
-    look: dict[str, Any],
+    pens: Pens,
 ) -> list[Axes]:
     """Draw the panels numbered in `which`; `LinearPlots.plot` describes the options."""
     numbers = sorted({whole_number("which", number, 1, 6) for number in np.atleast_1d(which).tolist()})
@@ -56,7 +57,14 @@ def diagnostic_panels(
     iterations = whole_number("iter_smooth", (3 if fit.family is None else 0) if iter_smooth is None else iter_smooth)
     levels = [positive_number("cook_levels", level) for level in np.ravel([] if cook_levels is None else cook_levels)]
     identify = {"n": id_n or 0, "labels": labels_id}
-    drawing = _Panels(Subject(fit, "plot"), identify, iterations if add_smooth else None, qqline, levels, look)
+    drawing = _Panels(
+        Subject(fit, "plot"),
+        identify,
+        iterations if flag("add_smooth", add_smooth) else None,
+        flag("qqline", qqline),
+        levels,
+        pens,
+    )
     figure, panels = canvas.get_panels(len(numbers), ax)
     draws = (drawing.residuals, drawing.normal, drawing.spread, drawing.cook, drawing.leverage, drawing.cook_leverage)
     for number, panel in zip(numbers, panels, strict=True):
@@ -71,10 +79,10 @@ def diagnostic_panels(
 
 class _Panels:
     def __init__(
-        self, subject: Subject, identify: Any, iterations: int | None, qqline: bool, levels: Any, look: dict[str, Any]
+        self, subject: Subject, identify: Any, iterations: int | None, qqline: bool, levels: Any, pens: Pens
     ) -> None:
         self.subject, self.identifier = subject, subject.identifier(identify, "none")
-        self._iterations, self._qqline, self._levels, self._look = iterations, qqline, levels, look
+        self._iterations, self._qqline, self._levels, self._pens = iterations, qqline, levels, subject.pens(pens)
         self._fitted_name = "Predicted values" if subject.is_glm else "Fitted values"
         self._scaled_name = "Std. Pearson resid." if subject.is_glm else "Standardized residuals"
 
@@ -105,12 +113,12 @@ class _Panels:
             return scipy.special.ndtri((probabilities + 1) / 2 if subject.is_glm else probabilities)
 
         ordered = Ordered(values, quantile)
-        marks.points(ax, ordered.x, ordered.y, **self._look)
+        ordered.draw(ax, self._pens)
         if self._qqline and len(ordered.y):
             intercept, slope = quartile_line(ordered.all, quantile)
             marks.reference_line(ax, intercept=intercept, slope=slope)
         notable = largest(np.abs(values), self.identifier.count)
-        marks.label_points(ax, ordered.x_of(notable), values[notable], self._names(notable))
+        texts.label_points(ax, ordered.x_of(notable), values[notable], self._names(notable))
         canvas.set_titles(
             ax, "Theoretical Quantiles", "|Std. Deviance resid.|" if subject.is_glm else self._scaled_name
         )
@@ -143,7 +151,7 @@ class _Panels:
             for curve in (contour, -contour):
                 if low < curve[-1] < high:
                     marks.line(ax, across, curve, color=GREY, linestyle=":", linewidth=1.0)
-                    marks.name_end(ax, across[-1], curve[-1], f"Cook's D = {format_general(level, 6)}")
+                    texts.name_end(ax, across[-1], curve[-1], f"Cook's D = {format_general(level, 6)}")
         canvas.set_titles(ax, "Leverage", self._scaled_name)
 
     def cook_leverage(self, ax: Axes) -> None:
@@ -156,7 +164,7 @@ class _Panels:
             slope = size**2 / max(self.subject.fit.rank, 1)
             end = min(right, top / slope)
             marks.line(ax, [0, end], [0, slope * end], color=GREY, linestyle=":", linewidth=1.0, zorder=1)
-            marks.name_end(ax, end, slope * end, format_general(size, 6))
+            texts.name_end(ax, end, slope * end, format_general(size, 6))
         scales.label_scale(ax, "x", lambda h: h / (1 - h), lambda ratio: ratio / (1 + ratio))
         canvas.set_titles(ax, "Leverage h, spaced as h/(1-h)", "Cook's distance")
 
@@ -173,14 +181,14 @@ class _Panels:
         canvas.set_titles(ax, ":".join(factors), self._scaled_name, "Constant Leverage: Residuals vs Factor Levels")
 
     def _scatter(self, ax: Axes, x: Floats, y: Floats, scores: Floats) -> None:
-        marks.points(ax, x, y, **self._look)
+        marks.points(ax, x, y, **self._pens.points())
         if self._iterations is not None:
-            draw_lowess(ax, x, y, iterations=self._iterations)
+            draw_lowess(ax, x, y, iterations=self._iterations, **self._pens.line())
         self._label(ax, x, y, scores)
 
     def _label(self, ax: Axes, x: Floats, y: Floats, scores: Floats) -> None:
         notable = largest(scores, self.identifier.count)
-        marks.label_points(ax, x[notable], y[notable], self._names(notable))
+        texts.label_points(ax, x[notable], y[notable], self._names(notable))
 
     def _names(self, shown: Any) -> list[str]:
         return self.identifier.names(shown if self.subject.rows is None else self.subject.rows[shown])

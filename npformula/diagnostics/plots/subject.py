@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -13,57 +11,19 @@ from npformula.conditions import ArgumentError, listing, suggestion
 from npformula.core.arrays import Floats, Integers
 from npformula.core.least_squares import linear_predictor
 from npformula.diagnostics.influence import Influence
-from npformula.diagnostics.plots.labels import Identifier
+from npformula.diagnostics.plots.groups import Groups, split_condition
+from npformula.diagnostics.plots.labels import Identifier, pens_by_row
 from npformula.formulas.design import Design
 from npformula.formulas.evaluator import Evaluator
 from npformula.formulas.parser import parse, sides
-from npformula.formulas.syntax import Chain, Node
+from npformula.formulas.syntax import Node
 from npformula.formulas.terms import read_terms, updated_formula
-from npformula.graphics import canvas, marks
+from npformula.graphics import canvas
 from npformula.graphics.canvas import Axes
+from npformula.graphics.looks import Pens
 from npformula.inference.checks import linear_fit
 from npformula.rbase.columns import as_numbers
-from npformula.rbase.values import Categories, Value, as_categories, take
-
-
-@dataclass(frozen=True)
-class Groups:
-    """A factor by which points are coloured and summarised."""
-
-    name: str
-    factor: Categories
-
-    @classmethod
-    def read(cls, name: str, value: Value) -> Groups:
-        factor = as_categories(value, limit=canvas.MAX_PANELS)
-        return cls(name, factor.with_levels(factor.used_levels()))
-
-    @cached_property
-    def members(self) -> list[Integers]:
-        return [np.flatnonzero(self.factor.codes == code) for code in range(len(self.factor.levels))]
-
-
-def each_group(groups: Groups | None) -> Iterator[tuple[int | None, str | None, Any]]:
-    """Yield each group's series, name and rows; without groups, None, None and all the rows."""
-    if groups is None:
-        yield None, None, slice(None)
-    else:
-        yield from zip(range(len(groups.members)), groups.factor.levels, groups.members, strict=True)
-
-
-def split_condition(node: Node) -> tuple[Node, Node | None]:
-    """Split the two sides of ``a + b | group``."""
-    if isinstance(node, Chain) and node.operators == ("|",):
-        return node.operands[0], node.operands[1]
-    return node, None
-
-
-def draw_boxes(ax: Axes, factor: Categories, y: Floats) -> None:
-    """Draw a box plot of `y` at each level."""
-    order = np.argsort(factor.codes.astype(np.int16 if len(factor.levels) < 2**15 else np.intp), kind="stable")
-    ends = np.cumsum(np.bincount(factor.codes + 1, minlength=len(factor.levels) + 1))
-    marks.boxes(ax, np.split(y[order], ends[:-1])[1:])
-    canvas.set_levels(ax, factor.levels)
+from npformula.rbase.values import Categories, Value, take
 
 
 def headed(panels: list[Axes], ax: Any, heading: str) -> list[Axes]:
@@ -104,6 +64,10 @@ class Subject:
 
     def identifier(self, given: Any, method: Any) -> Identifier:
         return Identifier(given, method, self.frame.rows)
+
+    def pens(self, given: Pens, groups: Groups | None = None) -> Pens:
+        """Match the points' options to the rows that are plotted, unless they go by `groups`."""
+        return given if groups else pens_by_row(given, self.frame.rows, self.rows)
 
     def chosen_terms(self, terms: Any) -> list[int]:
         """Return the positions of the terms in a formula such as ``"~ . - age"``, or in a list of labels."""

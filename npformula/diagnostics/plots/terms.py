@@ -16,7 +16,8 @@ from npformula.diagnostics.plots.subject import Subject
 from npformula.formulas.syntax import Name
 from npformula.graphics import canvas, marks
 from npformula.graphics.canvas import Axes
-from npformula.graphics.options import Drawn, finish, plot_function
+from npformula.graphics.looks import Pens
+from npformula.graphics.options import Drawn, plot_function, set_limits
 from npformula.rbase.columns import as_numbers
 from npformula.rbase.containers import Printable, Table
 from npformula.rbase.datasets import row_names
@@ -48,6 +49,12 @@ def termplot(
     ylabs: Any = None,
     ylim: Any = "common",
     plot: bool = True,
+    col_term: Any = None,
+    lwd_term: Any = None,
+    col_res: Any = None,
+    col_smth: Any = None,
+    pch: Any = None,
+    cex: Any = None,
     ax: Any = None,
 ) -> Drawn:
     """Plot each term's share of the linear predictor against its predictor, as R's ``termplot`` does.
@@ -61,6 +68,8 @@ def termplot(
     transform_x : plot against ``log(x)``, say, and not against ``x``.
     xlabs, ylabs : a name for each panel's axes.
     ylim : ``"common"``, ``"free"``, or two numbers.
+    col_term, lwd_term, col_res, col_smth : the look of the term's line, of the residuals, and of their smooth.
+    pch, cex : the residuals' symbol and size.
     plot : if False, return a dict of frames, with the columns x, y and se, and draw nothing.
 
     Examples
@@ -82,17 +91,17 @@ def termplot(
     for position, (panel, term, (name, x)) in enumerate(zip(panels, chosen, carriers, strict=True)):
         if partial_resid:
             partial = subject.shown(spread_out(x)), subject.shown(subject.component(term) + residuals)
-            marks.points(panel, *partial)
+            marks.points(panel, *partial, **subject.pens(Pens.of(col=col_res, pch=pch, cex=cex)).points())
             if smooth and not isinstance(x, Categories):
-                draw_lowess(panel, *partial, positive_number("span_smth", span_smth), series=1)
-        draw_term(panel, x, functools.partial(_term_at, subject, term), se=se)
+                draw_lowess(panel, *partial, positive_number("span_smth", span_smth), series=1, col=col_smth)
+        draw_term(panel, x, functools.partial(_term_at, subject, term), se=se, col=col_term, lwd=lwd_term)
         if rug and not isinstance(x, Categories):
             marks.rug(panel, x)
         label = f"Partial for {subject.terms.labels[term]}"
         canvas.set_titles(panel, _one_of(xlabs, position, name), _one_of(ylabs, position, label))
     if not isinstance(ylim, str):
         for panel in panels:
-            finish([panel], {"ylim": ylim})
+            set_limits(panel, "y", ylim)
     elif choose("ylim", ylim, ["common", "free"]) == "common":
         canvas.same_limits(panels, "y")
     return Drawn(panels, None)

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from npformula.conditions import ArgumentError, DataError
+from npformula.conditions import ArgumentError, DataError, warn
 from npformula.core.arrays import Floats
-from npformula.diagnostics.plots.subject import Groups, split_condition
+from npformula.diagnostics.plots.groups import Groups, split_condition
 from npformula.fits.call import Call, model_function
 from npformula.formulas.dataset import Dataset, has_length
 from npformula.formulas.environment import Environment
@@ -20,6 +20,7 @@ from npformula.formulas.scope import Scope
 from npformula.formulas.syntax import Name, Node
 from npformula.graphics import canvas, scales
 from npformula.graphics.canvas import Axes
+from npformula.graphics.looks import find_colour, is_vector
 from npformula.rbase.columns import as_numbers
 from npformula.rbase.values import Categories, Instants, Value, is_missing, take
 
@@ -83,6 +84,15 @@ class Variables:
             raise DataError(f"'{name}' must be a vector, not a matrix")
         return np.asarray(numbers).ravel()
 
+    def positive(self, name: str) -> Floats:
+        """Return a variable for a logarithmic axis, with NaN, and a warning, for the values that cannot go on it."""
+        values = self.numbers(name)
+        if count := np.count_nonzero(values <= 0):
+            if count == len(values):
+                raise DataError(f"'{name}' has no positive value, so it cannot go on a logarithmic axis")
+            warn(f"{count} values of '{name}' are not positive, and are left off the logarithmic axis")
+        return np.where(values > 0, values, np.nan)
+
 
 def named_columns(*given: Any) -> dict[str, Any]:
     """Name each of some vectors, or the columns of one frame or matrix."""
@@ -99,6 +109,19 @@ def named_columns(*given: Any) -> dict[str, Any]:
             raise ArgumentError(f"a {type(vector).__name__} cannot be plotted; give vectors, a frame or a formula")
         columns[_unused(name_of(vector, fallback, scope), columns)] = vector
     return columns
+
+
+def is_grouping(col: Any) -> bool:
+    """Whether R's `col` was given a factor, or text or logical values that stand for one, and not colours."""
+    if not is_vector(col):
+        return False
+    if isinstance(getattr(col, "dtype", None), pd.CategoricalDtype):
+        return True
+    values = pd.Series(np.asarray(col, object).ravel()).dropna().unique()
+    # One letter is more likely to be a level than one of matplotlib's short names.
+    return any(
+        isinstance(one, bool) or (isinstance(one, str) and (len(one) == 1 or not find_colour(one))) for one in values
+    )
 
 
 def label_axis(ax: Axes, axis: str, value: Value | None, count: int = 6) -> None:

@@ -10,7 +10,8 @@ from npformula.diagnostics.plots.basic import add_straight_lines
 from npformula.diagnostics.plots.standard import diagnostic_panels
 from npformula.effects.curves import add_fitted_curve
 from npformula.effects.functions import predictor_effects
-from npformula.graphics.options import plot_function, symbol_look
+from npformula.graphics.looks import Pens
+from npformula.graphics.options import plot_function
 
 
 class _Curves:
@@ -35,9 +36,7 @@ class LinearPlots(_Curves):
         cook_levels: Any = (0.5, 1.0),
         add_smooth: bool = True,
         iter_smooth: int | None = None,
-        col: Any = None,
-        pch: Any = None,
-        cex: Any = None,
+        pens: Pens,
         ax: Any = None,
     ) -> Any:
         """Draw diagnostic plots, as R's ``plot.lm`` does; return the figure or, for one panel, its axes.
@@ -50,7 +49,8 @@ class LinearPlots(_Curves):
         id_n, labels_id : how many extreme points to name, and names in place of the rows' own.
         qqline, cook_levels : whether the Q-Q plot has its line; the contours of Cook's distance in panel 5.
         add_smooth, iter_smooth : whether to add lowess curves, and their robust iterations (3, or 0 for `glm`).
-        col, pch, cex : the points' colour, symbol and size.
+        col, pch, cex, bg : the points' colour, symbol, size and fill; one for all, or one for each row.
+        col_lines, lty, lwd : the look of the lowess curves.
         ax : the axes to draw on, one for each panel; or one axes or a figure, to be divided.
 
         Examples
@@ -59,7 +59,7 @@ class LinearPlots(_Curves):
         """
         names = {"caption": caption, "sub_caption": sub_caption, "id_n": id_n, "labels_id": labels_id}
         curves = {"qqline": qqline, "cook_levels": cook_levels, "add_smooth": add_smooth, "iter_smooth": iter_smooth}
-        return diagnostic_panels(self, which, ax, look=symbol_look(col, pch, cex), **names, **curves)
+        return diagnostic_panels(self, which, ax, pens=pens, **names, **curves)
 
     def abline(self: Any, *, ax: Any = None, **look: Any) -> Any:
         """Add the line of the intercept and the first slope to the latest plot or to `ax`, as R's ``abline`` does."""

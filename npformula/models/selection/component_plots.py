@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from npformula.conditions import ArgumentError, choose, whole_number
-from npformula.graphics import canvas, legends, marks, sequences, style
+from npformula.graphics import canvas, legends, marks, sequences, style, texts
 from npformula.graphics.options import plot_function
 from npformula.printing.numbers import format_general
 
@@ -123,7 +123,7 @@ def _correlations(fit: ComponentFit, *, comps: Any = (1, 2), ax: Any = None) -> 
     marks.points(ax, *correlations.T, series=0)
     ax.set_aspect("equal")
     if len(correlations) <= _MOST_NAMES:
-        marks.label_points(ax, correlations[:, 0], correlations[:, 1], fit.xnames)
+        texts.label_points(ax, correlations[:, 0], correlations[:, 1], fit.xnames)
     return ax
 
 

@@ -9,8 +9,9 @@ import numpy as np
 
 from npformula.conditions import ArgumentError, DataError, flag, listing, warn
 from npformula.core.arrays import Floats
-from npformula.graphics import canvas, marks
-from npformula.graphics.options import SHARED, plot_function, read_fill
+from npformula.graphics import canvas, marks, texts
+from npformula.graphics.looks import read_fill
+from npformula.graphics.options import SHARED, plot_function
 from npformula.models.smoothers.breaks import histogram_edges
 from npformula.models.smoothers.inputs import (
     finite_values,
@@ -68,9 +69,9 @@ class Histogram(RList):
         if np.ndim(labels):
             if len(labels) != len(heights):
                 raise ArgumentError(f"'labels' needs a text for each of the {len(heights)} bars, not {len(labels)}")
-            marks.captions(ax, self.mids, heights, [label_of(label) for label in labels])
+            texts.captions(ax, self.mids, heights, [label_of(label) for label in labels])
         elif flag("labels", labels):
-            marks.captions(ax, self.mids, heights, [format_general(height, 9 if freq else 3) for height in heights])
+            texts.captions(ax, self.mids, heights, [format_general(height, 9 if freq else 3) for height in heights])
         return ax
 
     def _shows_counts(self, freq: bool | None) -> bool:

@@ -12,7 +12,8 @@ from npformula.conditions import ArgumentError, DataError, positive_number, whol
 from npformula.core.smoothing.binned import normal_mixture_grid
 from npformula.core.smoothing.breaks import pretty_breaks
 from npformula.graphics import canvas, marks
-from npformula.graphics.options import plot_function, read_look
+from npformula.graphics.looks import read_look
+from npformula.graphics.options import plot_function
 from npformula.models.smoothers.inputs import (
     MOST_POINTS,
     finite_vector,
