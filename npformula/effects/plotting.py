@@ -164,16 +164,19 @@ class _Drawing:
 
     def _partial_residuals(self, panels: Sequence[Axes]) -> None:
         """Add each row's working residual to the curve of the panel and line whose settings are nearest its own."""
-        display, fit = self.display, self.display.effect.grids.fit
+        display = self.display
+        fit: Any = display.effect.grids.fit
         x = display.x_axis.place(np.asarray(display.x.predictor.value))
-        residuals = fit.residual_values("working")  # type: ignore[attr-defined]
+        residuals = fit.residual_values("working")
         cell, size = np.zeros(len(x), dtype=np.intp), 1
         for focus in ([display.z] if display.z else []) + list(display.given):
             nearest = _nearest(focus)
             cell, size = np.where((nearest < 0) | (cell < 0), -1, cell + size * nearest), size * len(focus.values)
         cell[~((x >= self.x.min()) & (x <= self.x.max())) | (fit.design.row_weights == 0)] = -1
         settings = display.residuals
-        smoother = Smoother.for_fit(fit, {"span": settings["span"]})
+        # A robust smooth would be biased by residuals that are skewed or discrete.
+        is_normal = fit.family is None or fit.family.name == "gaussian"
+        smoother = Smoother.read({"span": settings["span"], "family": "symmetric" if is_normal else "gaussian"})
         dots = Pens.of(col=settings["col"], pch=settings["pch"], cex=settings["cex"])
         pens = Pens.of(col_lines=settings["smooth_col"], lty=settings["lty"], lwd=settings["lwd"])
         identifier, order = Identifier(display.id, "mahal", fit.frame.rows), np.argsort(self.x)

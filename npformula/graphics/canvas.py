@@ -162,7 +162,9 @@ def styled(ax: Axes) -> Axes:
 
 def set_titles(ax: Axes, x: Any = None, y: Any = None, title: Any = None) -> None:
     """Name the axes and the plot, wrapping long text; None leaves a name as it is."""
-    width, height = ax.bbox.size / ax.figure.dpi
+    figure = ax.figure.figure
+    # What `make_room` added is not the axes' own.
+    width, height = ax.bbox.size / figure.bbox.size * getattr(figure, "first_size", figure.get_size_inches()) * [1, 0.9]
     for text, setter, inches in ((x, ax.set_xlabel, width), (y, ax.set_ylabel, height), (title, ax.set_title, width)):
         if text is not None:
             setter(_wrapped(text, inches), fontsize=NORMAL, color=INK)

@@ -58,8 +58,12 @@ class Pens:
 def is_vector(value: Any) -> bool:
     """Whether an option holds a value for each of several marks. A tuple of fractions is one colour, or dash."""
     if isinstance(value, tuple):
-        return all(isinstance(one, (str, int)) for one in value)
-    return isinstance(value, (list, range, pd.Categorical)) or np.ndim(value) > 0
+        return bool(value) and all(isinstance(one, (str, int)) for one in value)
+    if isinstance(value, (list, range, pd.Categorical)) or np.ndim(value) > 0:
+        if not len(value):
+            raise ArgumentError(f"none of {listing(PEN_OPTIONS)} may be empty")
+        return True
+    return False
 
 
 def each_look(options: Mapping[str, Any], count: int) -> Iterator[tuple[Any, dict[str, Any]]]:
@@ -155,6 +159,5 @@ def _symbol(pch: Any, size: float, *, has_fill: bool) -> dict[str, Any]:
 def _recycled(value: Any, position: int) -> Any:
     if not is_vector(value):
         return value
-    if not len(values := np.asarray(value, object).ravel()):
-        raise ArgumentError(f"none of {listing(PEN_OPTIONS)} may be empty")
+    values = np.asarray(value, object).ravel()
     return values[position % len(values)]

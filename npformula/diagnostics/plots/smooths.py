@@ -21,7 +21,6 @@ from npformula.graphics.settings import is_on, read_settings
 SAMPLE = 20_000  # a smooth through more points than this is drawn from a fixed sample of them
 _CURVE_PENS = [name + part for name in ("col", "lty", "lwd") for part in ("", "_smooth")]
 _SPREAD_PENS = [name + part for name in ("col", "lty", "lwd") for part in ("_var", "_spread")]
-_DISCRETE = ("binomial", "poisson", "quasibinomial", "quasipoisson")
 
 
 def sample_rows(x: Floats) -> Integers | slice:
@@ -62,9 +61,16 @@ class Smoother:
     alpha: float  # of the spread, if it is filled
 
     @classmethod
-    def read(cls, given: Any, *, spread: bool = False, family: str = "symmetric") -> Smoother:
+    def read(cls, given: Any, *, spread: bool = False) -> Smoother:
         """Read car's ``smooth=``: True, False, or a dict."""
-        defaults = {"span": 2 / 3, "degree": 1, "family": family, "iterations": 4, "var": spread, "style": "filled"}
+        defaults = {
+            "span": 2 / 3,
+            "degree": 1,
+            "family": "symmetric",
+            "iterations": 4,
+            "var": spread,
+            "style": "filled",
+        }
         settings = read_settings(
             "smooth",
             given,
@@ -90,12 +96,6 @@ class Smoother:
             spread_look,
             positive_number("alpha", settings["alpha"], below=1),
         )
-
-    @classmethod
-    def for_fit(cls, fit: Any, given: Any) -> Smoother:
-        """Read ``smooth=`` for partial residuals, which a robust fit would bias if the response is discrete."""
-        is_discrete = fit.family is not None and fit.family.name in _DISCRETE
-        return cls.read(given, family="gaussian" if is_discrete else "symmetric")
 
     def curve(self, x: Floats, y: Floats) -> tuple[Floats, Floats] | None:
         """Return 50 points of the smooth, or None if there are too few distinct points for one."""
