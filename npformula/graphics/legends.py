@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,9 @@ import numpy as np
 from npformula.conditions import choose, flag, positive_number, whole_number
 from npformula.core.arrays import Floats
 from npformula.graphics.canvas import Axes, make_room
+from npformula.graphics.looks import read_look
 from npformula.graphics.settings import read_settings
-from npformula.graphics.style import SMALL, plain
+from npformula.graphics.style import INK, SMALL, labelled, plain
 
 _CORNERS = {"upper right": (1, 1), "upper left": (0, 1), "lower right": (1, 0), "lower left": (0, 0)}
 PLACES = {
@@ -59,6 +60,14 @@ def read_key(argument: str, given: Any) -> dict[str, Any] | None:
     elif "space" in key:
         look["side"] = choose("space", key["space"], _SIDES)
     return None if given is False else look
+
+
+def entries(labels: Sequence[str], look: Mapping[str, Any]) -> list[Any]:
+    """Return the `handles` of a legend that lists these labels, each beside its share of R's options."""
+    from matplotlib.lines import Line2D
+
+    default: dict[str, Any] = {"color": INK, "linestyle": "-" if look.keys() & {"lty", "lwd"} else ""}
+    return [Line2D([], [], **default | read_look(look, at) | labelled(label)) for at, label in enumerate(labels)]
 
 
 def legend(ax: Axes, name: Any = None, **given: Any) -> None:

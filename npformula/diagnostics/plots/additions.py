@@ -91,17 +91,11 @@ def legend(
     >>> ax = abline(h=[20, 80], col=["red", "blue"], ax=plot("dist ~ speed", data("cars")))
     >>> ax = legend("topleft", ["low", "high"], col=["red", "blue"], lty=1)
     """
-    from matplotlib.lines import Line2D
-
     is_boxed = choose("bty", bty, ["n", "o"]) == "o"
     key = legends.read_key("legend", {"coords": x, "cex": cex, "border": is_boxed}) or {}
     ax = canvas.current_axes(ax)
     if legend is not None:
-        plain = {"color": style.INK, "linestyle": "-" if look.keys() & {"lty", "lwd"} else ""}
-        key["handles"] = [
-            Line2D([], [], **plain | read_look(look, position) | style.labelled(label_of(label)))
-            for position, label in enumerate(np.atleast_1d(np.asarray(legend, object)))
-        ]
+        key["handles"] = legends.entries(list(map(label_of, np.atleast_1d(np.asarray(legend, object)))), look)
     elif look:
         raise ArgumentError("give the texts of the legend as well as their looks")
     legends.legend(ax, title, **key)
