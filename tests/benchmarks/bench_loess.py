@@ -36,16 +36,18 @@ def fastloess(columns):
 
 
 def against_peers(rows, columns):
-    """Ours finds the exact trace, as by default. R and scikit-misc approximate it, or they need quadratic time."""
+    """R and scikit-misc approximate the trace, or they need quadratic time. Ours is timed so, and with the exact one."""
     formula = f"curve ~ {' + '.join(columns)}"
 
-    def ours(d):
-        fit = nf.loess(formula, d, normalize=False)
+    def ours(d, trace_hat="exact"):
+        fit = nf.loess(formula, d, normalize=False, trace_hat=trace_hat)
         return fit.fitted() if fit.s else None
 
     name, r = f"loess, {formula}, {rows:,} rows", f'fitted(loess({formula}, d, normalize = FALSE, trace.hat = "app"))'
+    peers = {"scikit-misc": scikit_misc(columns)}
     return [
-        Benchmark(name, lambda: survey(rows), ours, r, {"scikit-misc": scikit_misc(columns)}),
+        Benchmark(name, lambda: survey(rows), lambda d: ours(d, "approximate"), r, peers),
+        Benchmark(f"{name}, with our exact trace", lambda: survey(rows), ours, r, peers),
         # fastloess builds another tree, so its values are not R's.
         Benchmark(
             f"{name}, beside fastloess",

@@ -23,7 +23,7 @@ def own_shares(tree: Tree, fits: LocalFits, x: Floats) -> Floats:
     """Return the leverage that a row of unit weight has at each of the (d, m) points."""
     if (grid := Grid.paying(tree, x.shape[1] // 2, _ORDER)) is None:
         return _by_points(tree, fits, x)
-    with one_blas_thread(x.size):
+    with one_blas_thread(x.size * _ORDER):
         leverages, sizes = _by_boxes(tree, fits, grid, x)
     if len(doubtful := np.flatnonzero(~(_CANCELLATION * leverages > sizes))):
         leverages[doubtful] = _by_points(tree, fits, x[:, doubtful])

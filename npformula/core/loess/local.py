@@ -56,7 +56,7 @@ class Neighbourhoods:
         model, count = self.model, len(self.squared_radii)
         level = y.mean()  # taken out so that a response far from zero loses no digits
         centred = y - level
-        with one_blas_thread(len(y)):
+        with one_blas_thread(len(y) * count):
             moments = (along_line if self.is_long_line else about_middle)(
                 model, self.x, centred, weights, self.centres, self.squared_radii
             )
@@ -123,7 +123,7 @@ class LocalFits:
         """Return the variance of each value on a long line, from sums of the squared kernel; NaN if not accurate."""
         around, solvers = self.neighbourhoods, self.solvers[:, 0]
         masses = variances if self.weights is None else variances * np.square(self.weights)
-        with one_blas_thread(len(masses)):
+        with one_blas_thread(len(masses) * len(solvers)):
             moments = along_line(around.model, around.x, masses, masses, around.centres, around.squared_radii, 2)
         terms = solvers[:, :, None] * moments.squares * solvers[:, None, :]
         totals = terms.sum(axis=(1, 2))

@@ -25,7 +25,7 @@ def smooth_scatter(
     """Return the finite, non-empty `x` in order, and R's ``lowess`` of `y` there."""
     order = x.argsort(kind="stable")
     x, y = x[order], y[order]
-    firsts = np.flatnonzero(np.append(True, x[1:] > x[:-1]))
+    firsts = np.concatenate(([True], x[1:] > x[:-1])).nonzero()[0]
     if len(x) < 2:
         return x, y
     distinct, extent = x[firsts], x[-1] - x[0]
@@ -35,20 +35,20 @@ def smooth_scatter(
     least_variance = np.square(np.divide(0.001 * extent, radii, out=np.full(len(radii), np.inf), where=radii > 0))
     level = median(y)  # taken out so that a constant response is fitted without rounding
     y = y - level
-    pairs = np.column_stack([np.ones(len(y)), y])
+    pairs, rounding = np.array([np.ones(len(y)), y]), 1e-11 * np.abs(y).max()
     with one_blas_thread(len(x)):
         sums = _KernelSums(distinct, centres, radii)
         for remaining in range(iterations, -1, -1):
-            moments = sums(pairs if len(distinct) == len(x) else np.add.reduceat(pairs, firsts))
+            moments = sums(pairs if len(distinct) == len(x) else np.add.reduceat(pairs, firsts, axis=1))
             smooth = np.interp(x, centres, _lines_at_centres(moments, least_variance, y[anchors]))
             if not remaining:
                 break
             sizes = np.abs(y - smooth)
             cutoff = 6 * median(sizes)
-            if cutoff <= 1e-7 * sizes.mean() or sizes.max() <= 1e-11 * np.abs(y).max():
+            if cutoff <= 1e-7 * sizes.sum() / len(y) or sizes.max() <= rounding:
                 break
-            pairs[:, 0] = biweights(sizes, cutoff)
-            pairs[:, 1] = pairs[:, 0] * y
+            pairs[0] = biweights(sizes, cutoff)
+            pairs[1] = pairs[0] * y
     return x, smooth + level
 
 
@@ -61,15 +61,18 @@ def _anchor_rows(x: Floats, firsts: Integers, delta: float) -> Integers:
     following, path = np.maximum(reached, np.arange(1, len(distinct) + 1)).item, [0]
     while (here := following(path[-1])) < len(distinct):
         path.append(here)
-    before, after = np.array([path[:-1], path[1:]], dtype=np.intp)
-    return np.append(0, np.where(reached[before] > before, lasts[after], firsts[after]))
+    places = np.array(path)
+    rows, before = firsts[places], places[:-1]
+    rows[1:] = np.where(reached[before] > before, lasts[places[1:]], rows[1:])
+    return rows
 
 
 def _lines_at_centres(moments: Floats, least_variance: Floats, fallback: Floats) -> Floats:
     """Turn (2, 3, anchors) sums into the heights of the weighted lines, or into means where x hardly varies."""
     total = moments[0, 0]
     with np.errstate(all="ignore"):
-        (_, mean_x, mean_xx), (mean_y, mean_xy, _) = moments / total
+        means = moments / total
+        mean_x, mean_xx, mean_y, mean_xy = means[0, 1], means[0, 2], means[1, 0], means[1, 1]
         variance = mean_xx - mean_x**2
         slope = np.where(variance > least_variance, (mean_xy - mean_x * mean_y) / variance, 0.0)
         return np.where(total > 0, mean_y - slope * mean_x, fallback)
@@ -79,17 +82,19 @@ class _KernelSums:
     """Sums weights times the kernel times u^0, u^1 and u^2 around each centre, where u is the offset in radii."""
 
     def __init__(self, x: Floats, centres: Floats, radii: Floats) -> None:
-        # A window of no width holds the ties alone, as does any that stops short of the next point.
-        tiny = np.diff(x).min(initial=1.0) / 2
-        self._x, self._centres, self._radii = x, centres, np.where(radii > 0, radii, tiny)
+        if not radii.all():
+            # A window of no width holds the ties alone, as does any that stops short of the next point.
+            radii = np.where(radii > 0, radii, np.diff(x).min(initial=1.0) / 2)
+        self._x, self._centres, self._radii = x, centres, radii
         self._pyramid = Pyramid(x, 11, len(centres)) if len(x) * len(centres) > _DENSE_CELLS else None
         spans = x.searchsorted(centres + self._radii) - x.searchsorted(centres - self._radii)
         self._kept = list(self._operators()) if np.minimum(spans, 500).sum() <= _KEPT_CELLS else None
 
     def __call__(self, weights: Floats) -> Floats:
-        weights = weights if self._pyramid is None else self._pyramid.extend(weights)
-        columns, operators = weights.T.copy(), self._kept or self._operators()
-        batches = [np.array([powers @ column for column in columns]).reshape(2, 3, -1) for powers in operators]
+        """Return the (2, 3, centres) sums for two rows of weights."""
+        weights = weights if self._pyramid is None else self._pyramid.extend(weights.T).T
+        operators = self._kept or self._operators()
+        batches = [np.array([powers @ row for row in weights]).reshape(2, 3, -1) for powers in operators]
         return np.concatenate(batches, axis=2)
 
     def _operators(self) -> Iterator[Any]:

@@ -17,7 +17,7 @@ def neighbour_distances(x: Floats, centres: Floats, neighbours: int) -> Floats:
     last_start = len(x) - neighbours
     guess = np.searchsorted(x[:last_start] + x[neighbours:], 2 * centres)
     # Rounding in those sums can put the guess one out.
-    starts = np.clip(guess + np.arange(-1, 2)[:, None], 0, last_start)
+    starts = np.minimum(np.maximum(guess + np.arange(-1, 2)[:, None], 0), last_start)
     return np.maximum(centres - x[starts], x[starts + neighbours - 1] - centres).min(axis=0)
 
 
