@@ -66,8 +66,9 @@ def entries(labels: Sequence[str], look: Mapping[str, Any]) -> list[Any]:
     """Return the `handles` of a legend that lists these labels, each beside its share of R's options."""
     from matplotlib.lines import Line2D
 
-    default: dict[str, Any] = {"color": INK, "linestyle": "-" if look.keys() & {"lty", "lwd"} else ""}
-    return [Line2D([], [], **default | read_look(look, at) | labelled(label)) for at, label in enumerate(labels)]
+    default = {"color": INK, "linestyle": "-" if look.keys() & {"lty", "lwd"} else ""}
+    looks: list[Any] = [default | read_look(look, at) | labelled(label) for at, label in enumerate(labels)]
+    return [Line2D([], [], **own) for own in looks]
 
 
 def legend(ax: Axes, name: Any = None, **given: Any) -> None:
