@@ -4,17 +4,19 @@ The limit is the time, on one core, of the passes over the design and the matrix
 is one matrix-vector product from memory, and a product is timed on a block that stays in cache.
 """
 
+import timeit
+
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 import npformula as nf
-from tests.benchmarks.harness import PREDICTORS, survey, time_python
+from tests.benchmarks.harness import PREDICTORS, survey
 
 CACHED_ROWS = 2000
 
 
 def seconds(job):
-    return time_python(lambda _: [0.0] if job() is None else [1.0], None)[0]
+    return min(timeit.repeat(job, number=1, repeat=15))
 
 
 def limit(x, passes, products, width):
