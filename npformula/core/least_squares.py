@@ -49,7 +49,8 @@ class Basis:
     @cached_property
     def inverse(self) -> Floats:
         """The inverse of `triangle`."""
-        return np.asarray(scipy.linalg.lapack.dtrtri(self.triangle)[0]) if self.rank else self.triangle
+        # Inverting the transpose makes `triangle @ inverse` the accurate product, as whitening needs.
+        return np.asarray(scipy.linalg.lapack.dtrtri(self.triangle.T, lower=1)[0].T) if self.rank else self.triangle
 
     @cached_property
     def root(self) -> Floats:

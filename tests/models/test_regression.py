@@ -16,6 +16,7 @@ from npformula import (
     glm_nb,
     inverse_gaussian,
     lm,
+    model_matrix,
     multinom,
     nested_logit,
     polr,
@@ -157,6 +158,18 @@ def test_rows_outside_a_rank_deficient_fit(origin, unit):
     assert fit.predict(new, rankdeficient="NA").isna().tolist() == [False, True, False]
     with pytest.warns(DataWarning, match="non-estimable rows 'Mazda RX4 Wag' are doubtful"):
         fit.predict(new)
+
+
+def test_timestamps_in_interactions_change_no_leverage():
+    formula = "mpg ~ t * factor(cyl) * factor(gear)"
+    plain, moved = (lm(formula, MTCARS.assign(t=origin + 1000 * MTCARS["wt"])) for origin in (0, 1.7e9))
+    np.testing.assert_allclose(moved.leverages, plain.leverages, atol=1e-7)
+
+
+def test_model_matrix_takes_rs_name_for_contrasts():
+    assert list(model_matrix("~ partic", WOMEN, contrasts_arg={"partic": "contr.sum"}))[1:] == ["partic1", "partic2"]
+    with pytest.raises(ArgumentError, match="model_matrix has no option 'contrast'"):
+        model_matrix("~ partic", WOMEN, contrast={})
 
 
 def test_terms_add_up_to_the_linear_predictor():
