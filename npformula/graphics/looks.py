@@ -45,7 +45,7 @@ class Pens:
         """Return the options of the points of a series; or, for None, of some rows."""
         chosen = {name: self.given[name] for name in POINT_OPTIONS if name in self.given}
         if series is not None:
-            return {name: _recycled(value, series) for name, value in chosen.items()}
+            return {name: recycled(value, series) for name, value in chosen.items()}
         return {name: np.asarray(value, object)[rows] if is_vector(value) else value for name, value in chosen.items()}
 
     def line(self, series: int | None = 0, *, as_points: bool = False, **defaults: Any) -> dict[str, Any]:
@@ -85,7 +85,7 @@ def read_look(options: Mapping[str, Any], position: int = 0) -> dict[str, Any]:
     from matplotlib.cbook import normalize_kwargs
     from matplotlib.lines import Line2D
 
-    own = {name: _recycled(value, position) for name, value in options.items() if name in _NAMES and value is not None}
+    own = {name: recycled(value, position) for name, value in options.items() if name in _NAMES and value is not None}
     look = normalize_kwargs({name: value for name, value in options.items() if name not in _NAMES}, Line2D)
     refuse_unknown(look, [*_NAMES, *(name for name in look if hasattr(Line2D, f"set_{name}"))])
     look |= normalize_kwargs({_NAMES[name]: value for name, value in own.items()}, Line2D)
@@ -156,7 +156,8 @@ def _symbol(pch: Any, size: float, *, has_fill: bool) -> dict[str, Any]:
     }
 
 
-def _recycled(value: Any, position: int) -> Any:
+def recycled(value: Any, position: int) -> Any:
+    """Return the value that an option has for the mark at this position."""
     if not is_vector(value):
         return value
     values = np.asarray(value, object).ravel()

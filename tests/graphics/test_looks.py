@@ -1,3 +1,4 @@
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -88,3 +89,10 @@ def test_long_levels_stay_distinct_and_leave_room_for_the_plot():
 def test_bad_looks_are_named(call, message):
     with pytest.raises(ArgumentError, match=message):
         call()
+
+
+def test_a_notebook_shows_a_figure_again_when_a_later_cell_adds_to_it(monkeypatch):
+    monkeypatch.setattr("npformula.graphics.artists.in_notebook", lambda: True)
+    ax = nf.plot("mpg ~ wt", cars)
+    plt.close("all")  # as at the end of a cell
+    assert nf.abline(FIT) is ax and plt.gcf() is ax.figure

@@ -1,6 +1,6 @@
 """Diagnostic plots of fits, and plots of data."""
 
-from npformula.diagnostics.plots.additions import legend, matlines, text, title
+from npformula.diagnostics.plots.additions import legend, matlines, rug, text, title
 from npformula.diagnostics.plots.influence import influence_index_plot, influence_plot
 from npformula.diagnostics.plots.marginal import marginal_model_plots, mmps
 from npformula.diagnostics.plots.partial import av_plots, cr_plots
@@ -23,6 +23,7 @@ __all__ = [
     "qqline",
     "qqnorm",
     "residual_plots",
+    "rug",
     "scatterplot",
     "scatterplot_matrix",
     "termplot",

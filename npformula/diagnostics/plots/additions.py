@@ -1,4 +1,4 @@
-"""R's functions that add text, a legend or several curves to the latest plot."""
+"""R's functions that add text, a legend, a rug or several curves to the latest plot."""
 
 from __future__ import annotations
 
@@ -118,4 +118,16 @@ def matlines(x: Any, y: Any, *, ax: Any = None, **look: Any) -> Axes:
     ax = canvas.current_axes(ax)
     for series, column in enumerate(y.reshape(len(x), -1).T):
         marks.line(ax, x, column, series=series, **read_look(look, series))
+    return ax
+
+
+def rug(x: Any, *, side: int = 1, col: Any = style.INK, ax: Any = None) -> Axes:
+    """Mark values along the foot (`side` 1) or the top (3) of the latest plot or of `ax`, as R's ``rug`` does.
+
+    Examples
+    --------
+    >>> ax = rug(data("cars")["speed"], ax=plot("dist ~ speed", data("cars")))
+    """
+    ax = canvas.current_axes(ax)
+    marks.rug(ax, read_numbers(x, "x"), top=choose("side", side, [1, 3]) == 3, color=read_colour(col))
     return ax

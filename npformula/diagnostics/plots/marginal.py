@@ -16,7 +16,7 @@ from npformula.diagnostics.plots.groups import draw_points, each_group
 from npformula.diagnostics.plots.smooths import Smoother, sample_rows
 from npformula.diagnostics.plots.subject import Subject, headed
 from npformula.formulas.design import Design
-from npformula.graphics import canvas, legends, marks
+from npformula.graphics import legends, marks
 from npformula.graphics.canvas import Axes
 from npformula.graphics.looks import Pens
 from npformula.graphics.options import plot_function
@@ -75,7 +75,7 @@ def marginal_model_plots(
             }
             draw_smooth(panel, x, means, rows, True, **look)
         identifier.draw(panel, x, y, subject.rows)
-        canvas.set_titles(panel, name, subject.frame.response_label)
+        subject.name_axes(panel, name, subject.frame.response_label)
     if flag("key", key):
         legends.shared_legend(panels, grouping and grouping.name)
     return headed(panels, ax, "Marginal Model Plots")

@@ -134,7 +134,7 @@ def cr_plots(
                 draw_polynomial(panel, x, y, 1, **pens.line(linestyle="--"))
             smoother.draw(panel, x, y, **pens.line(1))
             identifier.draw(panel, x, y, subject.rows)
-        canvas.set_titles(panel, subject.terms.labels[term], f"Component+Residual({subject.frame.response_label})")
+        subject.name_axes(panel, subject.terms.labels[term], f"Component+Residual({subject.frame.response_label})")
     return headed(panels, ax, "Component + Residual Plots")
 
 

@@ -12,7 +12,7 @@ from npformula.core.least_squares import least_squares, linear_predictor
 from npformula.diagnostics.plots.groups import draw_boxes, draw_points, each_group
 from npformula.diagnostics.plots.smooths import Smoother, draw_polynomial
 from npformula.diagnostics.plots.subject import Subject, with_columns
-from npformula.graphics import canvas, legends, marks
+from npformula.graphics import legends, marks
 from npformula.graphics.looks import Pens
 from npformula.graphics.options import Drawn, plot_function
 from npformula.inference.distributions import chisq_tail, f_tail
@@ -107,7 +107,7 @@ def residual_plots(
             identifier.draw(panel, x, y, subject.rows)
         if linear and grouping is None:
             marks.reference_line(panel, h=0)
-        canvas.set_titles(panel, name, f"{kind.capitalize()} residuals")
+        subject.name_axes(panel, name, f"{kind.capitalize()} residuals")
     legends.shared_legend(panels, grouping and grouping.name)
     return Drawn(panels, table)
 

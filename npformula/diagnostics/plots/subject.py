@@ -13,6 +13,7 @@ from npformula.core.least_squares import linear_predictor
 from npformula.diagnostics.influence import Influence
 from npformula.diagnostics.plots.groups import Groups, split_condition
 from npformula.diagnostics.plots.labels import Identifier, pens_by_row
+from npformula.diagnostics.plots.variables import label_axis
 from npformula.formulas.design import Design
 from npformula.formulas.evaluator import Evaluator
 from npformula.formulas.parser import parse, sides
@@ -23,7 +24,7 @@ from npformula.graphics.canvas import Axes
 from npformula.graphics.looks import Pens
 from npformula.inference.checks import linear_fit
 from npformula.rbase.columns import as_numbers
-from npformula.rbase.values import Categories, Value, take
+from npformula.rbase.values import Categories, Instants, Value, take
 
 
 def headed(panels: list[Axes], ax: Any, heading: str) -> list[Axes]:
@@ -135,6 +136,12 @@ class Subject:
             axes.append((name, self.shown(x)))
         last = ("Linear Predictor" if self.is_glm else "Fitted values", self.shown(self.predictor))
         return [*axes, last] if fitted else axes
+
+    def name_axes(self, ax: Axes, x: str, y: Any) -> None:
+        """Name a finished panel's axes; if `x` is a variable of dates, its ticks are dates too."""
+        if isinstance(value := self.frame.variables.get(x), Instants):
+            label_axis(ax, "x", value, count=3)
+        canvas.set_titles(ax, x, y)
 
     def panels(self, count: int, ax: Any, layout: Any, **options: Any) -> list[Axes]:
         if not count:

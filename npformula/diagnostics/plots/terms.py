@@ -16,7 +16,7 @@ from npformula.diagnostics.plots.subject import Subject
 from npformula.formulas.syntax import Name
 from npformula.graphics import canvas, marks
 from npformula.graphics.canvas import Axes
-from npformula.graphics.looks import Pens
+from npformula.graphics.looks import Pens, recycled
 from npformula.graphics.options import Drawn, plot_function, set_limits
 from npformula.rbase.columns import as_numbers
 from npformula.rbase.containers import Printable, Table
@@ -97,8 +97,8 @@ def termplot(
         draw_term(panel, x, functools.partial(_term_at, subject, term), se=se, col=col_term, lwd=lwd_term)
         if rug and not isinstance(x, Categories):
             marks.rug(panel, x)
-        label = f"Partial for {subject.terms.labels[term]}"
-        canvas.set_titles(panel, _one_of(xlabs, position, name), _one_of(ylabs, position, label))
+        subject.name_axes(panel, name, f"Partial for {subject.terms.labels[term]}")
+        canvas.set_titles(panel, recycled(xlabs, position), recycled(ylabs, position))
     if not isinstance(ylim, str):
         for panel in panels:
             set_limits(panel, "y", ylim)
@@ -152,7 +152,3 @@ def draw_term(ax: Axes, x: Categories | Floats, at: Callable[[Integers], Any], *
     line = marks.line(ax, across, y, **look)
     if se:
         marks.band(ax, across, y - 2 * errors, y + 2 * errors, color=line.get_color())
-
-
-def _one_of(names: Any, position: int, default: str) -> Any:
-    return default if names is None else np.resize(np.asarray(names, dtype=object), position + 1)[position]

@@ -150,3 +150,10 @@ def test_a_row_of_leverage_one_is_named():
 def test_bad_requests_are_named(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+@pytest.mark.parametrize("draw", [nf.cr_plots, nf.residual_plots, nf.marginal_model_plots, nf.termplot])
+def test_a_term_of_dates_is_labelled_with_dates(draw):
+    frame = cars.assign(day=pd.date_range("2020-01-01", periods=32, freq="14D"))
+    ax = draw(nf.lm("mpg ~ day + wt", frame)).axes[0]
+    assert {label.get_text()[:5] for label in ax.get_xticklabels()} in ({"2020-"}, {"2020-", "2021-"})
