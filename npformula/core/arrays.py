@@ -19,6 +19,8 @@ Booleans = NDArray[np.bool_]
 
 Result = TypeVar("Result")
 
+LARGEST = 1e100  # the squares and products of larger numbers overflow, so they count as infinite
+
 _CHUNK_CELLS = 500_000  # enough work to be worth handing to another thread
 _MOST_THREADS = 4  # more would only queue for the interpreter
 _BLOCK_CELLS = 60_000  # with its scratch copy, a block stays in a core's cache

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from npformula.conditions import ArgumentError, DataError, choose, listing, suggestion, warn
-from npformula.core.arrays import Booleans, Floats, Integers
+from npformula.core.arrays import LARGEST, Booleans, Floats, Integers
 from npformula.formulas.contrasts import ContrastChoice
 from npformula.formulas.environment import Environment
 from npformula.formulas.evaluator import Evaluator
@@ -35,7 +35,6 @@ from npformula.rbase.values import (
 )
 
 _WEIGHTS, _OFFSET = "(weights)", "(offset)"
-_LARGEST = 1e100  # the squares and products of larger numbers overflow
 
 
 def build_frame(
@@ -82,6 +81,9 @@ def build_frame(
     if complete is not None:
         kept = np.flatnonzero(complete)
         values = {name: take(value, kept) for name, value in values.items() if name not in unused}
+
+    if terms.response and not isinstance(response := values[terms.response.text], Categories):
+        _refuse_vanishing(as_numbers(response, terms.response.text), terms.response.text)
 
     variables = {name: _as_predictor(values[name], name, drop_levels) for name in terms.predictors}
     for name, node in nodes.items():
@@ -147,9 +149,9 @@ def _complete_rows(
         else:
             array = as_numbers(value, name)
             flat = array.ravel(order="K")
-            suspect = not np.einsum("i,i", flat, flat) < _LARGEST**2
+            suspect = not np.einsum("i,i", flat, flat) < LARGEST**2
             if suspect and name not in unused:
-                infinite[name] = (np.abs(array) > _LARGEST).reshape(len(array), -1).any(axis=1)
+                infinite[name] = (np.abs(array) > LARGEST).reshape(len(array), -1).any(axis=1)
         if suspect and name not in optional and (missing := is_missing(value)).any():
             gaps[name] = missing
     if gaps and na_action == "fail":
@@ -165,6 +167,12 @@ def _complete_rows(
                 f"'{name}' is infinite (or beyond 1e100) in {count} of the rows; leave them out with subset="
             )
     return complete
+
+
+def _refuse_vanishing(y: Floats, name: str) -> None:
+    """Refuse a response whose squares would underflow, and so pass for a perfect fit."""
+    if y.size and abs(y.flat[0]) < 1 / LARGEST and 0 < max(y.max(), -y.min()) < 1 / LARGEST:
+        raise DataError(f"every value of the response '{name}' is below 1e-100 in size; multiply it by a constant")
 
 
 def _as_predictor(value: Value, name: str, drop_levels: bool) -> Value:

@@ -182,3 +182,8 @@ def test_fitting_in_threads():
 def test_two_spellings_of_one_label_are_named(twin):
     with pytest.warns(DataWarning, match="'shop' has levels that differ only"):
         lm("y ~ shop", {"y": [1, 2, 4, 3, 5], "shop": ["café", "bar", twin, "bar", "café"]})
+
+
+def test_a_response_whose_squares_would_vanish_is_refused():
+    with pytest.raises(DataError, match="'y' is below 1e-100"):
+        lm("y ~ x", {"x": [1, 2, 3], "y": [0, 1e-200, 3e-200]})

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from npformula.conditions import ArgumentError, DataError, choose, flag, listing, whole_number
-from npformula.core.arrays import Floats, Integers
+from npformula.core.arrays import LARGEST, Floats, Integers
 from npformula.core.electorate import Electorate
 from npformula.core.votes import most_voted
 from npformula.fits.call import Call, model_function
@@ -23,8 +23,6 @@ from npformula.rbase.columns import read_numbers, read_value
 from npformula.rbase.containers import Array, Factor, Vector
 from npformula.rbase.random import stream
 from npformula.rbase.values import Categories, as_categories
-
-_LARGEST = 1e100
 
 
 class Poll:
@@ -42,7 +40,7 @@ class Poll:
         if own and self.k == len(self._x):
             raise ArgumentError(f"'k' must be below the number of rows, {self.k}, if each is to be left out")
         points = self._x if x is None else x
-        known = np.flatnonzero((np.abs(points) <= _LARGEST).all(axis=1))
+        known = np.flatnonzero((np.abs(points) <= LARGEST).all(axis=1))
 
         def count(tied: bool) -> Floats:
             return self._electorate.votes(points.take(known, axis=0), self.k, known if own else None, tied=tied)
@@ -234,7 +232,7 @@ def _with_shares(classes: Vector | Factor, shares: Floats, wanted: Any) -> Vecto
 def _complete_matrix(frame: pd.DataFrame, name: str) -> Floats:
     plain = all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in frame.dtypes)
     x = frame.to_numpy(dtype=float) if plain else read_numbers(frame, name)
-    faulty = ~(np.abs(x) <= _LARGEST).all(axis=0)
+    faulty = ~(np.abs(x) <= LARGEST).all(axis=0)
     if faulty.any():
         raise DataError(f"no missing or infinite values are allowed in '{name}': see {listing(frame.columns[faulty])}")
     return x

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from npformula.conditions import DataError, FormulaError, warn
-from npformula.core.arrays import Booleans, Floats
+from npformula.core.arrays import LARGEST, Booleans, Floats
 from npformula.fits.call import Call
 from npformula.formulas.frame import ModelFrame
 from npformula.formulas.registry import Reliance
@@ -18,8 +18,6 @@ from npformula.models.smoothers.base import SmootherModel
 from npformula.printing.numbers import format_number, round_decimals, signif
 from npformula.printing.settings import model_digits
 from npformula.rbase.containers import Table
-
-_LARGEST = 1e100  # as in a model frame, a larger number counts as infinite
 
 
 class Estimator(Protocol):
@@ -184,7 +182,7 @@ class LocalFit(SmootherModel):
 
 def where_finite(function: Callable[[Floats], Floats], points: Floats, *shape: int) -> Floats:
     """Apply a function to the finite points, and give NaN at the others."""
-    finite = (np.abs(points) <= _LARGEST).all(axis=1)
+    finite = (np.abs(points) <= LARGEST).all(axis=1)
     if len(points) and finite.all():
         return function(points)
     values = np.full((len(points), *shape), np.nan)
