@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 import scipy
@@ -32,7 +32,7 @@ class Leaders:
     def __init__(self, largest: int, keep: int) -> None:
         self.largest, self.keep = largest, keep
         self.by_size: list[dict[Subset, float]] = [{} for _ in range(largest + 1)]
-        self.to_beat = np.full(largest + 1, np.inf)
+        self.to_beat = np.append(np.full(largest + 1, np.inf), -np.inf)  # nothing larger can win
 
     def offer(self, columns: Iterable[int], rss: float) -> None:
         subset = tuple(sorted(columns))
@@ -127,7 +127,7 @@ class _Nodes:
     floor: Floats  # (nodes,): that model's residual sum of squares
 
     def __getitem__(self, which: Integers | slice) -> _Nodes:
-        return _Nodes(*(getattr(self, field.name)[which] for field in fields(self)))
+        return _Nodes(self.taken[which], self.open[which], self.rest[which], self.duals[which], self.floor[which])
 
 
 class _BranchAndBound:
@@ -156,7 +156,7 @@ class _BranchAndBound:
         waiting = [self.root]
         while waiting:
             nodes = self._branch(waiting.pop())
-            batch = 1 + _BATCH_CELLS // int(np.prod(nodes.rest.shape[1:]))
+            batch = 1 + _BATCH_CELLS // math.prod(nodes.rest.shape[1:])
             waiting += [nodes[start : start + batch] for start in reversed(range(0, len(nodes.floor), batch))]
 
     def would_exceed(self, cells: float) -> bool:
@@ -179,19 +179,17 @@ class _BranchAndBound:
         if width < 2:
             return nodes[:0]
         costs = _dropping_costs(nodes.duals, self.effects)
-        order = np.argsort(-costs, axis=1)
+        each, pivots, ranked = np.arange(len(costs)), costs.argmax(axis=1), np.sort(costs, axis=1)[:, ::-1]
         # Column k holds the bound for k + 2 more columns; with one more, the branch was scored when it was made.
         bounds = np.zeros((len(costs), width - 1))
-        bounds[:, :-1] = np.take_along_axis(costs, order[:, 2:], axis=1)
+        bounds[:, :-1] = ranked[:, 2:]
         bounds += nodes.floor[:, None] - self.allowance
         sizes = nodes.taken.sum(axis=1)[:, None] + np.arange(2, width + 1)
-        to_beat = np.append(leaders.to_beat, -np.inf)[np.minimum(sizes, leaders.largest + 1)]
+        to_beat = leaders.to_beat.take(sizes, mode="clip")
         hopeful = bounds < to_beat
-        pivots = order[:, 0]
-        floors = nodes.floor + costs[np.arange(len(costs)), pivots]
-        pivot_rows = nodes.rest[np.arange(len(costs)), pivots]
-        taking = np.flatnonzero(hopeful.any(axis=1) & (np.einsum("ij,ij->i", pivot_rows, pivot_rows) > DEPENDENT))
-        dropping = np.flatnonzero((hopeful & (floors[:, None] - self.allowance < to_beat))[:, :-1].any(axis=1))
+        floors, pivot_rows = nodes.floor + ranked[:, 0], nodes.rest[each, pivots]
+        taking = each[hopeful.any(axis=1) & (np.einsum("ij,ij->i", pivot_rows, pivot_rows) > DEPENDENT)]
+        dropping = each[(hopeful & (floors[:, None] - self.allowance < to_beat))[:, :-1].any(axis=1)]
 
         parents, split = np.concatenate([taking, dropping]), len(taking)
         others = np.arange(width) + (np.arange(width) >= pivots[parents, None])
@@ -202,7 +200,7 @@ class _BranchAndBound:
             nodes.duals[parents[:, None], others[:, :-1]],
             np.concatenate([nodes.floor[taking], floors[dropping]]),
         )
-        children.taken[np.arange(split), nodes.open[taking, pivots[taking]]] = True
+        children.taken[each[:split], nodes.open[taking, pivots[taking]]] = True
         children.rest[:split] = project_out(children.rest[:split], pivot_rows[taking])
         if self.effects.any():
             children.duals[split:] = project_out(children.duals[split:], nodes.duals[dropping, pivots[dropping]])
@@ -213,7 +211,8 @@ class _BranchAndBound:
         """Offer each branch's taken columns with each one of its open columns."""
         after = _rss_with_each(nodes.rest)
         sizes = nodes.taken.sum(axis=1) + 1
-        for node, place in _best_first(after, after < self.leaders.to_beat[sizes, None]):
+        better = after < self.leaders.to_beat[sizes, None]
+        for node, place in _best_first(after, better) if better.any() else ():
             if after[node, place] < self.leaders.to_beat[sizes[node]]:
                 taken = np.flatnonzero(nodes.taken[node]).tolist()
                 self.leaders.offer([*taken, int(nodes.open[node, place])], after[node, place])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -29,6 +29,11 @@ class Loss:
     def has_levelled(explained: list[float], least_gain: float) -> bool:
         """Whether the shares of deviance explained so far end a default path. R has a rule for each family."""
         return explained[-1] - explained[-2] < least_gain * explained[-1]
+
+    def take(self, rows: slice) -> Loss:
+        """Return the share of the loss that some rows bear."""
+        offset = self.offset[rows] if isinstance(self.offset, np.ndarray) else self.offset
+        return replace(self, y=self.y[rows], weights=self.weights[rows], offset=offset)
 
     def residuals(self, predictor: Floats) -> Floats:
         """Return minus the derivative for each row; `predictor` lacks the offset, and may have a leading axis."""

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from npformula.core.arrays import Floats, row_blocks
+from npformula.core.arrays import Floats, cross_products, map_chunks
 from npformula.core.shrinkage.losses import Loss
 from npformula.core.shrinkage.quadratic import Curvature, Factored, Gram, Penalty, Stretch, minimise, starting_signs
 
@@ -68,31 +68,35 @@ class _LocalModel:
     def __init__(self, z: Floats, loss: Loss, penalty: Penalty, b: Floats) -> None:
         self.z, self.loss, self.penalty, self.b, self.charge = z, loss, penalty, b, penalty.value(b)
         self.is_cheap = len(z) > z.shape[1] or len(z) * z.size < _CHEAP_HESSIAN
-        self.value, mean = loss.evaluate(b @ z)
-        self.slope = z @ (loss.weights * (loss.y - mean))
+        self.value, mean, self.slope = self._evaluate(b)
         self.curvature, self.is_fresh = self._hessian(mean), True
         self.linear = self.slope + self.curvature.times(b)
 
     def move_to(self, b: Floats, lambda_: float, *, refresh: bool = False) -> bool:
         """Move to `b`, unless the objective is higher there."""
-        value, mean = self.loss.evaluate(b @ self.z)
+        value, mean, slope = self._evaluate(b)
         charge = self.penalty.value(b)
         if not value - self.value + lambda_ * (charge - self.charge) <= 1e-12 * (1 + abs(self.value)):
             return False
-        slope = self.z @ (self.loss.weights * (self.loss.y - mean))
         self.is_fresh = refresh or self.is_cheap
         self.curvature = self._hessian(mean) if self.is_fresh else self._updated(b - self.b, self.slope - slope)
         self.b, self.value, self.charge, self.slope = b, value, charge, slope
         self.linear = slope + self.curvature.times(b)
         return True
 
+    def _evaluate(self, b: Floats) -> tuple[float, Floats, Floats]:
+        if self.is_cheap:
+            return _evaluate(self.z, self.loss, b)
+        parts = map_chunks(lambda rows: _evaluate(self.z[:, rows], self.loss.take(rows), b), *self.z.T.shape)
+        values, means, slopes = zip(*parts, strict=True)
+        return sum(values), np.concatenate(means), np.sum(slopes, axis=0)
+
     def _hessian(self, mean: Floats) -> Curvature:
         z, roots = self.z, np.sqrt(self.loss.curvatures(mean))
         if self.is_cheap:
             root = z * roots
             return Factored(root) if len(z) > z.shape[1] else Gram(root @ root.T)
-        blocks = (z[:, rows] * roots[rows] for rows in row_blocks(z.shape[1], len(z)))
-        return Gram(sum(block @ block.T for block in blocks))  # type: ignore[arg-type]
+        return Gram(cross_products(z.T, np.zeros(len(z)), roots, np.empty((len(roots), 0))))
 
     def _updated(self, step: Floats, change: Floats) -> Curvature:
         assert isinstance(self.curvature, Gram)
@@ -101,6 +105,12 @@ class _LocalModel:
             return self.curvature
         gained, lost = change / np.sqrt(step @ change), expected / np.sqrt(step @ expected)
         return Gram(self.curvature.matrix + np.outer(gained, gained) - np.outer(lost, lost))
+
+
+def _evaluate(z: Floats, loss: Loss, b: Floats) -> tuple[float, Floats, Floats]:
+    """Return the loss, the means, and minus the gradient."""
+    value, mean = loss.evaluate(b @ z)
+    return value, mean, z @ (loss.weights * (loss.y - mean))
 
 
 def _extrapolate(knots: list[float], solutions: list[Floats], at: float) -> Floats:

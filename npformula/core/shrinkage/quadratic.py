@@ -19,6 +19,8 @@ Solver = Callable[[Floats], Floats]
 
 _DAMPING = 1e-14  # on the diagonal, it makes a singular face solvable
 _BOLD_ROUNDS = 5
+_WORTH_KEEPING = 110  # columns in a factor
+_NO_FACTOR: tuple[Integers, Floats] = (np.arange(0), np.empty((0, 0)))
 SLACK = 1e-13  # a gain this small, beside the largest slope, is rounding
 
 
@@ -56,17 +58,48 @@ class Curvature(Protocol):
         """Factorise the block of H on `columns`, with `ridge` added to its diagonal."""
 
 
-@dataclass(frozen=True)
 class Gram:
-    """H itself."""
+    """H itself. It keeps its last large Cholesky factor, most of which serves again on the next face of a lasso."""
 
-    matrix: Floats
+    def __init__(self, matrix: Floats) -> None:
+        self.matrix = matrix
+        self._order, self._factor = _NO_FACTOR
 
     def times(self, b: Floats) -> Floats:
         return self.matrix @ b
 
     def solver(self, columns: Integers, ridge: Floats) -> Solver:
-        return _cholesky_solver(self.matrix.take(columns, 0).take(columns, 1), ridge)
+        if len(columns) < _WORTH_KEEPING or ridge.any() or not self._refactor(columns):
+            return _cholesky_solver(self.matrix.take(columns, 0).take(columns, 1), ridge)
+        factor, places, trsv = self._factor, np.searchsorted(columns, self._order), scipy.linalg.blas.dtrsv
+
+        def solve(right: Floats) -> Floats:
+            answer = np.empty(len(right))
+            answer[places] = trsv(factor, trsv(factor, right[places], lower=1), lower=1, trans=1)
+            return answer
+
+        return solve
+
+    def _refactor(self, columns: Integers) -> bool:
+        """Keep the factor up to the first column that has left, and extend it to the rest; False if singular."""
+        wanted = np.zeros(len(self.matrix), dtype=bool)
+        wanted[columns] = True
+        stays = wanted[self._order]
+        kept = len(stays) if stays.all() else int(stays.argmin())
+        wanted[self._order] = False
+        order = np.concatenate([self._order[stays], wanted.nonzero()[0]])
+        factor = np.empty((len(order), len(order)), order="F")
+        factor[:kept, :kept] = known = self._factor[:kept, :kept]
+        if kept < len(order):
+            rows = self.matrix.take(order[kept:], 0).take(order, 1)
+            below = scipy.linalg.blas.dtrsm(1.0, known, rows[:, :kept], side=1, lower=1, trans_a=1)
+            corner = rows[:, kept:] + np.diag(_DAMPING * rows[:, kept:].diagonal()) - below @ below.T
+            factor[kept:, :kept] = below
+            factor[kept:, kept:], failed = scipy.linalg.lapack.dpotrf(corner, 1, 0)
+            if failed:
+                return False
+        self._order, self._factor = order, factor
+        return True
 
 
 @dataclass(frozen=True)

@@ -154,3 +154,19 @@ def test_doubtful_fits_warn():
         assert nf.glmnet(X, Y, pmax=2).df.max() == 2
     with pytest.warns(DataWarning, match="fewer than 8"):
         nf.glmnet(X, np.arange(80) < 5, family="binomial", nlambda=3)
+
+
+@pytest.mark.parametrize(("family", "rows", "columns"), [("gaussian", 300, 160), ("binomial", 40_000, 25)])
+def test_large_paths_meet_the_conditions_for_a_minimum(family, rows, columns):
+    """The first reuses its Cholesky factors, and the second is worked in runs of rows."""
+    random = np.random.default_rng(5)
+    x = random.normal(size=(rows, columns)) + random.normal(size=(rows, 1))
+    x[:, -1] = x[:, 0]
+    offset, weights = random.normal(size=rows), random.uniform(0.5, 2, rows)
+    y = x[:, :3].sum(axis=1) + offset + random.logistic(size=rows)
+    y = 1.0 * (y > 0) if family == "binomial" else y
+    fit = nf.glmnet(x, y, family=family, weights=weights, offset=offset, standardize=False, nlambda=25)
+    slopes = x.T * weights @ (y[:, None] - fit.predict(type="response").to_numpy()) / weights.sum()
+    beta, lambdas = fit.beta.to_numpy(), np.asarray(fit.lambda_)
+    assert (abs(slopes) <= lambdas + 1e-7).all()
+    assert abs((slopes - lambdas * np.sign(beta))[beta != 0]).max() < 1e-7
