@@ -25,6 +25,10 @@ class Components:
     y_loadings: Floats  # (responses, a)
     score_squares: Floats  # (a,)
 
+    def contributions(self) -> Floats:
+        """Return the (p, responses, a) parts that each component adds to the coefficients."""
+        return self.projection[:, None, :] * self.y_loadings
+
 
 @dataclass(frozen=True)
 class Estimate:
@@ -40,8 +44,7 @@ class Estimate:
 
     def predictions(self, x: Floats, sizes: Integers | None = None) -> Floats:
         """Return the (n, responses, sizes) predictions of the models of some sizes; by default of each."""
-        parts = self.components
-        slopes = np.cumsum(parts.projection[:, None, :] * parts.y_loadings, axis=2)
+        slopes = np.cumsum(self.components.contributions(), axis=2)
         slopes = slopes if sizes is None else slopes[:, :, sizes - 1]
         values = self._centred_times(x, slopes.reshape(len(slopes), -1)).reshape(len(x), *slopes.shape[1:])
         values += self.y_means[:, None]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 from npformula.fits.call import Call
 from npformula.formulas.dataset import Dataset
@@ -17,7 +17,7 @@ class ArrayCall(Call):
     respelt: ClassVar[dict[str | None, str]] = {}  # options for which R's array form has another name
 
     @classmethod
-    def of(cls, function: Any, columns: Dataset, options: dict[str, Any], shown: dict[str, str]) -> Self:
+    def of(cls, function: Any, columns: Dataset, options: dict[str, Any], shown: dict[str, str]) -> ArrayCall:
         """Record a call on the `columns` "x" and "y". `shown` has the caller's name for each that was given."""
         return cls._recast(Call.capture(function, parse_formula("y ~ x"), columns, options), shown)
 
@@ -32,5 +32,5 @@ class ArrayCall(Call):
         return replace(call, arguments=arguments, keywords=keywords)
 
     @classmethod
-    def _recast(cls, call: Call, shown: dict[str, str]) -> Self:
+    def _recast(cls, call: Call, shown: dict[str, str]) -> ArrayCall:
         return cls(call.function, call.formula, call.environment, call.arguments, call.names | shown)

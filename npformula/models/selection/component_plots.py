@@ -13,7 +13,7 @@ from npformula.graphics.options import plot_function
 from npformula.printing.numbers import format_general
 
 if TYPE_CHECKING:
-    from npformula.models.selection.components import ComponentFit
+    from npformula.models.selection.component_fit import ComponentFit
     from npformula.models.selection.validation import ValidationTable
 
 _MOST_NAMES = 25
@@ -128,13 +128,9 @@ def _correlations(fit: ComponentFit, *, comps: Any = (1, 2), ax: Any = None) -> 
 
 
 def _components(fit: ComponentFit, comps: Any) -> tuple[list[int], list[str]]:
-    places, shares = (
-        [whole_number("comps", number, 1, fit.ncomp) - 1 for number in np.ravel(comps).tolist()],
-        fit.explvar(),
-    )
-    return places, [
-        f"Comp {place + 1} ({format_general(shares.iloc[place], 2 + (shares.iloc[place] > 99))} %)" for place in places
-    ]
+    places = [whole_number("comps", number, 1, fit.ncomp) - 1 for number in np.ravel(comps).tolist()]
+    shares = fit.explvar().iloc[places]
+    return places, [f"{name} ({format_general(share, 2 + (share > 99))} %)" for name, share in shares.items()]
 
 
 def _plane(fit: ComponentFit, comps: Any, ax: Any) -> tuple[list[int], Any]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,8 @@ import pandas as pd
 from npformula.printing import layout
 from npformula.printing.numbers import format_numbers, round_decimals, zap_small
 from npformula.printing.text import quote
-from npformula.rbase.containers import Table
-from npformula.rbase.show import cells_of, frame_text, labels_of
+from npformula.rbase.containers import Printable, Table
+from npformula.rbase.show import cells_of, frame_text, labels_of, list_text, r_text
 
 _UNNAMED_FROM = 10  # columns
 _SMALL_LOADING = 0.1
@@ -26,12 +27,32 @@ class Sparse(Table):
         columns = []
         for values in shown.to_numpy().T:
             cells = format_numbers(values, digits)
-            dotted = [(" " * (cell.find(".") % len(cell)) + ".").ljust(len(cell)) for cell in cells]
-            columns.append([cell if value else dot for value, cell, dot in zip(values, cells, dotted, strict=True)])
+            columns.append([cell if value else _dot_for(cell) for value, cell in zip(values, cells, strict=True)])
         names = labels_of(self.columns) if count < _UNNAMED_FROM else [""] * count
         body = layout.layout_matrix(columns, labels_of(shown.index), names)
         note = layout.omission_note(rows - len(shown), "rows")
         return f'{rows} x {count} sparse Matrix of class "dgCMatrix"\n{body}{note}'
+
+
+def _dot_for(zero: str) -> str:
+    """Return a dot in the place of a formatted zero's units digit."""
+    if "e" in zero and "." not in zero:
+        return ".".ljust(len("-0e+00"))
+    return ".".rjust(zero.index("0") + 1).ljust(len(zero))
+
+
+class Numbered(Printable, list[Any]):
+    """A list that prints as R's."""
+
+    def r_text(self, digits: int | None = None) -> str:
+        return "\n".join(f"[[{number}]]\n{r_text(item, digits)}\n" for number, item in enumerate(self, 1))
+
+
+class Named(Printable, dict[str, Any]):
+    """A dict that prints as R's named list."""
+
+    def r_text(self, digits: int | None = None) -> str:
+        return list_text(self, digits)
 
 
 class Quoted(Table):
@@ -39,7 +60,8 @@ class Quoted(Table):
 
     def r_text(self, digits: int | None = None) -> str:
         columns = [["NA" if pd.isna(cell) else quote(cell) for cell in column] for _, column in self.items()]
-        return layout.layout_matrix(columns, labels_of(self.index), labels_of(self.columns), right=False)
+        rows = None if isinstance(self.index, pd.RangeIndex) and not self.index.start else labels_of(self.index)
+        return layout.layout_matrix(columns, rows, labels_of(self.columns), right=False)
 
 
 class Slices(Table):
@@ -72,6 +94,14 @@ class Loadings(Table):
         totals = pd.DataFrame(round_decimals(list(shares.values()), digits), list(shares), names)
         body = layout.layout_matrix(cells.T.tolist(), labels_of(self.index), names, right=False)
         return f"\nLoadings:\n{body}\n\n{frame_text(totals, None)}"
+
+
+def component_names(numbers: Iterable[int]) -> list[str]:
+    return [f"Comp {number}" for number in numbers]
+
+
+def size_names(sizes: Iterable[int]) -> list[str]:
+    return [f"{size} comps" for size in sizes]
 
 
 def spaced_text(table: pd.DataFrame, digits: int) -> str:

@@ -22,13 +22,14 @@ from npformula.conditions import (
 from npformula.core.arrays import Floats, Integers
 from npformula.core.shrinkage.losses import LOSSES
 from npformula.core.shrinkage.path import Path, Problem
+from npformula.descriptive.matrices import PartlyNamed
 from npformula.fits.call import Call
 from npformula.formulas.frame import ModelFrame
 from npformula.formulas.registry import Reliance, vector
 from npformula.models.selection import plots
 from npformula.models.selection.array_form import formula_or_arrays
 from npformula.models.selection.base import MatrixModel, numbers_of
-from npformula.models.selection.displays import Quoted, Sparse, zapped_text
+from npformula.models.selection.displays import Named, Quoted, Sparse, zapped_text
 from npformula.models.selection.glmnet_input import read_response, read_settings
 from npformula.printing.numbers import format_numbers, round_decimals, signif
 from npformula.printing.settings import model_digits
@@ -193,12 +194,13 @@ class ElasticNetFit(MatrixModel):
             return self.coef(s, exact=exact)
         coefficients, names = self._at(s, exact)
         if kind == "nonzero":
-            return {name: Array(np.flatnonzero(row[1:])) for name, row in zip(names, coefficients, strict=True)}
+            return Named(zip(names, (Array(np.flatnonzero(row[1:])) for row in coefficients), strict=True))
         if kind == "class" and self.classnames is None:
             raise ArgumentError(f"type='class' needs a binomial fit, not a {self.family} one")
         if newdata is not None and newx is not None:
             raise ArgumentError("give 'newdata' or 'newx', not both")
-        columns, offset, rows = self.new_rows(newdata if newx is None else newx, matrix=newx is not None)
+        given = newdata if newx is None else newx
+        columns, offset, rows = self.new_rows(given, matrix=newx is not None)
         if newoffset is not None:
             if self.frame.offset is None:
                 raise ArgumentError("'newoffset' was given, but the fit has no offset")
@@ -206,7 +208,8 @@ class ElasticNetFit(MatrixModel):
         elif offset is None and self.frame.offset is not None:
             raise ArgumentError("the fit has an offset, so a new matrix needs 'newoffset'")
         link = link_values(columns, coefficients, offset)
-        table = rows.table(LOSSES[self.family].mean(link) if kind == "response" else link, names)
+        values = LOSSES[self.family].mean(link) if kind == "response" else link
+        table = PartlyNamed(values, columns=names) if isinstance(given, np.ndarray) else rows.table(values, names)
         if kind != "class":
             return table
         labels = np.array([*(self.classnames or ()), None])[np.where(table.isna(), 2, table > 0)]
@@ -232,7 +235,7 @@ class ElasticNetFit(MatrixModel):
     def summary(self) -> Table:
         """Return the path: the number of nonzero coefficients and the percentage of deviance at each penalty."""
         columns = {"Df": self.df, "%Dev": 100 * self.path.explained, "Lambda": self.path.lambdas}
-        return Table(columns, index=[str(step + 1) for step in range(len(self.path.lambdas))])
+        return Table(columns, index=self._step_numbers())
 
     plot = plots.coefficient_paths
 
@@ -256,8 +259,11 @@ class ElasticNetFit(MatrixModel):
             "%Dev": round_decimals(100 * self.path.explained, 2),
             "Lambda": signif(self.path.lambdas, model_digits(digits)),
         }
-        table = zapped_text(shown, [str(step + 1) for step in range(len(self.path.lambdas))], model_digits(None, 2))
+        table = zapped_text(shown, self._step_numbers(), model_digits(None, 2))
         return f"\nCall:  {one_line(self.call)} \n\n{table}"
+
+    def _step_numbers(self) -> list[str]:
+        return [str(step + 1) for step in range(len(self.path.lambdas))]
 
     def _with_lambdas(self, lambdas: Floats) -> Problem:
         return replace(self.problem, settings=replace(self.problem.settings, lambdas=lambdas))
@@ -285,10 +291,8 @@ class ElasticNetFit(MatrixModel):
         if self.family == "gaussian" or not len(free):
             return
         last = self.path.coefficients[-1:]
-        link, reach = (
-            link_values(self.problem.x, last, None),
-            np.ptp(self.problem.x[:, free], axis=0) * abs(last[0, 1 + free]),
-        )
+        link = link_values(self.problem.x, last, None)
+        reach = np.ptp(self.problem.x[:, free], axis=0) * abs(last[0, 1 + free])
         if reach.max() > _CERTAIN and (-link if self.family == "poisson" else abs(link)).max() > _CERTAIN:
             name = self.xnames[free[reach.argmax()]]
             warn(f"possible separation by the unpenalised '{name}', whose estimate may be infinite", SeparationWarning)

@@ -67,9 +67,10 @@ def validation_curve(fit: CrossValidatedNet, *, sign_lambda: int = -1, main: Any
     ax = canvas.get_axes(ax)
     marks.error_bars(ax, across[shown], fit.cvm[shown], fit.cvlo[shown], fit.cvup[shown], joined=False, color="#B5B5B5")
     marks.points(ax, across, fit.cvm, series=0, alpha=1, zorder=4)
-    for place, (which, dash) in zip(fit.index["Lambda"], [("lambda.min", "--"), ("lambda.1se", ":")], strict=True):
+    looks = [("lambda.min", "--", style.INK), ("lambda.1se", ":", style.colour(1))]
+    for place, (which, dash, colour) in zip(fit.index["Lambda"], looks, strict=True):
         if np.isfinite(across[place]):
-            marks.reference_line(ax, v=across[place], label=which, linestyle=dash, color=style.INK)
+            marks.reference_line(ax, v=across[place], label=which, linestyle=dash, color=colour)
     canvas.set_titles(ax, name, fit.name)
     sequences.top_counts(ax, across[shown], fit.glmnet_fit.df[shown], "Nonzero coefficients", main)
     legends.legend(ax)

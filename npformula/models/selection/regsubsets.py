@@ -14,6 +14,7 @@ import numpy as np
 from npformula.conditions import ArgumentError, DataError, choose, flag, listing, warn, whole_number
 from npformula.core import subsets
 from npformula.core.arrays import Floats, Integers, one_blas_thread
+from npformula.core.subset_branching import exhaustive
 from npformula.core.subset_problem import SubsetProblem
 from npformula.fits.call import Call
 from npformula.formulas.dataset import has_length
@@ -21,7 +22,7 @@ from npformula.formulas.frame import ModelFrame
 from npformula.models.selection import plots
 from npformula.models.selection.array_form import formula_or_arrays
 from npformula.models.selection.base import MatrixModel
-from npformula.models.selection.displays import Quoted
+from npformula.models.selection.displays import Numbered, Quoted
 from npformula.printing.layout import layout_matrix
 from npformula.printing.numbers import mark_undefined
 from npformula.rbase.containers import Array, Printable, Table, Vector
@@ -55,7 +56,8 @@ def regsubsets(
     nvmax : the largest size, which counts the columns forced in but not the intercept; None for no limit.
     force_in, force_out : columns that are in every model, or in none: names, positions from 0, or a mask.
     intercept : whether every model has one; ``- 1`` in the formula also removes it.
-    method : ``"exhaustive"`` (by branch and bound), ``"forward"`` or ``"backward"``.
+    method : ``"exhaustive"`` (by branch and bound), ``"forward"``, ``"backward"``, or ``"seqrep"``, which after each
+        forward step swaps columns one at a time for as long as that helps.
     really_big : allow an exhaustive search of more than 50 columns, or one that is expected to take minutes.
     nested : if False, the leading columns of the formula also compete in a stepwise search. True if `nbest` is 1.
 
@@ -65,7 +67,7 @@ def regsubsets(
     (Intercept)        Hits        CRBI
     -47.9559022   3.3008446   0.6898994
     """
-    fit = SubsetsFit(call, call.frame(), choose("method", method, ["exhaustive", "backward", "forward"]))
+    fit = SubsetsFit(call, call.frame(), choose("method", method, ["exhaustive", "backward", "forward", "seqrep"]))
     fit.search(
         len(fit.xnames) if nvmax == math.inf else whole_number("nvmax", nvmax, 1),
         whole_number("nbest", nbest, 1, 10_000),
@@ -120,14 +122,14 @@ class SubsetsFit(MatrixModel):
         self.nvmax, self.nbest = min(largest, count - len(dependent)), keep
         leaders = subsets.Leaders(self.nvmax - forced, keep)
         with one_blas_thread(problem.root.size):
-            vectors, free = (
-                problem.candidates(forced, count),
-                np.delete(np.arange(count), dependent)[forced:] - forced,
-            )
+            vectors = problem.candidates(forced, count)
+            free = np.delete(np.arange(count), dependent)[forced:] - forced
             if self.method == "exhaustive":
-                subsets.exhaustive(vectors, leaders, free.tolist(), really_big=really_big)
+                exhaustive(vectors, leaders, free.tolist(), really_big=really_big)
             elif self.method == "forward":
                 subsets.forward(vectors, leaders, prefixes=not nested)
+            elif self.method == "seqrep":
+                subsets.sequential_replacement(vectors, leaders, prefixes=not nested)
             else:
                 subsets.backward(vectors, leaders, free.tolist(), prefixes=not nested)
         ranked = leaders.ranked()
@@ -206,7 +208,7 @@ class SubsetsFit(MatrixModel):
             f"{len(self.xnames)} Variables {' (and intercept)' * self.intercept}",
             layout_matrix(flags, self.names_of(self.order), ["Forced in", "Forced out"]),
             f"{self.nbest} subsets of each size up to {self.nvmax}",
-            f"Selection Algorithm: {self.method}",
+            "Selection Algorithm: " + ("'sequential replacement'" if self.method == "seqrep" else self.method),
         ]
         return "\n".join(lines)
 
@@ -219,7 +221,7 @@ class SubsetsFit(MatrixModel):
         results = [
             job(self.models[whole_number("id", each, 1, len(self.models)) - 1]) for each in np.ravel(id).tolist()
         ]
-        return results if has_length(id) else results[0]
+        return Numbered(results) if has_length(id) else results[0]
 
     def _predicted(self, x: Floats, offset: Floats | None, model: Integers) -> Floats:
         coefficients, lead = self.problem.solve(model)[0], int(self.intercept)

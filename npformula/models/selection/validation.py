@@ -12,7 +12,7 @@ from npformula.conditions import ArgumentError, DataError, choose, flag, warn, w
 from npformula.core.arrays import Floats, Integers, one_blas_thread, rows_by_code, take_rows
 from npformula.formulas.dataset import has_length
 from npformula.models.selection import component_plots
-from npformula.models.selection.displays import Slices, spaced_text
+from npformula.models.selection.displays import Slices, component_names, size_names, spaced_text
 from npformula.printing.layout import layout_named_vector
 from npformula.printing.numbers import format_numbers, mark_undefined
 from npformula.rbase.containers import Array, Printable, Table, Vector
@@ -20,7 +20,7 @@ from npformula.rbase.show import list_text
 from npformula.resampling.folds import dealt_folds
 
 if TYPE_CHECKING:
-    from npformula.models.selection.components import ComponentFit
+    from npformula.models.selection.component_fit import ComponentFit
 
 
 def draw_segments(rows: int, given: dict[str, Any]) -> tuple[list[Integers], str]:
@@ -54,6 +54,11 @@ def component_numbers(argument: str, given: Any, most: int) -> Integers:
     """Return numbers of components, which count from 1; by default all."""
     numbers = range(1, most + 1) if given is None else np.ravel(given).tolist() or [given]
     return np.array([whole_number(argument, number, 1, most) for number in numbers])
+
+
+def sizes_or_components(ncomp: Any, comps: Any, most: int) -> Integers:
+    """Return the numbers in `comps` if it is given, else those in `ncomp`."""
+    return component_numbers("ncomp", ncomp, most) if comps is None else component_numbers("comps", comps, most)
 
 
 class Validation(Printable):
@@ -141,11 +146,11 @@ def validation_table(
     intercept: bool | None = None,
 ) -> ValidationTable:
     """Return a fit's "MSEP", "RMSEP" or "R2"."""
-    sizes = component_numbers(*(("ncomp", ncomp) if comps is None else ("comps", comps)), fit.ncomp)
+    sizes = sizes_or_components(ncomp, comps, fit.ncomp)
     with_null = comps is None if intercept is None else flag("intercept", intercept)
-    models = [f"{size} comps" for size in sizes]
+    models = size_names(sizes)
     if comps is not None:
-        models = [f"(Intercept), {', '.join(f'Comp {number}' for number in sizes)}"]
+        models = [f"(Intercept), {', '.join(component_names(sizes))}"]
     estimates = _estimates(fit, statistic, estimate, has_newdata=newdata is not None, has_comps=comps is not None)
 
     def errors_on(x: Floats, y: Floats) -> Floats:

@@ -82,3 +82,19 @@ def test_tune_chooses_the_size_afresh_in_each_fold():
     expected = np.mean([(y[folds == fold] - refits[fold].to_numpy()) ** 2 for fold in range(3)])
     assert nf.tune(nf.regsubsets(x, y), nvmax=[1, 2], folds=folds).table["test"].iloc[1] == pytest.approx(expected)
     assert list(nf.tidy(nf.regsubsets(x, y)).columns[-4:]) == ["r.squared", "adj.r.squared", "BIC", "mallows_cp"]
+
+
+@pytest.mark.parametrize("rows", [9, 60])
+def test_no_single_swap_betters_a_sequential_replacement(rows):
+    random = np.random.default_rng(rows)
+    x = random.normal(size=(rows, 4)) @ random.normal(size=(4, 12)) + random.normal(size=(rows, 12)) / 3
+    y = x @ random.normal(size=12) + random.normal(size=rows)
+
+    def rss(columns):
+        return np.linalg.lstsq(np.column_stack([np.ones(rows), x[:, columns]]), y, rcond=None)[1][0]
+
+    report = nf.regsubsets(x, y, method="seqrep", nvmax=6).summary()
+    for marks, found in zip(report.which.to_numpy()[:, 1:], report.rss, strict=True):
+        inside, outside = np.flatnonzero(marks), np.flatnonzero(~marks)
+        assert found == pytest.approx(rss(inside))
+        assert found <= min(rss([*inside[inside != old], new]) for old in inside for new in outside) * (1 + 1e-9)
