@@ -18,12 +18,13 @@ from npformula.core.moments import Moments, column_means
 from npformula.core.shrinkage.losses import LOSSES, Loss
 from npformula.core.shrinkage.newton import Stalled
 from npformula.core.shrinkage.quadratic import Penalty, Stretch
-from npformula.core.shrinkage.tracing import trace_gram, trace_rows, trace_wide
+from npformula.core.shrinkage.tracing import trace_gram, trace_rows, trace_screened
 
 _ENDLESS = 9.9e35  # the penalty at which a default path starts
 _LEAST_ALPHA = 1e-3  # for the top of a ridge's path, where no penalty gives zeros
 _TIE_BREAK = 1e-11  # makes the lasso prefer the first of identical columns
-_NARROW = 100  # so few columns are never worth screening
+_NARROW = 100  # so few columns are not worth screening, unless there are many cells
+_MANY_CELLS = 500_000
 
 
 @dataclass(frozen=True)
@@ -226,7 +227,7 @@ def _from_rows(problem: Problem) -> _Scaled:
         raise DataError("the response is constant, so there is nothing to fit")
     predictor = start[:leading] @ z[:leading]
     start_loss = fit_freely(bare) if len(bare := _unpenalised(penalty)) > leading else null
-    tracer = trace_wide if len(z) > max(len(x), _NARROW) else trace_rows
+    tracer = trace_screened if len(z) > max(len(x), _NARROW) or z.size > _MANY_CELLS else trace_rows
     trace = partial(
         tracer, z, loss, penalty, start=start, tolerance=settings.thresh * 2 * (null - saturated) + rounding
     )

@@ -92,10 +92,13 @@ class Gram:
         factor[:kept, :kept] = known = self._factor[:kept, :kept]
         if kept < len(order):
             rows = self.matrix.take(order[kept:], 0).take(order, 1)
-            below = scipy.linalg.blas.dtrsm(1.0, known, rows[:, :kept], side=1, lower=1, trans_a=1)
-            corner = rows[:, kept:] + np.diag(_DAMPING * rows[:, kept:].diagonal()) - below @ below.T
-            factor[kept:, :kept] = below
-            factor[kept:, kept:], failed = scipy.linalg.lapack.dpotrf(corner, 1, 0)
+            corner = rows[:, kept:]
+            np.fill_diagonal(corner, (1 + _DAMPING) * corner.diagonal())
+            if kept:
+                below = scipy.linalg.blas.dtrsm(1.0, known, rows[:, :kept], side=1, lower=1, trans_a=1)
+                factor[kept:, :kept] = below
+                corner = corner - below @ below.T
+            factor[kept:, kept:], failed = scipy.linalg.lapack.dpotrf(corner.T, 1, 0, 1)
             if failed:
                 return False
         self._order, self._factor = order, factor

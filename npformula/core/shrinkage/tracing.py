@@ -89,10 +89,14 @@ def trace_gram(
     return trace_quadratic(Gram(gram), linear, at_zero, penalty, lambdas, start)
 
 
-def trace_wide(
+def trace_screened(
     z: Floats, loss: Loss, penalty: Penalty, lambdas: Floats, start: Floats, tolerance: float
 ) -> Iterator[Stretch]:
-    """Trace a few penalties at a time on the likeliest columns, keeping the solutions that the others confirm."""
+    """Trace a few penalties at a time on the likeliest columns, keeping the solutions that the others confirm.
+
+    With more rows than columns, this pays only until about half of the columns are in.
+    """
+    is_tall = len(z) <= z.shape[1]
     if is_ridge(penalty) and np.count_nonzero(penalty.ridge) > z.shape[1]:
         yield from _trace_row_space(z, loss, penalty, lambdas, start, tolerance)
         return
@@ -102,7 +106,10 @@ def trace_wide(
     while done < len(lambdas):
         held = needed | (b != 0)
         urgency = np.where(held, np.inf, penalty.gains(b, slope, lambdas[done]) / np.where(held, 1, penalty.lasso))
-        count = min(len(z), int(1.5 * np.count_nonzero(held)) + 60)
+        count = min(len(z), int(1.5 * np.count_nonzero(held)) + (8 if is_tall else 60))
+        if is_tall and count > 0.6 * len(z):
+            yield from trace_rows(z, loss, penalty, lambdas[done:], b, tolerance)
+            return
         columns = np.sort(np.argpartition(-urgency, count - 1)[:count])
         ahead, narrow = lambdas[done : done + _SCREENED_STRETCH], z[columns]
         found = list(trace_rows(narrow, loss, penalty.take(columns), ahead, b[columns], tolerance))
@@ -113,9 +120,8 @@ def trace_wide(
         # Few columns come near the last penalty's threshold, and only those need a closer look.
         near = np.maximum(slopes.max(axis=0), -slopes.min(axis=0)) > ahead[-1] * penalty.lasso
         near[columns] = False
-        missed = (penalty.take(near.nonzero()[0]).gains(points[:, near], slopes[:, near], ahead[:, None]) > slack).any(
-            axis=1
-        )
+        gains = penalty.take(near.nonzero()[0]).gains(points[:, near], slopes[:, near], ahead[:, None])
+        missed = (gains > slack).any(axis=1)
         count = int(missed.argmax()) if missed.any() else len(ahead)
         solves += sum(part.solves for part in found)
         if count:
