@@ -135,13 +135,13 @@ def components(model, rows, columns, validation="CV", goal=2):
 
 BENCHMARKS = [
     cross_validated_net(50_000, 100, goal=2),
-    cross_validated_net(50_000, 100, "binomial"),
-    cross_validated_net(20_000, 50, "poisson"),
+    cross_validated_net(50_000, 100, "binomial", goal=2),
+    cross_validated_net(20_000, 50, "poisson", goal=2),
     cross_validated_net(200, 5000),
     cross_validated_net(200, 5000, alpha=0.5),
     cross_validated_net(200, 5000, alpha=0),
     cross_validated_net(200, 5000, "binomial"),
-    cross_validated_net(2000, 500),
+    cross_validated_net(2000, 500, goal=2),
     cross_validated_net(400, 20),
     cross_validated_net(400, 20, "binomial"),
     printed_net("gaussian"),

@@ -158,7 +158,7 @@ def test_doubtful_fits_warn():
 
 @pytest.mark.parametrize(("family", "rows", "columns"), [("gaussian", 300, 160), ("binomial", 40_000, 25)])
 def test_large_paths_meet_the_conditions_for_a_minimum(family, rows, columns):
-    """The first reuses its Cholesky factors, and the second is worked in runs of rows."""
+    """The first reuses its Cholesky factors, and the second is screened and worked in runs of rows."""
     random = np.random.default_rng(5)
     x = random.normal(size=(rows, columns)) + random.normal(size=(rows, 1))
     x[:, -1] = x[:, 0]
