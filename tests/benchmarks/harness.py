@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 BUDGET = 0.5  # seconds of repeats for each contender, of which the best counts
-LONG = 2.5  # a first call pays for loading, so unless it took this many seconds there is always a second
+LONG = 8  # a first call pays for loading, so unless it took this many seconds there is always a second
 
 R_PROGRAM = """
 suppressMessages({{ for (p in c("boot", "MASS", "nnet", "splines")) library(p, character.only = TRUE) }})
