@@ -25,8 +25,7 @@ nb_execution_raise_on_error = True
 nb_execution_in_temp = True
 nb_execution_timeout = 120
 nb_merge_streams = True
-if sys.platform != "win32":
-    KernelManager.transport.default_value = "ipc"  # the pages' kernels then open no TCP port
+KernelManager.transport_encryption.default_value = "auto"  # otherwise each page's kernel warns
 myst_heading_anchors = 3
 myst_enable_extensions = ["dollarmath"]
 
