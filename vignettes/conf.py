@@ -12,6 +12,7 @@ from sphinx.util.docutils import SphinxDirective
 
 import npformula
 from npformula.fits.fit import Fit
+from npformula.models.regression.lm_fit import LinearFit
 
 project = html_title = "npformula"
 release = npformula.__version__
@@ -29,7 +30,9 @@ KernelManager.transport_encryption.default_value = "auto"  # otherwise each page
 myst_heading_anchors = 3
 myst_enable_extensions = ["dollarmath"]
 
+strip_signature_backslash = True
 default_role = "literal"
+napoleon_use_param = False  # keeps parameters that share a description together
 add_module_names = False
 autodoc_typehints = "none"
 autodoc_default_options = {"members": True}
@@ -51,6 +54,7 @@ def fit_classes():
         for name, function in functions.items()
         if inspect.isfunction(function)
     }
+    returned["lm"] = LinearFit  # its annotation also has to cover a fit of several responses
     return {name: kind for name, kind in returned.items() if isinstance(kind, type) and issubclass(kind, Fit)}
 
 
@@ -63,7 +67,8 @@ class FitMethods(SphinxDirective):
             versions = defaultdict(list)
             for model, kind in classes.items():
                 method = getattr(kind, generic, None)
-                if inspect.isfunction(method) and "NoReturn" not in method.__annotations__.values():
+                is_own = inspect.isfunction(method) and method is not getattr(npformula, generic)
+                if is_own and "NoReturn" not in method.__annotations__.values():
                     versions[method].append(model)
             lines += [generic, "-" * len(generic), ""] if versions else []
             for method, models in versions.items():
