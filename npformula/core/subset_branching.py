@@ -38,10 +38,11 @@ def exhaustive(vectors: Floats, leaders: Leaders, independent: list[int], *, rea
     forward(vectors, leaders)
     if leaders.largest == 1:
         return
-    if leaders.largest > 2 and (len(independent) < vectors.shape[1] - 1 or len(independent) == count):
+    may_be_long = count > _NEVER_LONG and leaders.largest > 2
+    if may_be_long and (len(independent) < vectors.shape[1] - 1 or len(independent) == count):
         backward(vectors, leaders, independent)
     search = _BranchAndBound(vectors, leaders, singular=len(independent) < count)
-    if count > _NEVER_LONG and leaders.largest > 2 and search.would_exceed(_MOST_WORK * (1000 if really_big else 1)):
+    if may_be_long and search.would_exceed(_MOST_WORK * (1000 if really_big else 1)):
         duration, override = ("days", "") if really_big else ("minutes at least", ", or set really_big=True")
         raise ArgumentError(f"an exhaustive search of these {count} columns would take {duration}; {advice}{override}")
     search.run()

@@ -7,12 +7,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from npformula.core.arrays import Floats, cross_products, map_chunks
+from npformula.core.arrays import Floats, cross_products
 from npformula.core.shrinkage.losses import Loss
 from npformula.core.shrinkage.quadratic import Curvature, Factored, Gram, Penalty, Stretch, minimise, starting_signs
 
 _CHEAP_HESSIAN = 2_000_000  # multiplications
 _SLOW_CONTRACTION = 3e-3  # of squared steps: beyond it, a fresh Hessian pays
+_RUN_CELLS = 250_000  # a run of rows this large is still in cache for its second product
 _MOST_STEPS = 200
 _REMEMBERED = 5  # solutions from which the next is extrapolated
 
@@ -68,6 +69,9 @@ class _LocalModel:
     def __init__(self, z: Floats, loss: Loss, penalty: Penalty, b: Floats) -> None:
         self.z, self.loss, self.penalty, self.b, self.charge = z, loss, penalty, b, penalty.value(b)
         self.is_cheap = len(z) > z.shape[1] or len(z) * z.size < _CHEAP_HESSIAN
+        length = max(_RUN_CELLS // len(z), 8 * len(z))
+        runs = (slice(start, start + length) for start in range(0, z.shape[1], length))
+        self.runs = [(z[:, rows], loss.take(rows)) for rows in runs]
         self.value, mean, self.slope = self._evaluate(b)
         self.curvature, self.is_fresh = self._hessian(mean), True
         self.linear = self.slope + self.curvature.times(b)
@@ -85,9 +89,9 @@ class _LocalModel:
         return True
 
     def _evaluate(self, b: Floats) -> tuple[float, Floats, Floats]:
-        if self.is_cheap:
+        if len(self.runs) == 1:
             return _evaluate(self.z, self.loss, b)
-        parts = map_chunks(lambda rows: _evaluate(self.z[:, rows], self.loss.take(rows), b), *self.z.T.shape)
+        parts = [_evaluate(z, loss, b) for z, loss in self.runs]
         values, means, slopes = zip(*parts, strict=True)
         return sum(values), np.concatenate(means), np.sum(slopes, axis=0)
 
