@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from npformula.effects import *
     from npformula.generics.basic import *
     from npformula.generics.inference import *
+    from npformula.generics.influence import *
     from npformula.generics.plots import *
     from npformula.generics.smoothing import *
     from npformula.inference import *
@@ -39,6 +40,7 @@ else:
         "generics.basic",
         "models.regression",
         "generics.inference",
+        "generics.influence",
         "generics.plots",
         "generics.smoothing",
         "models.local",

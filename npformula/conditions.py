@@ -154,3 +154,11 @@ def positive_number(argument: str, value: Any, below: float = float("inf")) -> f
         bound = "" if below == float("inf") else f" below {below}"
         raise ArgumentError(f"'{argument}' must be a positive number{bound}, not {value!r}")
     return float(value)
+
+
+def not_negative(argument: str, value: Any, below: float = float("inf")) -> float:
+    """Return `value` as a float, having checked that 0 <= value < below."""
+    if not (isinstance(value, numbers.Real) and 0 <= float(value) < below):
+        bound = "" if below == float("inf") else f", below {below}"
+        raise ArgumentError(f"'{argument}' must be a number that is not negative{bound}, not {value!r}")
+    return float(value)

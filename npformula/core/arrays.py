@@ -142,7 +142,8 @@ def cross_products(x: Floats, shift: Floats, root_weights: Floats | None, y: Flo
         roots = None if root_weights is None else root_weights[rows]
         # BLAS's kernels are fastest on multiples of four columns.
         blocks = weighted_blocks(x[rows], shift, roots, y[rows], spare=-len(shift) % 4)
-        return functools.reduce(operator.iadd, (block.T @ block for block in blocks))
+        # Unlike `@`, `dot` lets other threads run however small the product is.
+        return functools.reduce(operator.iadd, (np.dot(block.T, block) for block in blocks))
 
     with np.errstate(all="ignore"):
         return functools.reduce(operator.iadd, map_chunks(of_chunk, *x.shape))[: len(shift), : len(shift)]

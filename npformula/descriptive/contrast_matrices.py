@@ -14,19 +14,11 @@ from npformula.fits.fit import Fit
 from npformula.formulas.contrasts import MAX_DENSE_LEVELS, Contrast, ContrastChoice, polynomial_scores
 from npformula.printing.settings import settings
 from npformula.rbase.columns import label_of, read_numbers, read_value
-from npformula.rbase.containers import Printable
-from npformula.rbase.show import list_text
+from npformula.rbase.containers import NamedList
 from npformula.rbase.values import Categories, Logical, as_categories
 
 
-class ContrastList(Printable, dict[str, PartlyNamed]):
-    """A matrix for each of a model's factors; it can be given as ``contrasts=``."""
-
-    def r_text(self, digits: int | None = None) -> str:
-        return list_text(self, digits)
-
-
-def contrasts(x: Any, contrasts: bool = True) -> PartlyNamed | ContrastList:
+def contrasts(x: Any, contrasts: bool = True) -> PartlyNamed | NamedList:
     """Return the matrix that would code a factor, as R's ``contrasts`` does; for a fit, those that code its factors.
 
     With ``contrasts=False`` a factor gets a column for every level.
@@ -43,7 +35,7 @@ def contrasts(x: Any, contrasts: bool = True) -> PartlyNamed | ContrastList:
         if not flag("contrasts", contrasts):
             raise ArgumentError("contrasts=False applies to a factor, not to a fit")
         codings = {name: x.frame.codings[name] for name in x.frame.terms.predictors if name in x.frame.codings}
-        return ContrastList({name: _matrix(each.contrast, list(each.levels)) for name, each in codings.items()})
+        return NamedList({name: _matrix(each.contrast, list(each.levels)) for name, each in codings.items()})
     value = read_value(x, "x")
     if not isinstance(value, (Categories, Logical)):
         raise DataError("contrasts apply only to factors, text and logicals; see factor")

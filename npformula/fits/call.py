@@ -177,6 +177,16 @@ class Call(Printable):
         return replace(self, environment=environment, arguments=arguments, names=names)
 
 
+def call_text(function: str, **arguments: Any) -> str:
+    """Write the arguments that are not None: literals as they are, and others by the caller's names for them."""
+    scope, given = Scope(), {name: value for name, value in arguments.items() if value is not None}
+    values = [
+        as_r_code("", value) if is_literal(value) else Name(scope.name_of(value) or name)
+        for name, value in given.items()
+    ]
+    return Apply(function, tuple(values), tuple(name.replace("_", ".") for name in given)).wrapped()
+
+
 def is_literal(value: Any) -> bool:
     """Whether a value is best shown by writing it out."""
     if isinstance(value, (list, tuple, dict)):

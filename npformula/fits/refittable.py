@@ -12,7 +12,6 @@ from npformula.fits.fit import Fit
 from npformula.formulas.design import Design
 from npformula.formulas.frame import ModelFrame
 from npformula.formulas.registry import Reliance
-from npformula.formulas.terms import Terms
 
 
 class Estimate(Protocol):
@@ -44,10 +43,6 @@ class Refittable(Fit):
 
     def response_at(self, frame: ModelFrame) -> Floats:
         return self.mean(self.estimate, frame.design)
-
-    def design_for(self, terms: Terms) -> Design:
-        """Return the design of some of the terms, from ``self.frame.terms.select(...)``, coded as R would code them."""
-        return self.design_of(self.frame.with_terms(terms))
 
     def design_of(self, frame: ModelFrame) -> Design:
         """Return the columns of another frame on the same rows, with this model's response, weights and offset."""

@@ -41,6 +41,13 @@ class RList(Printable):
         return list_text({name.rstrip("_").replace("_", "."): getattr(self, name) for name in names}, digits)
 
 
+class NamedList(Printable, dict[str, Any]):
+    """A dict that prints as R's named list."""
+
+    def r_text(self, digits: int | None = None) -> str:
+        return list_text(self, digits)
+
+
 class Array(Printable, np.ndarray):
     """A NumPy array that prints as R's unlabelled vector or matrix."""
 

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from npformula.conditions import ArgumentError, DataError, choose, flag, whole_number
+from npformula.fits.call import call_text
 from npformula.formulas.dataset import Dataset, has_length, snapshot
 from npformula.rbase.containers import Array
-from npformula.resampling.calls import call_text
 from npformula.resampling.jobs import run_tasks
 from npformula.resampling.replicates import Bootstrap
 from npformula.resampling.resamples import Strata

@@ -10,13 +10,13 @@ import numpy as np
 
 from npformula.conditions import ArgumentError, FitError, choose, positive_number, warn
 from npformula.core.arrays import Floats
+from npformula.fits.call import call_text
 from npformula.inference.intervals import chosen_coefficients
 from npformula.printing.numbers import as_character, format_numbers, round_decimals
 from npformula.rbase.columns import read_numbers
 from npformula.rbase.containers import Array, Printable, Table
 from npformula.rbase.datasets import row_names
 from npformula.resampling import limits
-from npformula.resampling.calls import call_text
 from npformula.resampling.replicates import Bootstrap, read_levels
 
 Transformation = Callable[[Any], Any] | None

@@ -12,13 +12,12 @@ import numpy as np
 
 from npformula.conditions import ArgumentError, FitError, choose, whole_number
 from npformula.core.arrays import Floats, Integers, one_blas_thread
-from npformula.fits.call import Call
+from npformula.fits.call import Call, call_text
 from npformula.fits.fit import Fit
 from npformula.fits.parametric import Parametric
 from npformula.formulas.parser import parse_formula
 from npformula.formulas.terms import updated_formula
 from npformula.rbase.containers import Array
-from npformula.resampling.calls import call_text
 from npformula.resampling.jobs import run_tasks
 from npformula.resampling.outcomes import checked_fit
 from npformula.resampling.refits import Reweigher, batched

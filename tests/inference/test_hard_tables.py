@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import npformula as nf
-from npformula.conditions import ArgumentError, DataError, SeparationWarning
+from npformula.conditions import ArgumentError, SeparationWarning
 
 
 @pytest.mark.parametrize("kind", [2, 3])
@@ -23,10 +23,10 @@ def test_wald_tests_of_aliased_terms_match_model_comparisons(terms, kind):
     np.testing.assert_allclose(wald["Pr(>F)"], compared["Pr(>F)"], rtol=1e-6)
 
 
-def test_a_wald_test_that_has_lost_its_digits_is_refused():
+def test_wald_tests_of_aliased_interactions_ignore_the_origin():
     cars = nf.data("mtcars").assign(time=lambda d: 1.7e9 + 1000 * d["wt"])
-    with pytest.raises(DataError, match="centre"):
-        nf.Anova(nf.glm("mpg ~ time * factor(cyl) * factor(gear)", cars), test="Wald")
+    fits = [nf.glm(f"mpg ~ {name} * factor(cyl) * factor(gear)", cars) for name in ("time", "wt")]
+    np.testing.assert_allclose(*(nf.Anova(fit, test="Wald") for fit in fits), rtol=1e-6)
 
 
 def test_a_sandwich_warns_of_separation():

@@ -19,19 +19,19 @@ from npformula.graphics.canvas import Axes
 from npformula.graphics.looks import Pens, recycled
 from npformula.graphics.options import Drawn, plot_function, set_limits
 from npformula.rbase.columns import as_numbers
-from npformula.rbase.containers import Printable, Table
+from npformula.rbase.containers import NamedList, Table
 from npformula.rbase.datasets import row_names
-from npformula.rbase.show import list_text, r_text
+from npformula.rbase.show import r_text
 from npformula.rbase.values import Categories
 
 
-class TermValues(Printable, dict):  # type: ignore[type-arg]
+class TermValues(NamedList):
     """For each term, a frame of `x`, `y` and perhaps `se`. The terms are centred on the `constant`."""
 
     constant: float
 
     def r_text(self, digits: int | None = None) -> str:
-        return f'{list_text(self, digits)}\nattr(,"constant")\n{r_text(self.constant, digits)}'
+        return f'{super().r_text(digits)}\nattr(,"constant")\n{r_text(self.constant, digits)}'
 
 
 @plot_function

@@ -11,12 +11,8 @@ import numpy as np
 import scipy
 
 from npformula.conditions import FormulaError, listing
+from npformula.core.smoothing.binned import normal_density
 from npformula.formulas.syntax import Apply, Chain, Constant, Group, Node, Unary
-
-
-def _normal_density(x: float) -> float:
-    return np.exp(-x * x / 2) / math.sqrt(2 * math.pi)
-
 
 # Each function, then its derivative in terms of the argument x and the value y.
 _RULES: dict[str, tuple[Callable[[Any], Any], Callable[[Any, Any], Any]]] = {
@@ -37,9 +33,9 @@ _RULES: dict[str, tuple[Callable[[Any], Any], Callable[[Any, Any], Any]]] = {
     "sinh": (np.sinh, lambda x, y: np.cosh(x)),
     "cosh": (np.cosh, lambda x, y: np.sinh(x)),
     "tanh": (np.tanh, lambda x, y: np.cosh(x) ** -2),
-    "dnorm": (_normal_density, lambda x, y: -x * y),
-    "pnorm": (lambda x: scipy.special.ndtr(x), lambda x, y: _normal_density(x)),
-    "qnorm": (lambda x: scipy.special.ndtri(x), lambda x, y: 1 / _normal_density(y)),
+    "dnorm": (normal_density, lambda x, y: -x * y),
+    "pnorm": (lambda x: scipy.special.ndtr(x), lambda x, y: normal_density(x)),
+    "qnorm": (lambda x: scipy.special.ndtri(x), lambda x, y: 1 / normal_density(y)),
     "plogis": (lambda x: scipy.special.expit(x), lambda x, y: y * scipy.special.expit(-x)),
     "qlogis": (lambda x: scipy.special.logit(x), lambda x, y: 1 / (x * (1 - x))),
     "gamma": (lambda x: scipy.special.gamma(x), lambda x, y: y * scipy.special.digamma(x)),

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import math
-import numbers
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from npformula.conditions import ArgumentError, DataError, FormulaError, choose, listing, warn
+from npformula.conditions import DataError, FormulaError, choose, listing, not_negative, warn
 from npformula.core.arrays import Floats, Integers, row_blocks
 from npformula.core.votes import normalized
 from npformula.fits.call import Call, model_function
@@ -65,7 +64,7 @@ def naive_bayes(call: Call, *, laplace: float = 0, subset: Any = None, na_action
         drop_levels=False,
         keep_missing=passes,
     )
-    return NaiveBayes(call, frame, _not_negative("laplace", laplace))
+    return NaiveBayes(call, frame, not_negative("laplace", laplace))
 
 
 class MomentTable(CrossTable):
@@ -187,7 +186,7 @@ class NaiveBayes(Classifier):
         A missing predictor is passed over. A probability or standard deviation of at most `eps` becomes `threshold`.
         """
         frame, type = self.frame_at(newdata), choose("type", type, ["class", "raw", "probs"])
-        posterior = self._posterior(frame, _not_negative("threshold", threshold), _not_negative("eps", eps))
+        posterior = self._posterior(frame, not_negative("threshold", threshold), not_negative("eps", eps))
         if type != "class":
             return self.labelled(frame, posterior.T)
         return self.labelled_classes(frame, np.where(np.isnan(posterior[0]), -1, posterior.argmax(axis=0)))
@@ -226,9 +225,3 @@ class NaiveBayes(Classifier):
 
 def _plain(value: Value, name: str) -> Floats | Integers:
     return value.codes if isinstance(value, Categories) else vector(value, name)
-
-
-def _not_negative(name: str, value: Any) -> float:
-    if not (isinstance(value, numbers.Real) and 0 <= float(value) < math.inf):
-        raise ArgumentError(f"'{name}' must be a number that is not negative, not {value!r}")
-    return float(value)

@@ -13,7 +13,7 @@ from npformula.conditions import (
     flag,
 )
 from npformula.core import discriminant
-from npformula.core.arrays import Floats, rows_by_code
+from npformula.core.arrays import Floats, map_chunks, one_blas_thread, row_blocks, rows_by_code
 from npformula.core.votes import normalized
 from npformula.fits.call import Call, model_function
 from npformula.formulas.frame import ModelFrame
@@ -104,7 +104,16 @@ class QuadraticDiscriminant(Discriminant):
         return Posterior(*self._classified(frame, self._posterior(frame, self._read_prior(prior))))
 
     def _posterior(self, frame: ModelFrame, prior: Floats) -> Floats:
-        return normalized(self._log_densities(self.columns_of(frame)) + log_shares(prior)[:, None])
+        x, log_prior = self.columns_of(frame), log_shares(prior)[:, None]
+        posterior = np.empty((len(prior), len(x)))
+
+        def fill(chunk: slice) -> None:
+            for rows in row_blocks(chunk.stop, x.shape[1], chunk.start):
+                posterior[:, rows] = normalized(self._log_densities(x[rows]) + log_prior)
+
+        with one_blas_thread(x.size):
+            map_chunks(fill, *x.shape)
+        return posterior
 
     def _log_densities(self, x: Floats) -> Floats:
         return np.array([shape.log_density(x, shape.count - self._unbiased) for shape in self._shapes])

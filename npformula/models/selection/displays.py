@@ -12,7 +12,7 @@ from npformula.printing import layout
 from npformula.printing.numbers import format_numbers, round_decimals, zap_small
 from npformula.printing.text import quote
 from npformula.rbase.containers import Printable, Table
-from npformula.rbase.show import cells_of, frame_text, labels_of, list_text, r_text
+from npformula.rbase.show import cells_of, frame_text, labels_of, r_text
 
 _UNNAMED_FROM = 10  # columns
 _SMALL_LOADING = 0.1
@@ -46,13 +46,6 @@ class Numbered(Printable, list[Any]):
 
     def r_text(self, digits: int | None = None) -> str:
         return "\n".join(f"[[{number}]]\n{r_text(item, digits)}\n" for number, item in enumerate(self, 1))
-
-
-class Named(Printable, dict[str, Any]):
-    """A dict that prints as R's named list."""
-
-    def r_text(self, digits: int | None = None) -> str:
-        return list_text(self, digits)
 
 
 class Quoted(Table):

@@ -29,11 +29,11 @@ from npformula.formulas.registry import Reliance, vector
 from npformula.models.selection import plots
 from npformula.models.selection.array_form import formula_or_arrays
 from npformula.models.selection.base import MatrixModel, numbers_of
-from npformula.models.selection.displays import Named, Quoted, Sparse, zapped_text
+from npformula.models.selection.displays import Quoted, Sparse, zapped_text
 from npformula.models.selection.glmnet_input import read_response, read_settings
 from npformula.printing.numbers import format_numbers, round_decimals, signif
 from npformula.printing.settings import model_digits
-from npformula.rbase.containers import Array, Table, Vector
+from npformula.rbase.containers import Array, NamedList, Table, Vector
 
 _CERTAIN = 25  # log odds, or minus a log rate, that a finite estimate seldom gives
 
@@ -194,7 +194,7 @@ class ElasticNetFit(MatrixModel):
             return self.coef(s, exact=exact)
         coefficients, names = self._at(s, exact)
         if kind == "nonzero":
-            return Named(zip(names, (Array(np.flatnonzero(row[1:])) for row in coefficients), strict=True))
+            return NamedList(zip(names, (Array(np.flatnonzero(row[1:])) for row in coefficients), strict=True))
         if kind == "class" and self.classnames is None:
             raise ArgumentError(f"type='class' needs a binomial fit, not a {self.family} one")
         if newdata is not None and newx is not None:

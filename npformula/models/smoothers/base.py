@@ -75,6 +75,9 @@ class SmootherModel(LinearSmoother, Model):
         interval: str | None = None,
         level: float = 0.95,
         deriv: Any = 0,
+        col: Any = None,
+        lwd: Any = None,
+        lty: Any = None,
         ax: Any = None,
     ) -> Any:
         """Draw the fit, its weights at a point, or the search that tuned it; return the axes or the figure.
@@ -88,15 +91,19 @@ class SmootherModel(LinearSmoother, Model):
             medians. With one predictor, several points can be compared.
         interval, level : the band, as in `predict`; by default ``"confidence"``.
         deriv : draw this derivative instead, if the fit has them.
+        col, lwd, lty : the look of the curve, as in R.
         main, xlab, ylab, xlim, ylim, ax : titles, limits, and the axes to draw on.
         """
         which = choose("which", which or ("fit" if at is None else "weights"), ["fit", "weights", "tuning"])
         if (at is not None and which != "weights") or (interval is not None and which != "fit"):
             raise ArgumentError("'at' is for the plot of the weights, and 'interval' for that of the fit")
+        look = {name: value for name, value in {"col": col, "lwd": lwd, "lty": lty}.items() if value is not None}
+        if look and (which != "fit" or (len(self.frame.terms.predictors) == 2 and interval in (None, "none"))):
+            raise ArgumentError(f"'{next(iter(look))}' is for a fitted curve, and this plot has none")
         if which == "weights":
             return plots.draw_weights(self.derivative(deriv), at, ax)
         if which == "fit":
-            return plots.draw_fit(self.derivative(deriv), deriv, interval, level, ax)
+            return plots.draw_fit(self.derivative(deriv), deriv, interval, level, ax, **look)
         if self.tuning is None:
             raise self.not_applicable('plot("tuning")', "the amount of smoothing was given, not searched for")
         return self.tuning.plot(ax=ax)

@@ -7,7 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from npformula.conditions import ArgumentError, DataError, FitError, choose, flag, positive_number, warn, whole_number
+from npformula.conditions import (
+    ArgumentError,
+    DataError,
+    FitError,
+    choose,
+    flag,
+    not_negative,
+    positive_number,
+    warn,
+    whole_number,
+)
 from npformula.core.arrays import Floats
 from npformula.core.smoothing.binned import linear_bins
 from npformula.core.smoothing.grid_fit import GridFit, kernel_steps
@@ -15,7 +25,7 @@ from npformula.core.smoothing.plug_in import best_bandwidth, blocked_quartics
 from npformula.core.smoothing.points import stable_order, typical_value
 from npformula.core.smoothing.windows import window_means
 from npformula.models.smoothers.coordinates import Curve
-from npformula.models.smoothers.inputs import MOST_POINTS, finite_vector, not_negative, read_range, read_scatter
+from npformula.models.smoothers.inputs import MOST_POINTS, finite_vector, read_range, read_scatter
 from npformula.printing.numbers import mark_undefined
 from npformula.rbase.containers import Array
 

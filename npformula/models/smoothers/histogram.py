@@ -7,19 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from npformula.conditions import ArgumentError, DataError, flag, listing, warn
+from npformula.conditions import ArgumentError, DataError, flag, listing, not_negative, warn
 from npformula.core.arrays import Floats
 from npformula.graphics import canvas, marks, texts
 from npformula.graphics.looks import read_fill
 from npformula.graphics.options import SHARED, plot_function
 from npformula.models.smoothers.breaks import histogram_edges
-from npformula.models.smoothers.inputs import (
-    finite_values,
-    formula_columns,
-    name_of,
-    not_negative,
-    refuse_formula_options,
-)
+from npformula.models.smoothers.inputs import finite_values, formula_columns, name_of, refuse_formula_options
 from npformula.printing.numbers import format_general
 from npformula.rbase.columns import label_of
 from npformula.rbase.containers import Array, RList, Table

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import numbers
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from npformula.conditions import ArgumentError, DataError, FormulaError, positive_number
+from npformula.conditions import ArgumentError, DataError, FormulaError
 from npformula.core.arrays import Floats
 from npformula.fits.call import Call, model_function
 from npformula.formulas.frame import ModelFrame
@@ -81,10 +80,6 @@ def finite_values(x: Any, name: str = "x") -> Floats:
     """Return the numbers in a vector, less any that are missing or infinite."""
     values = read_vector(x, name)
     return values if (finite := np.isfinite(values)).all() else values[finite]
-
-
-def not_negative(name: str, value: Any, below: float = np.inf) -> float:
-    return 0.0 if isinstance(value, numbers.Real) and not value else positive_number(name, value, below)
 
 
 def read_range(name: str, given: Any) -> tuple[float, float]:

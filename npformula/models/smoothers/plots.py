@@ -18,7 +18,7 @@ from npformula.rbase.columns import read_numbers
 _MOST_COMPARED = 8
 
 
-def draw_fit(fit: LinearSmoother, deriv: Any, interval: str | None, level: float, ax: Any) -> Any:
+def draw_fit(fit: LinearSmoother, deriv: Any, interval: str | None, level: float, ax: Any, **look: Any) -> Any:
     """Draw the data with the curve, with the surface, or with a section along each predictor."""
     names, x, response = fit.frame.terms.predictors, fit.points_of(fit.frame), fit.frame.response_label
     if is_derivative := bool(np.any(deriv)):
@@ -36,7 +36,7 @@ def draw_fit(fit: LinearSmoother, deriv: Any, interval: str | None, level: float
             marks.points(panel, x[:, 0], fit.observed())
         if is_derivative:
             marks.reference_line(panel, h=0)
-        draw_curve(panel, fit, axis, interval or "confidence", level)
+        draw_curve(panel, fit, axis, interval or "confidence", level, **look)
         canvas.set_titles(panel, names[axis], response)
     return list(panels)
 
