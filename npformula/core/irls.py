@@ -17,7 +17,7 @@ from npformula.core.least_squares import LeastSquares, least_squares, linear_pre
 _OVERSHOOT = 1e-5  # of the deviance; far more than the wobble of a converged iteration
 _TINY_DEVIANCE = 1e-4
 _MOST_HALVINGS = 60
-_TEMPORARIES = 20  # about how many vectors a family's arithmetic makes
+_TEMPORARIES = 10  # about how many vectors a family's arithmetic makes
 
 
 @dataclass(frozen=True)
