@@ -18,7 +18,6 @@ from npformula.formulas.dataset import Dataset, has_length
 from npformula.formulas.frame import ModelFrame
 from npformula.formulas.parser import parse_formula
 from npformula.formulas.scope import Scope
-from npformula.models.smoothers.inputs import finite_vector
 from npformula.rbase.columns import read_numbers
 from npformula.rbase.labels import match_labels
 
@@ -93,7 +92,7 @@ def pair_columns(x: Any, y: Any) -> Dataset:
 def pair_numbers(x: Any, y: Any) -> tuple[Floats, Floats]:
     """Return x and y as finite numbers."""
     x, y = split_pair(x, y)
-    return finite_vector(x, "x"), finite_vector(match_labels(y, x.index, "y") if isinstance(x, pd.Series) else y, "y")
+    return _finite_vector(x, "x"), _finite_vector(match_labels(y, x.index, "y") if isinstance(x, pd.Series) else y, "y")
 
 
 def split_pair(x: Any, y: Any) -> tuple[Any, Any]:
@@ -114,6 +113,15 @@ def split_pair(x: Any, y: Any) -> tuple[Any, Any]:
     if not len(x):
         raise DataError("there are no rows to fit: 'x' and 'y' are empty")
     return x, y
+
+
+def _finite_vector(values: Any, name: str) -> Floats:
+    numbers = read_numbers(values, name)
+    if numbers.size != len(numbers):
+        raise DataError(f"'{name}' must be a vector, not a matrix")
+    if count := np.count_nonzero(~np.isfinite(numbers)):
+        raise DataError(f"'{name}' has {count} missing or infinite values; the formula form drops missing rows")
+    return numbers.ravel()
 
 
 def sole_predictor(frame: ModelFrame, function: str) -> Floats:
