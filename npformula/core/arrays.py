@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -55,6 +56,12 @@ def covariance_root(covariance: Floats) -> Floats:
     scales = np.sqrt(np.maximum(covariance.diagonal(), 1e-300))
     values, vectors = np.linalg.eigh(covariance / scales / scales[:, None])
     return np.asarray(scales[:, None] * vectors * np.sqrt(np.maximum(values, 0.0)))
+
+
+def solve_upper(triangle: Floats, right: Floats, *, transposed: bool = False) -> Floats:
+    """Solve a triangular system. LAPACK's routine wakes every thread for the smallest, and stalls on a busy core."""
+    columns = right if right.ndim == 2 else right[:, None]
+    return np.asarray(scipy.linalg.blas.dtrsm(1.0, triangle, columns, trans_a=transposed)).reshape(right.shape)
 
 
 def weighted_mean(values: Floats, weights: Floats | None) -> float:

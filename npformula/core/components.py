@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import scipy
 
-from npformula.core.arrays import Floats, Integers, one_blas_thread
+from npformula.core.arrays import Floats, Integers, one_blas_thread, solve_upper
 from npformula.core.moments import Moments, column_means
 
 _NEGLIGIBLE = 1e-13  # beside the size of the data, a component this short is rounding
@@ -110,7 +110,7 @@ class Problem:
             root, failed = scipy.linalg.lapack.dpotrf(gram)
             if failed or (root.diagonal() ** 2 * _CROSS_PRODUCT_CONDITION < gram.diagonal()).any():
                 return None
-            parts = _partial(root, scipy.linalg.lapack.dtrtrs(root, cross, trans=1)[0], self.count)
+            parts = _partial(root, solve_upper(root, cross, transposed=True), self.count)
         return Estimate(parts, means[:columns], means[columns:], scales, gram.trace(), products.diagonal()[columns:])
 
     def _from_rows(self, x: Floats, y: Floats, *, signs_matter: bool) -> Estimate:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
-from npformula.core.arrays import Floats, Integers, one_blas_thread, row_blocks, rows_by_code
+from npformula.core.arrays import Floats, Integers, one_blas_thread, row_blocks, rows_by_code, solve_upper
 from npformula.core.least_squares import column_basis
 from npformula.core.votes import normalized
 
@@ -96,7 +96,7 @@ def with_householder_signs(triangle: Floats, top: Floats) -> Floats:
 
     Ballard and others (2015), Reconstructing Householder vectors from tall-skinny QR, algorithm 5.
     """
-    corner = scipy.linalg.solve_triangular(triangle, top.T, trans="T").T
+    corner = solve_upper(triangle, top.T, transposed=True).T
     signs = np.empty(len(triangle))
     for step in range(len(signs)):
         signs[step] = 1.0 if corner[step, step] < 0 else -1.0

@@ -17,6 +17,7 @@ _ROUNDING = 1e-9
 _RECOUNTED_ROWS = 10_000
 _BLOCK_CELLS = 2_000_000
 _THREADED_ROWS = 2000
+_ORDERED_ROWS = 20_000
 
 
 class Electorate:
@@ -39,7 +40,7 @@ class Electorate:
         If the rows of `x` are voters themselves, `own` gives their positions, and they do not vote for themselves.
         """
         votes, extra = np.empty((len(self._ballots), len(x))), int(own is not None)
-        waiting, width, doubtful = np.arange(len(x)), k + extra + 1, np.zeros(len(x), dtype=bool)
+        waiting, width, doubtful = _neighbours_together(x), k + extra + 1, np.zeros(len(x), dtype=bool)
         while len(waiting):
             width, unsure = min(width, len(self._points)), []
             for rows in np.array_split(waiting, math.ceil(len(waiting) * width / _BLOCK_CELLS)):
@@ -151,6 +152,18 @@ class _Products:
         starts = np.searchsorted(rows[order], np.arange(len(x)))
         chosen = order[starts[:, None] + np.arange(count)]
         return columns[chosen], distances[chosen]
+
+
+def _neighbours_together(x: Floats) -> Integers:
+    """Order many rows by the cells of a coarse grid, so that successive searches find the tree in cache."""
+    if len(x) < _ORDERED_ROWS:
+        return np.arange(len(x))
+    axes = x.T[:4]
+    bins, cells = int(65535 ** (1 / len(axes))), np.zeros(len(x), dtype=np.uint16)
+    for axis in axes:
+        low, high = np.quantile(axis[:: len(x) // 1000], [0.001, 0.999])
+        cells = cells * bins + np.clip((axis - low) * (bins / (high - low or 1.0)), 0, bins - 1).astype(np.uint16)
+    return np.argsort(cells, kind="stable")
 
 
 def _seats(distances: Floats, k: int) -> tuple[int, float]:

@@ -17,6 +17,7 @@ from npformula.core.arrays import (
     one_blas_thread,
     row_blocks,
     row_lengths,
+    solve_upper,
     weighted_blocks,
 )
 from npformula.core.grouped import DesignMatrix, GroupedMatrix
@@ -153,7 +154,7 @@ def least_squares(x: DesignMatrix, y: Floats, weights: Floats | None = None) -> 
         basis, effects = found or _by_blocks(x, shift, weights, responses)
     coefficients = np.full((columns, responses.shape[1]), np.nan)
     if basis.rank:
-        slopes = scipy.linalg.lapack.dtrtrs(basis.triangle, effects)[0]
+        slopes = solve_upper(basis.triangle, effects)
         slopes[0] += shift[columns:] - basis.shift[basis.kept] @ slopes
         effects[0] += shift[columns:] * basis.triangle[0, 0]
         coefficients[basis.kept] = slopes
@@ -273,7 +274,7 @@ def _by_cholesky(products: Floats, kept: Integers, shift: Floats) -> tuple[Basis
     triangle, failed = scipy.linalg.lapack.dpotrf(square)
     if failed:
         return None
-    return Basis(kept, triangle, shift), scipy.linalg.lapack.dtrtrs(triangle, products[kept, columns:], trans=1)[0]
+    return Basis(kept, triangle, shift), solve_upper(triangle, products[kept, columns:], transposed=True)
 
 
 def _by_reflections(blocks: Iterable[Floats], columns: int) -> Floats:

@@ -30,10 +30,11 @@ def main():
     options, disagreements = parser.parse_args(), 0
     with one_core_busy() if options.busy else contextlib.nullcontext():
         for path in sorted(Path(__file__).parent.glob("bench_*.py")):
-            jobs = importlib.import_module(f"tests.benchmarks.{path.stem}").BENCHMARKS
+            module = importlib.import_module(f"tests.benchmarks.{path.stem}")
+            jobs, title = module.BENCHMARKS, module.__doc__.splitlines()[0].rstrip(".")
             chosen = [job for job in jobs if any(text in f"{path.stem} {job.name}" for text in options.texts)]
             if chosen:
-                print(f"\n### {path.stem}\n\n{HEADINGS}")
+                print(f"\n### {title}\n\n{HEADINGS}")
             for job in chosen:
                 try:
                     print(run(job), flush=True)

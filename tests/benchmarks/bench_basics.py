@@ -1,3 +1,5 @@
+"""Data, printing and tidying."""
+
 import numpy as np
 
 import npformula as nf

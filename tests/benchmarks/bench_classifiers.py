@@ -1,3 +1,5 @@
+"""Classifiers."""
+
 import numpy as np
 import pandas as pd
 

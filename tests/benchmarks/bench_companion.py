@@ -1,3 +1,5 @@
+"""car's tools."""
+
 import numpy as np
 
 import npformula as nf

@@ -1,3 +1,5 @@
+"""The headline functions."""
+
 import npformula as nf
 from tests.benchmarks.harness import PREDICTORS, Benchmark, survey
 

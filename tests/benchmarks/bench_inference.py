@@ -1,4 +1,6 @@
-"""What follows a fit. Each side starts from a fitted model, whose own cost is not counted."""
+"""Tests, intervals, influence and summaries.
+
+What follows a fit. Each side starts from a fitted model, whose own cost is not counted."""
 
 import copy
 

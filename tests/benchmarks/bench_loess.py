@@ -1,3 +1,5 @@
+"""loess, splines and additive models."""
+
 import numpy as np
 
 import npformula as nf
@@ -48,11 +50,11 @@ def against_peers(rows, columns):
     return [
         Benchmark(name, lambda: survey(rows), lambda d: ours(d, "approximate"), r, peers),
         Benchmark(f"{name}, with our exact trace", lambda: survey(rows), ours, r, peers),
-        # fastloess builds another tree, so its values are not R's.
+        # fastloess gives fitted values alone, so ours is asked for no more. Its tree, and so its values, are not R's.
         Benchmark(
             f"{name}, beside fastloess",
             lambda: survey(rows),
-            ours,
+            lambda d: nf.loess(formula, d, normalize=False).fitted(),
             peers={"fastloess": fastloess(columns)},
             tolerance=9,
         ),

@@ -1,4 +1,6 @@
-"""lm, glm, glm_nb, multinom and polr. ``python -m tests.benchmarks.limits`` gives the large fits' distance to the limit."""
+"""Parametric models.
+
+lm, glm, glm_nb, multinom and polr. ``python -m tests.benchmarks.limits`` gives the large fits' distance to the limit."""
 
 import numpy as np
 import pandas as pd

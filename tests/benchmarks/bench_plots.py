@@ -1,3 +1,5 @@
+"""Effects and plots."""
+
 import io
 
 import npformula as nf

@@ -1,3 +1,5 @@
+"""Resampling and random draws."""
+
 import npformula as nf
 from tests.benchmarks.harness import PREDICTORS, Benchmark, survey
 

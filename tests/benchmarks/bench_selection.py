@@ -1,3 +1,5 @@
+"""Selection and shrinkage."""
+
 import numpy as np
 import pandas as pd
 

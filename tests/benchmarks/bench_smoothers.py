@@ -1,3 +1,5 @@
+"""Kernel smoothers and densities."""
+
 import numpy as np
 import pandas as pd
 

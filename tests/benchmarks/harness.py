@@ -111,6 +111,10 @@ def peak_memory(job, argument):
     return peak
 
 
+def milliseconds(seconds):
+    return f"{1000 * seconds:.3g}" if seconds < 0.1 else f"{1000 * seconds:,.0f}"
+
+
 def run(benchmark):
     """Return a row of the report."""
     frame = benchmark.frame()
@@ -124,7 +128,7 @@ def run(benchmark):
         slack = benchmark.tolerance * np.nanmax(np.abs(answer))
         np.testing.assert_allclose(answer, theirs, rtol=0, atol=slack, err_msg=f"{benchmark.name}: {name} differs")
     ratio = min(seconds for seconds, _ in others.values()) / ours
-    timings = ", ".join(f"{name} {1000 * seconds:.4g}" for name, (seconds, _) in others.items())
+    timings = ", ".join(f"{name} {milliseconds(seconds)}" for name, (seconds, _) in others.items())
     memory = peak_memory(benchmark.ours, argument) / 1e6
     verdict = "" if ratio >= benchmark.goal else " (missed)"
-    return f"| {benchmark.name} | {1000 * ours:.4g} | {timings} | {ratio:.1f} | {benchmark.goal:g}{verdict} | {memory:.0f} |"
+    return f"| {benchmark.name} | {milliseconds(ours)} | {timings} | {ratio:.{2 if ratio < 3 else 1}f} | {benchmark.goal:.3g}{verdict} | {memory:.0f} |"

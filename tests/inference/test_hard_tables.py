@@ -26,7 +26,8 @@ def test_wald_tests_of_aliased_terms_match_model_comparisons(terms, kind):
 def test_wald_tests_of_aliased_interactions_ignore_the_origin():
     cars = nf.data("mtcars").assign(time=lambda d: 1.7e9 + 1000 * d["wt"])
     fits = [nf.glm(f"mpg ~ {name} * factor(cyl) * factor(gear)", cars) for name in ("time", "wt")]
-    np.testing.assert_allclose(*(nf.Anova(fit, test="Wald") for fit in fits), rtol=1e-6)
+    stamped, plain = (str(nf.Anova(fit, test="Wald")).split() for fit in fits)
+    assert [word.replace("time", "wt") for word in stamped] == plain
 
 
 def test_a_sandwich_warns_of_separation():
