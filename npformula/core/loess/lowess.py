@@ -35,20 +35,20 @@ def smooth_scatter(
     least_variance = np.square(np.divide(0.001 * extent, radii, out=np.full(len(radii), np.inf), where=radii > 0))
     level = median(y)  # taken out so that a constant response is fitted without rounding
     y = y - level
-    pairs, rounding = np.array([np.ones(len(y)), y]), 1e-11 * np.abs(y).max()
+    pairs, rounding, fallback = np.array([np.ones(len(y)), y]), 1e-11 * np.abs(y).max(), y[anchors]
     with one_blas_thread(len(x)):
         sums = _KernelSums(distinct, centres, radii)
         for remaining in range(iterations, -1, -1):
             moments = sums(pairs if len(distinct) == len(x) else np.add.reduceat(pairs, firsts, axis=1))
-            smooth = np.interp(x, centres, _lines_at_centres(moments, least_variance, y[anchors]))
+            smooth = np.interp(x, centres, _lines_at_centres(moments, least_variance, fallback))
             if not remaining:
                 break
             sizes = np.abs(y - smooth)
             cutoff = 6 * median(sizes)
-            if cutoff <= 1e-7 * sizes.sum() / len(y) or sizes.max() <= rounding:
+            if cutoff <= 1e-7 * sizes.sum() / len(y) or (cutoff <= 6 * rounding and sizes.max() <= rounding):
                 break
             pairs[0] = biweights(sizes, cutoff)
-            pairs[1] = pairs[0] * y
+            np.multiply(pairs[0], y, out=pairs[1])
     return x, smooth + level
 
 
@@ -57,10 +57,11 @@ def _anchor_rows(x: Floats, firsts: Integers, delta: float) -> Integers:
     if not delta:
         return firsts
     distinct = x[firsts]
-    reached, lasts = distinct.searchsorted(distinct + delta, "right") - 1, np.append(firsts[1:], len(x)) - 1
-    following, path = np.maximum(reached, np.arange(1, len(distinct) + 1)).item, [0]
-    while (here := following(path[-1])) < len(distinct):
+    reached, lasts = distinct.searchsorted(distinct + delta, "right") - 1, np.concatenate((firsts[1:], [len(x)])) - 1
+    following, path, here = np.maximum(reached, np.arange(1, len(distinct) + 1)).data, [], 0
+    while here < len(following):
         path.append(here)
+        here = following[here]
     places = np.array(path)
     rows, before = firsts[places], places[:-1]
     rows[1:] = np.where(reached[before] > before, lasts[places[1:]], rows[1:])
@@ -73,8 +74,9 @@ def _lines_at_centres(moments: Floats, least_variance: Floats, fallback: Floats)
     with np.errstate(all="ignore"):
         means = moments / total
         mean_x, mean_xx, mean_y, mean_xy = means[0, 1], means[0, 2], means[1, 0], means[1, 1]
-        variance = mean_xx - mean_x**2
-        slope = np.where(variance > least_variance, (mean_xy - mean_x * mean_y) / variance, 0.0)
+        variance = mean_xx - mean_x * mean_x
+        slope = (mean_xy - mean_x * mean_y) / variance
+        slope[variance <= least_variance] = 0.0
         return np.where(total > 0, mean_y - slope * mean_x, fallback)
 
 
@@ -86,23 +88,28 @@ class _KernelSums:
             # A window of no width holds the ties alone, as does any that stops short of the next point.
             radii = np.where(radii > 0, radii, np.diff(x).min(initial=1.0) / 2)
         self._x, self._centres, self._radii = x, centres, radii
-        self._pyramid = Pyramid(x, 11, len(centres)) if len(x) * len(centres) > _DENSE_CELLS else None
-        spans = x.searchsorted(centres + self._radii) - x.searchsorted(centres - self._radii)
-        self._kept = list(self._operators()) if np.minimum(spans, 500).sum() <= _KEPT_CELLS else None
+        self._pyramid, cells = None, len(x) * len(centres)
+        if cells > _DENSE_CELLS:
+            self._pyramid = Pyramid(x, 11, len(centres))
+            cells = np.minimum(x.searchsorted(centres + radii) - x.searchsorted(centres - radii), 500).sum()
+        self._kept = list(self._operators()) if cells <= _KEPT_CELLS else None
 
     def __call__(self, weights: Floats) -> Floats:
         """Return the (2, 3, centres) sums for two rows of weights."""
         weights = weights if self._pyramid is None else self._pyramid.extend(weights.T).T
         operators = self._kept or self._operators()
-        batches = [np.array([powers @ row for row in weights]).reshape(2, 3, -1) for powers in operators]
-        return np.concatenate(batches, axis=2)
+        batches = [np.array([powers.dot(weights[0]), powers.dot(weights[1])]).reshape(2, 3, -1) for powers in operators]
+        return batches[0] if len(batches) == 1 else np.concatenate(batches, axis=2)
 
     def _operators(self) -> Iterator[Any]:
         """Yield for each batch of centres a matrix, with a row for each power and centre."""
         for start in range(0, len(self._centres), _BATCH):
             centres, radii = self._centres[start : start + _BATCH], self._radii[start : start + _BATCH]
             if self._pyramid is None:
-                yield _kernel_powers((self._x - centres[:, None]) / radii[:, None]).reshape(-1, len(self._x))
+                offsets = self._x[None].repeat(len(centres), axis=0)  # quicker than broadcasting both sides
+                offsets -= centres[:, None]
+                offsets /= radii[:, None]
+                yield _kernel_powers(offsets).reshape(-1, len(self._x))
                 continue
             bounds = centres[:, None] + radii[:, None] * [-_RIM, -_FLAT, _FLAT, _RIM]
             edges = np.hstack([self._x.searchsorted(bounds[:, :2]), self._x.searchsorted(bounds[:, 2:], "right")])
@@ -120,7 +127,7 @@ def _kernel_powers(offsets: Floats) -> Floats:
     cubes = np.multiply(np.square(distances, out=second), distances, out=second)
     inner = np.subtract(1.0, cubes, out=second)
     inner[distances <= _FLAT] = 1.0
-    inner *= distances <= _RIM
+    inner[distances > _RIM] = 0.0
     np.multiply(np.square(inner, out=kernel), inner, out=kernel)
     np.multiply(kernel, offsets, out=first)
     np.multiply(first, offsets, out=second)

@@ -11,7 +11,8 @@ from npformula.core.loess.surface import Surface
 def median(values: Floats) -> float:
     """Return the median, in a fraction of the time of NumPy's, which also looks for NaN."""
     half = len(values) // 2
-    parted = np.partition(values, half)
+    parted = values.copy()
+    parted.partition(half)
     return float(parted[half] if len(values) % 2 else (parted[:half].max() + parted[half]) / 2)
 
 

@@ -30,8 +30,10 @@ class GridFit:
         self._pairs = np.add.outer(np.arange(degree + 1), np.arange(degree + 1))
         self._gram = self._moments(counts, self._kernel, 2 * degree + 1)[self._pairs]
         # A point that lies on the grid leaves only rounding in the next bin.
-        occupied = self._moments(counts > 1e-11 * counts.max(), np.ones(len(steps)), 1)[0]
-        self._gram[0, 0, occupied <= degree] = np.nan
+        occupied = np.zeros(len(counts) + len(steps), dtype=np.intp)
+        occupied[self._reach + 1 : -self._reach or None] = counts > 1e-11 * counts.max()
+        occupied = occupied.cumsum()
+        self._gram[0, 0][occupied[len(steps) :] - occupied[: len(counts)] <= degree] = np.nan
         self._coefficients = _solve_each(self._gram, self._moments(totals, self._kernel, degree + 1))
 
     def derivative(self, order: int, step: float) -> Floats:
@@ -47,12 +49,12 @@ class GridFit:
         variances = np.einsum("jm,jkm,km->m", shape, squared, shape)
         return float(np.nansum(self._counts * (1 - 2 * shape[0] + variances)))
 
-    def _moments(self, bins: np.ndarray, weights: Floats, count: int) -> Floats:
+    def _moments(self, bins: Floats, weights: Floats, count: int) -> Floats:
         padded, moments = np.zeros(len(bins) + 2 * self._reach), np.empty((count, len(bins)))
         padded[self._reach : self._reach + len(bins)] = bins
-        for moment in moments:
-            moment[:] = np.correlate(padded, weights)
-            weights = weights * self._distances
+        for power in range(count):
+            weights = weights * self._distances if power else weights
+            moments[power] = np.correlate(padded, weights)
         return moments
 
 
@@ -61,7 +63,9 @@ def _solve_each(gram: Floats, right: Floats) -> Floats:
     rows = np.concatenate([gram, right[:, None]], axis=1)
     with np.errstate(all="ignore"):
         for step in range(len(rows)):
-            scaled = rows[step, step:] / np.where(rows[step, step] > 0, rows[step, step], np.nan)
+            pivots = rows[step, step]
+            pivots[pivots <= 0] = np.nan
+            scaled = rows[step, step:] / pivots
             rows[:, step:] -= rows[:, step, None] * scaled
             rows[step, step:] = scaled
     return rows[:, -1]

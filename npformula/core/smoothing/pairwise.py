@@ -30,8 +30,11 @@ class PairCounts:
         self.size, width = len(x), np.ptp(x) * 1.01 / bins
         places = np.trunc(x / width)
         places -= places.min()
-        filled = np.bincount(places.astype(np.intp)).astype(float)
-        self._counts = np.correlate(filled, filled, "full")[len(filled) - 1 :]
+        filled = np.bincount(places.astype(np.intp))
+        # The counts are whole numbers, so rounding removes the error of the transforms.
+        length = 1 << (2 * len(filled) - 1).bit_length()
+        spectrum = np.fft.rfft(filled, length)
+        self._counts = np.rint(np.fft.irfft(spectrum * spectrum.conj(), length)[: len(filled)])
         self._counts[0] = (self._counts[0] - self.size) / 2
         self._distances = width / unit * np.arange(len(filled))
 

@@ -20,13 +20,13 @@ def window_means(x: Floats, y: Floats, points: Floats, reach: float, deviation: 
     """
     order, level = x.argsort(), typical_value(y)
     x, y = x[order], y[order] - level
-    bounds = np.array([x.searchsorted(points - reach), x.searchsorted(points + reach, "right")])
-    counts = bounds[1] - bounds[0]
+    starts, stops = x.searchsorted(points - reach), x.searchsorted(points + reach, "right")
+    counts = stops - starts
     with np.errstate(all="ignore"):
         if counts.max() * len(points) <= _DIRECT_CELLS:
-            means = _direct_means(x, y, points, bounds[0], counts, deviation)
+            means = _direct_means(x, y, points, starts, counts, deviation)
         else:
-            is_new = np.append(True, points[1:] != points[:-1])
+            bounds, is_new = np.array([starts, stops]), np.append(True, points[1:] != points[:-1])
             means = _series_means(x, y, points[is_new], bounds[:, is_new], reach, deviation)[is_new.cumsum() - 1]
     return np.where(counts > 0, means + level, np.nan)
 
@@ -34,17 +34,21 @@ def window_means(x: Floats, y: Floats, points: Floats, reach: float, deviation: 
 def _direct_means(
     x: Floats, y: Floats, points: Floats, starts: Integers, counts: Integers, deviation: float | None
 ) -> Floats:
-    width = int(counts.max())
-    x, y = (stretches(np.append(values, np.full(width, values[-1])), starts, width) for values in (x, y))
-    inside = np.arange(width, dtype=np.int32) < counts.astype(np.int32)[:, None]
+    width = max(int(counts.max()), 1)
+    padding, edge = np.zeros(width), np.zeros(2 * width)
+    edge[:width] = 1.0
     if deviation is None:
-        return y.sum(axis=1, where=inside) / counts
-    x -= points[:, None]
-    x *= 0.5**0.5 / deviation
-    # Rows past a window's end get no weight, and the limit keeps their exponentials from underflowing slowly.
-    weights = np.exp(np.negative(np.minimum(np.square(x, out=x), 50.0, out=x), out=x), out=x)
-    weights *= inside
-    return np.einsum("ij,ij->i", weights, y) / np.einsum("ij->i", weights)
+        weights = stretches(edge, width - counts, width)
+    else:
+        weights = stretches(np.concatenate((x, padding)), starts, width)
+        weights -= points.repeat(width).reshape(-1, width)
+        weights *= 0.5**0.5 / deviation
+        # Rows past a window's end get no weight, and the limit keeps their exponentials from underflowing slowly.
+        np.square(weights.clip(-7.0, 7.0, out=weights), out=weights)
+        np.exp(np.negative(weights, out=weights), out=weights)
+        weights *= stretches(edge, width - counts, width)
+    totals = weights[:, None] @ stretches(np.concatenate((y, padding)), starts, width)[:, :, None]
+    return totals.ravel() / (weights[:, None] @ edge[:width]).ravel()
 
 
 def _series_means(

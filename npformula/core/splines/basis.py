@@ -14,6 +14,9 @@ import numpy as np
 from npformula.core.arrays import Floats, Integers
 
 _ROWS, _COLUMNS = np.indices((4, 4))
+_HANKEL = _ROWS + _COLUMNS
+_UNITS = np.eye(4)[:, :, None]
+_RISES = 3 * np.diff(_UNITS, axis=0)
 _THIRD = 0.333  # R's penalty has this for 1/3, and it shows in the fourth digit of lambda
 _KNOT_COUNTS = ((50, 200, 800, 3200), np.log2([50, 100, 140, 200]))
 
@@ -40,19 +43,21 @@ class SplineBasis:
 
     def __init__(self, knots: Floats) -> None:
         self.knots, self.size, self.widths = knots, len(knots) + 2, knots[1:] - knots[:-1]
-        padded = np.concatenate([knots[[0, 0]], knots, knots[[-1, -1]]])
-        k1, k2, k3, k4, k5, k6 = (padded[start : start + len(knots) - 1] for start in range(6))
+        self._padded = padded = knots.take(np.arange(-2, self.size), mode="clip")
+        # The lengths of three intervals in a row, and of two.
+        triples, pairs, width = padded[3:] - padded[:-3], padded[3:-1] - padded[1:-3], self.widths
         # Each of these is (4, intervals): a linear function of the four coefficients that act in an interval.
-        c0, c1, c2, c3 = np.eye(4)[:, :, None]
-        d1, d2, d3 = 3 * (c1 - c0) / (k4 - k1), 3 * (c2 - c1) / (k5 - k2), 3 * (c3 - c2) / (k6 - k3)
-        left, right = 2 * (d2 - d1) / (k4 - k2), 2 * (d3 - d2) / (k5 - k3)
-        share, width = (k3 - k2) / (k4 - k2), self.widths
-        value = c1 + (share * (k3 - k2) * d2 - (1 - share) * width * d1) / 3
-        slope = (1 - share) * d1 + share * d2
+        d1, d2, d3 = _RISES[0] / triples[:-2], _RISES[1] / triples[1:-1], _RISES[2] / triples[2:]
+        left, right = (d2 - d1) / (pairs[:-1] / 2), (d3 - d2) / (pairs[1:] / 2)
+        before = padded[2:-3] - padded[1:-4]
+        share = before / pairs[:-1]
+        rest, square, jump = 1 - share, width * width, right - left
+        value = _UNITS[1] + (share * before * d2 - rest * width * d1) / 3
+        slope = rest * d1 + share * d2
         # (powers, coefficients, intervals), in a coordinate that runs from 0 to 1 across the interval
-        self.pieces = np.array([value, width * slope, width**2 * left / 2, width**2 * (right - left) / 6])
+        self.pieces = np.array([value, width * slope, square * left / 2, square * jump / 6])
         # The roughness in an interval is the sum of the squares of these two combinations.
-        self.roughness = np.sqrt(width) * np.array([(left + right) / 2, math.sqrt(_THIRD - 0.25) * (right - left)])
+        self.roughness = np.sqrt(width) * np.array([(left + right) / 2, math.sqrt(_THIRD - 0.25) * jump])
         self.acting = np.arange(4)[:, None] + np.arange(len(width))
 
     @cached_property
@@ -69,7 +74,7 @@ class SplineBasis:
 
     def line(self, intercept: float, slope: float) -> Floats:
         """Return the coefficients of a straight line."""
-        padded = np.concatenate([self.knots[[0, 0]], self.knots, self.knots[[-1, -1]]])
+        padded = self._padded
         return intercept + slope * (padded[:-2] + padded[1:-1] + padded[2:]) / 3
 
     def at(self, x: Floats, derivative: int = 0) -> SplineRows:
@@ -84,7 +89,7 @@ class SplineBasis:
             np.multiply(powers[power - 1], inside, out=powers[power])
             if derivative:
                 powers[power] *= power / (power - derivative)
-        if len(outside := np.flatnonzero(places != inside)):
+        if len(outside := (places != inside).nonzero()[0]):
             if derivative > 1:
                 powers[:, outside] = 0.0
             elif not derivative:
@@ -113,10 +118,8 @@ class SplineRows:
     def interval_grams(self, weights: Floats) -> Floats:
         """Return each interval's (4, 4, intervals) part of B' W B, for points within the knots."""
         low = self.powers * weights
-        sums = np.vstack([self._sums(low), self._sums(low[1:] * self.powers[3])])
-        return np.einsum(
-            "pan,pbn->abn", self.basis.pieces, np.einsum("pqn,qbn->pbn", sums[_ROWS + _COLUMNS], self.basis.pieces)
-        )
+        sums = np.concatenate([self._sums(low), self._sums(low[1:] * self.powers[3])])
+        return np.einsum("pan,pbn->abn", self.basis.pieces, np.einsum("pqn,qbn->pbn", sums[_HANKEL], self.basis.pieces))
 
     def quadratic(self, band: Floats) -> Floats:
         """Return the diagonal of B M B', given the band of M."""

@@ -23,7 +23,7 @@ class Ties:
     @classmethod
     def of(cls, x: Floats, tolerance: float | None = None) -> Ties:
         """Pool values that round to one multiple of `tolerance`; by default a millionth of the interquartile range."""
-        order = np.argsort(x)
+        order = x.argsort()
         ordered = x[order]
         if tolerance is None:
             places = [share * (len(x) - 1) for share in (0.25, 0.75)]
@@ -31,10 +31,11 @@ class Ties:
             low, high = (below + (above - below) * share for below, above, share in sides)
             tolerance = 1e-6 * float(high - low or ordered[-1] - ordered[0] or 1.0)
         with np.errstate(over="ignore"):
-            bins = np.rint((ordered - x.mean()) / tolerance)
-        is_new = np.append(True, np.where(np.isfinite(bins[1:]), bins[1:] > bins[:-1], ordered[1:] > ordered[:-1]))
-        groups = np.empty(len(x), dtype=np.intp)
-        groups[order] = np.cumsum(is_new) - 1
+            bins = np.rint((ordered - x.sum() / len(x)) / tolerance)
+        is_new, groups = np.empty(len(x), dtype=bool), np.empty(len(x), dtype=np.intp)
+        is_new[0] = True
+        is_new[1:] = np.where(np.isfinite(bins[1:]), bins[1:] > bins[:-1], ordered[1:] > ordered[:-1])
+        groups[order] = is_new.cumsum() - 1
         return cls(
             ordered if is_new.all() else x[np.minimum.reduceat(order, np.flatnonzero(is_new))], groups, tolerance
         )
@@ -55,11 +56,12 @@ class PooledResponses:
         self.means = ties.totals(weights * y) / np.where(totals > 0, totals, 1.0)
         self.within = float((weights * np.square(y - self.means[ties.groups])).sum())
         self.count = float(totals.sum())
-        middle, level = (totals * x).sum() / self.count, (totals * self.means).sum() / self.count
-        x = x - middle
-        slope = (totals * x * (self.means - level)).sum() / (totals * x * x).sum()
+        middle, level = float((totals * x).sum()) / self.count, float((totals * self.means).sum()) / self.count
+        x, centred = x - middle, self.means - level
+        levers = totals * x
+        slope = float((levers * centred).sum() / (levers * x).sum())
         self._line = system.basis.line(level - slope * middle, slope)
-        self._rest = self.means - level - slope * x
+        self._rest = centred - slope * x
         self._right, self._squares = system.rows.project(totals * self._rest), float((totals * self._rest**2).sum())
 
     def coefficients(self, factor: Factor) -> Floats:
@@ -69,7 +71,7 @@ class PooledResponses:
         """Return the weighted sum of the squared residuals of the means."""
         bend = factor.solve(self._right)
         fitted = scipy.linalg.blas.dsbmv(3, 1.0, self.system.gram, bend, lower=1)
-        quick = self._squares - float(bend @ (2 * self._right - fitted))
+        quick = self._squares - float(bend.dot(self._right + self._right - fitted))
         if quick > 1e-3 * self._squares:  # or else it has lost too many digits
             return quick
         return float((self.system.weights * np.square(self._rest - self.system.rows.times(bend))).sum())

@@ -8,9 +8,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-import scipy
-
 from npformula.conditions import ArgumentError
+from npformula.core.smoothing.minimum import brent_minimum
 from npformula.core.splines.system import Factor, SplineSystem
 
 _LOW, _HIGH = -1.5, 1.5
@@ -61,11 +60,11 @@ def best_spar(
     scores: dict[float, float] = {}
 
     def score(spar: float) -> float:
-        scores[float(spar)] = found = criterion(system.factor(system.lambda_of(spar)))
+        scores[spar] = found = criterion(system.factor(system.lambda_of(spar)))
         return found if found < 1e300 else 1e300
 
     def descend(low: float, high: float) -> float:
-        return float(scipy.optimize.fminbound(score, low, high, xtol=control.tol, maxfun=control.maxit, disp=0))
+        return brent_minimum(score, low, high, control.tol, control.maxit)
 
     spar = descend(control.low, _HIGH if control.high is None else control.high)
     if control.high is None and spar > _HIGH - 0.01 and system.factor(system.lambda_of(spar)).df > 3:

@@ -72,7 +72,7 @@ def smooth_spline(
         _finite("df_offset", df_offset),
         _finite("penalty", penalty),
     )
-    control = _read_control({} if control_spar is None else control_spar)
+    control = SparControl() if control_spar is None else _read_control(control_spar)
     ties = Ties.of(x, None if tol is None else positive_number("tol", tol))
     row_weights = np.ones(len(x)) if frame.weights is None else frame.weights
     row_weights = row_weights * (np.count_nonzero(row_weights) / row_weights.sum())
@@ -101,10 +101,10 @@ def smooth_spline(
             warn(f"df = {df:g} cannot be reached with these knots and bounds; the fit has {factor.df:.4g}")
     else:
         spar, scores = best_spar(system, lambda trial: criterion.searched(pooled, trial), control)
-        curve = {system.lambda_of(tried): score for tried, score in scores.items()}
+        spars = {system.lambda_of(tried): tried for tried in scores}
+        curve = {weight: scores[tried] for weight, tried in spars.items()}
         tuning = Tuning.from_scores("lambda_", curve, criterion="cv" if criterion.cv else "gcv")
-        steps, factor = len(scores), system.factor(tuning.best)
-        spar = min(scores, key=lambda tried: abs(system.lambda_of(tried) - factor.lambda_))
+        spar, factor, steps = spars[tuning.best], system.factor(tuning.best), len(scores)
     fit = SplineFit(call, frame, y, row_weights, ties, pooled, factor.checked(name), criterion, float(spar), steps)
     fit.tuning = tuning
     return fit

@@ -134,7 +134,7 @@ def locpoly(
     widths, which = _rounded_bandwidths(bandwidth, size, whole_number("bwdisc", bwdisc, 1))
     estimates = np.empty(size)
     for place, width in enumerate(widths.tolist()):
-        if (chosen := which == place).any():
+        if np.count_nonzero(chosen := which == place):
             fit = _grid_fit(counts, totals, width / step, degree)
             np.copyto(estimates, fit.derivative(drv, step) + (0.0 if drv else level), where=chosen)
     if gaps := np.count_nonzero(np.isnan(estimates)):
@@ -235,9 +235,9 @@ def _rounded_bandwidths(bandwidth: Any, size: int, count: int) -> tuple[Floats, 
     if bandwidth is None:
         raise ArgumentError("locpoly needs a 'bandwidth'; dpill chooses one, and so does local_poly by itself")
     given = finite_vector(bandwidth, "bandwidth")
-    if len(given) not in (1, size) or given.min() <= 0:
+    if len(given) not in (1, size) or (least := given.min(keepdims=True))[0] <= 0:
         raise ArgumentError(f"'bandwidth' must be a positive number, or one for each of the {size} points of the grid")
     if 1 in (count, len(given)) or not np.ptp(logs := np.log(given)):
-        return given.min(keepdims=True), np.zeros(size, dtype=np.intp)
+        return least, np.zeros(size, dtype=np.intp)
     places = np.round((logs - logs.min()) / (np.ptp(logs) / (count - 1)) + 1).astype(np.intp) - 1
     return np.exp(np.linspace(logs.min(), logs.max(), count)), places

@@ -47,10 +47,10 @@ def read_scatter(function: str, x: Any, y: Any, data: Any, subset: Any, *, alone
         return formula_columns(function, x, data if y is None else y, (1, 2) if alone else (2,), subset=subset)
     refuse_formula_options(function, data=data, subset=subset)
     if y is None and alone:
-        return Columns([finite_vector(x)], (name_of(x, "x"),))
+        return Columns([finite_vector(x)], names_of(x=x))
     if y is None and np.ndim(x) == 1:
         raise ArgumentError(f"{function} needs 'y' as well as 'x', or a formula and its data")
-    return Columns(list(pair_numbers(x, y)), ("x", "y") if y is None else (name_of(x, "x"), name_of(y, "y")))
+    return Columns(list(pair_numbers(x, y)), ("x", "y") if y is None else names_of(x=x, y=y))
 
 
 def refuse_formula_options(function: str, **options: Any) -> None:
@@ -91,8 +91,16 @@ def read_range(name: str, given: Any) -> tuple[float, float]:
 
 def name_of(vector: Any, default: str) -> str:
     """Return the caller's name for a vector, or else a Series' own."""
-    own = getattr(vector, "name", None)
-    return Scope().name_of(vector) or (own if isinstance(own, str) and own else default)
+    return names_of(**{default: vector})[0]
+
+
+def names_of(**vectors: Any) -> tuple[str, ...]:
+    """Name several vectors with one look at the caller; the keywords are the defaults."""
+    scope, names = Scope(), []
+    for default, vector in vectors.items():
+        own = getattr(vector, "name", None)
+        names.append(scope.name_of(vector) or (own if isinstance(own, str) and own else default))
+    return tuple(names)
 
 
 @model_function("model.frame")

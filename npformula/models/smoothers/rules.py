@@ -8,10 +8,10 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import scipy
 
 from npformula.conditions import ArgumentError, DataError, FitError, choose, positive_number, warn, whole_number
 from npformula.core.arrays import Floats
+from npformula.core.smoothing.minimum import brent_minimum
 from npformula.core.smoothing.pairwise import PairCounts, brent_root
 from npformula.models.smoothers.inputs import finite_vector
 from npformula.rbase.quantiles import sample_quantiles
@@ -152,13 +152,17 @@ RULES: dict[str, Callable[[Floats], float]] = {
 
 def deviation(x: Floats) -> float:
     """Return the standard deviation, exactly zero for a constant, and without overflow."""
-    span = float(np.ptp(x))
-    return span and span * float(np.std((x - x[0]) / span, ddof=1))
+    if not (span := float(x.max() - x.min())):
+        return 0.0
+    shares = (x - x[0]) / span
+    shares -= shares.sum() / len(x)
+    return span * math.sqrt(np.square(shares, out=shares).sum() / (len(x) - 1))
 
 
 def central_range(x: Floats, tail: float) -> float:
     """Return the distance between the quantiles at `tail` and 1 - `tail`."""
-    return float(np.ptp(sample_quantiles(x.copy(), np.array([tail, 1 - tail]), 7)))
+    low, high = sample_quantiles(x.copy(), np.array([tail, 1 - tail]), 7)
+    return float(high - low)
 
 
 def _spread(x: Floats, normal_quartiles: float) -> float:
@@ -185,7 +189,7 @@ def _minimised(score: Callable[[PairCounts, float], float], x: Any, nb: Any, low
     pairs = PairCounts(x, whole_number("nb", nb, 1, _MOST_BINS), unit)
     low, high = _search_range(lower, upper, unit, len(x))
     tolerance = _tolerance(tol, unit, low)
-    best = scipy.optimize.fminbound(lambda bandwidth: score(pairs, bandwidth), low, high, xtol=tolerance, disp=0)
+    best = brent_minimum(lambda bandwidth: score(pairs, bandwidth), low, high, tolerance)
     if not low + tolerance <= best <= high - tolerance:
         warn("minimum occurred at one end of the range")
-    return unit * float(best)
+    return unit * best
