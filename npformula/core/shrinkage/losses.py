@@ -71,7 +71,7 @@ class Logistic(Loss):
         predictor = predictor + self.offset
         floored = np.maximum(predictor, -_LARGEST_EXPONENT)
         odds = 1 + np.exp(-floored)
-        return float(self.weights @ (np.log(odds) + floored - self.y * predictor)), 1 / odds
+        return float(self.weights.dot(np.log(odds) + floored - self.y * predictor)), 1 / odds
 
     def curvatures(self, mean: Floats) -> Floats:
         return self.weights * (mean * (1 - mean) + 1e-16)
@@ -98,7 +98,7 @@ class LogLinear(Loss):
     def evaluate(self, predictor: Floats) -> tuple[float, Floats]:
         predictor = predictor + self.offset
         mean = self.mean(predictor)
-        return float(self.weights @ (mean - self.y * predictor)), mean
+        return float(self.weights.dot(mean - self.y * predictor)), mean
 
     def curvatures(self, mean: Floats) -> Floats:
         return self.weights * mean

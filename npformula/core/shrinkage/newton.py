@@ -13,6 +13,8 @@ from npformula.core.shrinkage.quadratic import Curvature, Factored, Gram, Penalt
 
 _CHEAP_HESSIAN = 2_000_000  # multiplications
 _SLOW_CONTRACTION = 3e-3  # of squared steps: beyond it, a fresh Hessian pays
+_NEAR = 1e-3  # a drift within which a Hessian, already factorised, serves again
+_WORST_ROW = 10  # its squared change, as a multiple of the mean
 _RUN_CELLS = 250_000  # a run of rows this large is still in cache for its second product
 _MOST_STEPS = 200
 _REMEMBERED = 5  # solutions from which the next is extrapolated
@@ -38,17 +40,17 @@ def trace_newton(
             guess = _extrapolate(knots, solutions, lambda_)
             if penalty.limits is not None:
                 guess = np.where(signs, guess.clip(*penalty.limits), b)
-            if not (guess * signs * penalty.lasso < 0).any() and model.move_to(guess, lambda_):
+            if not np.count_nonzero(guess * signs * penalty.lasso < 0) and model.move_to(guess, lambda_):
                 b = guess
         face, solves, previous = signs.tobytes(), 0, 0.0
         for _ in range(_MOST_STEPS):
             found = minimise(model.curvature, model.linear, penalty, lambda_, b, signs)
             b, signs, solves = found.coefficients, found.signs, solves + found.solves
             step = b - model.b
-            size = float(step @ (model.slope - found.slope))
+            size = float(step.dot(model.slope - found.slope))
             # What a step leaves undone is about its size times the rate at which the steps are shrinking.
             rate = size / previous if previous else _SLOW_CONTRACTION
-            if size * min(1.0, float(step @ step) if model.is_fresh else max(rate, 1e-6)) <= tolerance:
+            if size * min(1.0, model.drift(b, found.slope) if model.is_fresh else max(rate, 1e-6)) <= tolerance:
                 break
             while not model.move_to(b, lambda_, refresh=rate > _SLOW_CONTRACTION):
                 step = step / 2
@@ -60,7 +62,7 @@ def trace_newton(
         if face != signs.tobytes() or lambda_ in knots:
             knots, solutions = [], []
         knots, solutions = [*knots[1 - _REMEMBERED :], lambda_], [*solutions[1 - _REMEMBERED :], b]
-        yield Stretch(b[None], np.array([model.value - step @ (model.slope + found.slope) / 2]), solves)
+        yield Stretch(b[None], np.array([model.value - step.dot(model.slope + found.slope) / 2]), solves)
 
 
 class _LocalModel:
@@ -73,7 +75,8 @@ class _LocalModel:
         runs = (slice(start, start + length) for start in range(0, z.shape[1], length))
         self.runs = [(z[:, rows], loss.take(rows)) for rows in runs]
         self.value, mean, self.slope = self._evaluate(b)
-        self.curvature, self.is_fresh = self._hessian(mean), True
+        self.is_fresh = True
+        self._refresh(b, mean, self.slope)
         self.linear = self.slope + self.curvature.times(b)
 
     def move_to(self, b: Floats, lambda_: float, *, refresh: bool = False) -> bool:
@@ -83,10 +86,22 @@ class _LocalModel:
         if not value - self.value + lambda_ * (charge - self.charge) <= 1e-12 * (1 + abs(self.value)):
             return False
         self.is_fresh = refresh or self.is_cheap
-        self.curvature = self._hessian(mean) if self.is_fresh else self._updated(b - self.b, self.slope - slope)
+        if not self.is_fresh:
+            self.curvature = self._updated(b - self.b, self.slope - slope)
+        elif refresh or self.drift(b, slope) > _NEAR:
+            self._refresh(b, mean, slope)
         self.b, self.value, self.charge, self.slope = b, value, charge, slope
         self.linear = slope + self.curvature.times(b)
         return True
+
+    def drift(self, b: Floats, slope: Floats) -> float:
+        """Estimate the largest squared change in a linear predictor since the Hessian was computed, in any units."""
+        then, slope_then, total_curvature = self._anchor
+        return _WORST_ROW * abs(float((b - then).dot(slope_then - slope))) / total_curvature
+
+    def _refresh(self, b: Floats, mean: Floats, slope: Floats) -> None:
+        roots = np.sqrt(self.loss.curvatures(mean))
+        self.curvature, self._anchor = self._hessian(roots), (b, slope, float(roots.dot(roots)) + 1e-300)
 
     def _evaluate(self, b: Floats) -> tuple[float, Floats, Floats]:
         if len(self.runs) == 1:
@@ -95,11 +110,11 @@ class _LocalModel:
         values, means, slopes = zip(*parts, strict=True)
         return sum(values), np.concatenate(means), np.sum(slopes, axis=0)
 
-    def _hessian(self, mean: Floats) -> Curvature:
-        z, roots = self.z, np.sqrt(self.loss.curvatures(mean))
+    def _hessian(self, roots: Floats) -> Curvature:
+        z = self.z
         if self.is_cheap:
             root = z * roots
-            return Factored(root) if len(z) > z.shape[1] else Gram(root @ root.T)
+            return Factored(root) if len(z) > z.shape[1] else Gram(root.dot(root.T))
         return Gram(cross_products(z.T, np.zeros(len(z)), roots, np.empty((len(roots), 0))))
 
     def _updated(self, step: Floats, change: Floats) -> Curvature:

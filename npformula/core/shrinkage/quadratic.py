@@ -6,9 +6,10 @@ method changes face until no coefficient crosses zero and none that rests there 
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 import scipy
@@ -38,7 +39,7 @@ class Penalty:
         )
 
     def value(self, b: Floats) -> float:
-        return float(self.lasso @ np.abs(b) + self.ridge @ (b * b) / 2)
+        return float(self.lasso.dot(np.abs(b)) + self.ridge.dot(b * b) / 2)
 
     def gains(self, b: Floats, slope: Floats, lambda_: float | Floats) -> Floats:
         """Return how fast the objective falls as each coefficient leaves zero, or the limit at which it rests."""
@@ -49,16 +50,26 @@ class Penalty:
         return gains
 
 
-class Curvature(Protocol):
+class Curvature(ABC):
     """The matrix H of a quadratic ``b @ H @ b / 2 - linear @ b``."""
 
+    _last: tuple[bytes, Solver] = (b"", np.copy)
+
+    @abstractmethod
     def times(self, b: Floats) -> Floats: ...
 
     def solver(self, columns: Integers, ridge: Floats) -> Solver:
-        """Factorise the block of H on `columns`, with `ridge` added to its diagonal."""
+        """Factorise the block of H on `columns`, with `ridge` added to its diagonal, unless that was the last one."""
+        block = columns.tobytes() + ridge.tobytes()
+        if block != self._last[0]:
+            self._last = block, self._factorise(columns, ridge)
+        return self._last[1]
+
+    @abstractmethod
+    def _factorise(self, columns: Integers, ridge: Floats) -> Solver: ...
 
 
-class Gram:
+class Gram(Curvature):
     """H itself. It keeps its last large Cholesky factor, most of which serves again on the next face of a lasso."""
 
     def __init__(self, matrix: Floats) -> None:
@@ -66,9 +77,9 @@ class Gram:
         self._order, self._factor = _NO_FACTOR
 
     def times(self, b: Floats) -> Floats:
-        return self.matrix @ b
+        return self.matrix.dot(b)
 
-    def solver(self, columns: Integers, ridge: Floats) -> Solver:
+    def _factorise(self, columns: Integers, ridge: Floats) -> Solver:
         if len(columns) < _WORTH_KEEPING or ridge.any() or not self._refactor(columns):
             return _cholesky_solver(self.matrix.take(columns, 0).take(columns, 1), ridge)
         factor, places, trsv = self._factor, np.searchsorted(columns, self._order), scipy.linalg.blas.dtrsv
@@ -105,16 +116,16 @@ class Gram:
         return True
 
 
-@dataclass(frozen=True)
-class Factored:
+class Factored(Curvature):
     """H as ``root @ root.T``, for more coefficients than observations."""
 
-    root: Floats  # (p, n)
+    def __init__(self, root: Floats) -> None:
+        self.root = root  # (p, n)
 
     def times(self, b: Floats) -> Floats:
-        return self.root @ (b @ self.root)
+        return self.root.dot(b.dot(self.root))
 
-    def solver(self, columns: Integers, ridge: Floats) -> Solver:
+    def _factorise(self, columns: Integers, ridge: Floats) -> Solver:
         root = self.root[columns]
         count, rows = root.shape
         if count <= 1.5 * rows:
@@ -180,7 +191,7 @@ def minimise(
             if limits is not None:
                 allowed = allowed.clip(limits[0, free], limits[1, free])
             stopped = allowed != target
-            if not stopped.any():
+            if not np.count_nonzero(stopped):
                 b[free] = target
                 break
             if rounds > _BOLD_ROUNDS:
