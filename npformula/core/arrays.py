@@ -7,7 +7,7 @@ import contextlib
 import functools
 import operator
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -18,6 +18,7 @@ Floats = NDArray[np.float64]
 Integers = NDArray[np.intp]
 Booleans = NDArray[np.bool_]
 
+Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 LARGEST = 1e100  # the squares and products of larger numbers overflow, so they count as infinite
@@ -108,15 +109,22 @@ _single_thread = _SingleThread()
 
 
 def map_chunks(work: Callable[[slice], Result], rows: int, columns: int) -> list[Result]:
-    """Do `work` on each of some long runs of rows, on as many threads as BLAS was allowed, and list the results.
+    """Do `work` on each of some long runs of rows, side by side, and list the results.
 
-    A thread takes the next run whenever it is free, so a busy core holds nothing up. The runs depend only on the shape,
-    so the results do not depend on the number of threads.
+    The runs depend only on the shape, so the results do not depend on the number of threads.
     """
     size = max(_CHUNK_CELLS // max(columns, 1), 8 * columns)
     if rows < 2 * size:
         return [work(slice(0, rows))]
-    waiting = list(enumerate(slice(start, min(start + size, rows)) for start in range(0, rows, size)))[::-1]
+    return map_threads(work, [slice(start, min(start + size, rows)) for start in range(0, rows, size)])
+
+
+def map_threads(work: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
+    """Do `work` on each task, on as many threads as BLAS was allowed, and list the results.
+
+    A thread takes the next task whenever it is free, so a busy core holds nothing up.
+    """
+    waiting = list(enumerate(tasks))[::-1]
     results: list[Any] = [None] * len(waiting)
     handling: Any = np.geterr()
 
@@ -124,10 +132,10 @@ def map_chunks(work: Callable[[slice], Result], rows: int, columns: int) -> list
         with np.errstate(**handling):
             while True:
                 try:
-                    position, chunk = waiting.pop()
+                    position, task = waiting.pop()
                 except IndexError:
                     return
-                results[position] = work(chunk)
+                results[position] = work(task)
 
     with _single_thread:
         helpers = min(_single_thread.allowed, _MOST_THREADS, len(waiting)) - 1

@@ -84,7 +84,7 @@ class _BranchAndBound:
         )
 
     def run(self) -> None:
-        self._score(self.root)
+        """Search the subsets of two columns or more."""
         waiting = [self.root]
         while waiting:
             nodes = self._branch(waiting.pop())
@@ -124,6 +124,8 @@ class _BranchAndBound:
         dropping = each[(hopeful & (floors[:, None] - self.allowance < to_beat))[:, :-1].any(axis=1)]
 
         parents, split = np.concatenate([taking, dropping]), len(taking)
+        if not len(parents):
+            return nodes[:0]
         others = np.arange(width) + (np.arange(width) >= pivots[parents, None])
         children = _Nodes(
             nodes.taken[parents],
@@ -134,7 +136,7 @@ class _BranchAndBound:
         )
         children.taken[each[:split], nodes.open[taking, pivots[taking]]] = True
         children.rest[:split] = project_out(children.rest[:split], pivot_rows[taking])
-        if self.effects.any():
+        if len(dropping) and self.effects.any():
             children.duals[split:] = project_out(children.duals[split:], nodes.duals[dropping, pivots[dropping]])
         self._score(children[:split])
         return children
@@ -144,7 +146,7 @@ class _BranchAndBound:
         after = rss_with_each(nodes.rest)
         sizes = nodes.taken.sum(axis=1) + 1
         better = after < self.leaders.to_beat[sizes, None]
-        for node, place in _best_first(after, better) if better.any() else ():
+        for node, place in _best_first(after, better) if np.count_nonzero(better) else ():
             if after[node, place] < self.leaders.to_beat[sizes[node]]:
                 taken = np.flatnonzero(nodes.taken[node]).tolist()
                 self.leaders.offer([*taken, int(nodes.open[node, place])], after[node, place])

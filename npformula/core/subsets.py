@@ -96,14 +96,16 @@ def _best_addition(rest: Floats, chosen: list[int], leaders: Leaders, holder: in
     """Offer `chosen` with each of the best further columns, and return the best: in a tie `holder`, or the first."""
     after = rss_with_each(rest)
     after[chosen] = np.inf
-    order = np.argsort(after, kind="stable")[: leaders.keep].tolist()
-    if np.isinf(after[order[0]]):
+    order = after.argsort(kind="stable")[: leaders.keep].tolist()
+    if after[order[0]] == np.inf:
         return None
-    tied = after <= after[order[0]] + 1e-13 * (rest[-1] @ rest[-1])
+    response = rest[-1]
+    tied = after <= after[order[0]] + 1e-13 * response.dot(response)
     best = holder if holder is not None and tied[holder] else int(tied.argmax())
     # The residuals themselves keep their digits when the fit is nearly perfect.
-    residuals = rest[-1] - rest[best] * (rest[best] @ rest[-1] / (rest[best] @ rest[best]))
-    least = residuals @ residuals
+    added = rest[best]
+    residuals = response - added * (added.dot(response) / added.dot(added))
+    least = residuals.dot(residuals)
     leaders.offer([*chosen, best], least)
     for column in order:
         leaders.offer([*chosen, column], max(after[column], least))

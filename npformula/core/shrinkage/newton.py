@@ -73,7 +73,7 @@ class _LocalModel:
         self.is_cheap = len(z) > z.shape[1] or len(z) * z.size < _CHEAP_HESSIAN
         length = max(_RUN_CELLS // len(z), 8 * len(z))
         runs = (slice(start, start + length) for start in range(0, z.shape[1], length))
-        self.runs = [(z[:, rows], loss.take(rows)) for rows in runs]
+        self.runs = [(np.ascontiguousarray(z[:, rows]), loss.take(rows)) for rows in runs]
         self.value, mean, self.slope = self._evaluate(b)
         self.is_fresh = True
         self._refresh(b, mean, self.slope)
@@ -128,8 +128,9 @@ class _LocalModel:
 
 def _evaluate(z: Floats, loss: Loss, b: Floats) -> tuple[float, Floats, Floats]:
     """Return the loss, the means, and minus the gradient."""
-    value, mean = loss.evaluate(b @ z)
-    return value, mean, z @ (loss.weights * (loss.y - mean))
+    # Unlike `@`, `dot` lets the other folds' threads run however small the product is.
+    value, mean = loss.evaluate(b.dot(z))
+    return value, mean, z.dot(loss.weights * (loss.y - mean))
 
 
 def _extrapolate(knots: list[float], solutions: list[Floats], at: float) -> Floats:

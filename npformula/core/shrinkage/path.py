@@ -6,14 +6,15 @@ coefficients b of the standardised columns. A gaussian response is standardised 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import islice
 
 import numpy as np
 
 from npformula.conditions import DataError, FitError
-from npformula.core.arrays import Booleans, Floats, Integers, one_blas_thread, take_rows
+from npformula.core.arrays import Booleans, Floats, Integers, map_threads, one_blas_thread, take_rows
 from npformula.core.moments import Moments, column_means
 from npformula.core.shrinkage.losses import LOSSES, Loss
 from npformula.core.shrinkage.newton import Stalled
@@ -25,6 +26,10 @@ _LEAST_ALPHA = 1e-3  # for the top of a ridge's path, where no penalty gives zer
 _TIE_BREAK = 1e-11  # makes the lasso prefer the first of identical columns
 _NARROW = 100  # so few columns are not worth screening, unless there are many cells
 _MANY_CELLS = 500_000
+_THREADED_CELLS = range(
+    _MANY_CELLS, 20_000_000
+)  # fewer queue for the interpreter; more are too costly to copy for each
+_FOLDS_AT_ONCE = 12
 
 
 @dataclass(frozen=True)
@@ -92,6 +97,15 @@ class Problem:
                     self._moments.without(without, self.x, self._shifted, self.weights), self.settings
                 )
             return _follow(scaled, self.settings, rows)
+
+    def paths(self, folds: Iterable[Integers]) -> Iterator[Path]:
+        """Yield the path without each fold."""
+        waiting, mapper = iter(folds), map_threads if self.x.size in _THREADED_CELLS else map
+        try:
+            while batch := list(islice(waiting, _FOLDS_AT_ONCE)):
+                yield from mapper(self.path, batch)
+        except DataError as error:
+            raise DataError(f"with one of the folds held out, {error}") from None
 
     @cached_property
     def _shifted(self) -> Floats:

@@ -129,7 +129,7 @@ class Factored(Curvature):
         root = self.root[columns]
         count, rows = root.shape
         if count <= 1.5 * rows:
-            return _cholesky_solver(root @ root.T, ridge)
+            return _cholesky_solver(root.dot(root.T), ridge)
         # Woodbury's identity leaves a system of the size of the rows, and one for the columns that have no ridge.
         if np.count_nonzero(ridge == 0) > rows:
             ridge = ridge + 1e-9 * np.einsum("ij,ij->i", root, root)

@@ -116,7 +116,7 @@ def trace_screened(
         solved = np.concatenate([part.coefficients for part in found])
         points = np.zeros((len(ahead), len(z)))
         points[:, columns] = solved
-        slopes = loss.residuals(solved @ narrow) @ z.T
+        slopes = loss.residuals(solved @ narrow).dot(z.T)
         # Few columns come near the last penalty's threshold, and only those need a closer look.
         near = np.maximum(slopes.max(axis=0), -slopes.min(axis=0)) > ahead[-1] * penalty.lasso
         near[columns] = False

@@ -203,8 +203,7 @@ class CrossValidatedNet(MatrixModel):
 
     def _held_out_links(self, held_out: list[Integers], alignment: str) -> Iterator[Floats]:
         problem, lambdas = self.glmnet_fit.problem, self.glmnet_fit.path.lambdas
-        for fold in held_out:
-            path = checked_path(problem, fold)
+        for fold, path in zip(held_out, map(checked_path, problem.paths(held_out)), strict=True):
             if alignment == "lambda":
                 coefficients = path.at(lambdas)
             else:

@@ -12,7 +12,6 @@ import numpy as np
 from npformula.conditions import (
     ArgumentError,
     ConvergenceWarning,
-    DataError,
     FitError,
     SeparationWarning,
     choose,
@@ -108,7 +107,7 @@ class ElasticNetFit(MatrixModel):
         settings = read_settings(self)
         y, weights, self.classnames = read_response(frame, settings.family, second_is_success=self.from_arrays)
         self.problem = Problem(self.predictors(frame), y, weights, frame.offset, settings)
-        self.path = checked_path(self.problem)
+        self.path = checked_path(self.problem.path())
         self._warn_of_separation()
 
     @property
@@ -229,8 +228,8 @@ class ElasticNetFit(MatrixModel):
         if self.frame.reliance > Reliance.NONE:
             return super().responses_without(folds)
         # On a default path the last penalty would differ from fold to fold, so each is given this fit's.
-        problem = self._with_lambdas(self.path.lambdas)
-        return (self.mean_at(self.frame, checked_path(problem, fold).coefficients[-1:]) for fold in folds)
+        paths = self._with_lambdas(self.path.lambdas).paths(folds)
+        return (self.mean_at(self.frame, checked_path(path).coefficients[-1:]) for path in paths)
 
     def summary(self) -> Table:
         """Return the path: the number of nonzero coefficients and the percentage of deviance at each penalty."""
@@ -276,7 +275,8 @@ class ElasticNetFit(MatrixModel):
         path = self.path
         if flag("exact", exact) and not np.isin(wanted, path.lambdas).all():
             finite = np.minimum(wanted, np.finfo(float).max)
-            path = checked_path(self._with_lambdas(np.union1d(finite, path.lambdas[path.lambdas > wanted.min()])[::-1]))
+            lambdas = np.union1d(finite, path.lambdas[path.lambdas > wanted.min()])[::-1]
+            path = checked_path(self._with_lambdas(lambdas).path())
         return path.at(wanted), names
 
     def _check_same_data(self, x: Any, y: Any) -> None:
@@ -298,12 +298,8 @@ class ElasticNetFit(MatrixModel):
             warn(f"possible separation by the unpenalised '{name}', whose estimate may be infinite", SeparationWarning)
 
 
-def checked_path(problem: Problem, without: Integers | None = None) -> Path:
-    """Return a problem's path, with a warning if it is cut short."""
-    try:
-        path = problem.path(without)
-    except DataError as error:
-        raise error if without is None else DataError(f"with one of the folds held out, {error}") from None
+def checked_path(path: Path) -> Path:
+    """Return `path`, with a warning if it is cut short."""
     if path.shortfall and not len(path.lambdas):
         raise FitError(f"{path.shortfall} at the first penalty")
     if path.shortfall:

@@ -240,12 +240,12 @@ class SubsetsSummary(Printable):
         shown = np.flatnonzero((ranks == 1) | flag("all_best", all_best))
         sizes, ranks = sizes[shown], ranks[shown]
         self._models = [fit.models[place] for place in shown]
-        self._labels = [f"{size}  ( {rank} )" for size, rank in zip(sizes, ranks, strict=True)]
+        self._labels = [f"{size}  ( {rank} )" for size, rank in zip(sizes.tolist(), ranks.tolist(), strict=True)]
         self._style = flag("matrix", matrix), flag("matrix_logical", matrix_logical)
 
         rows, parameters, spare = df + fit.intercept, sizes + fit.intercept, df - len(problem.independent)
         self.rss = Array(fit.rss[shown])
-        unexplained = self.rss / problem.null_rss
+        unexplained = np.asarray(self.rss) / problem.null_rss
         self.rsq = Array(1 - unexplained)
         with np.errstate(all="ignore"):
             variance = problem.full_rss / spare if spare > 0 else np.nan

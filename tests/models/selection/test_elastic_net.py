@@ -170,3 +170,12 @@ def test_large_paths_meet_the_conditions_for_a_minimum(family, rows, columns):
     beta, lambdas = fit.beta.to_numpy(), np.asarray(fit.lambda_)
     assert (abs(slopes) <= lambdas + 1e-7).all()
     assert abs((slopes - lambdas * np.sign(beta))[beta != 0]).max() < 1e-7
+
+
+def test_folds_fitted_side_by_side_match_those_fitted_alone():
+    random = np.random.default_rng(3)
+    x = random.normal(size=(60, 9000))
+    problem = nf.glmnet(x, 1.0 * (x[:, 0] > 0), family="binomial", lambda_=[0.3, 0.2]).problem
+    folds = [np.arange(start, 60, 15) for start in range(15)]
+    for fold, path in zip(folds, problem.paths(folds), strict=True):
+        np.testing.assert_allclose(path.coefficients, problem.path(fold).coefficients, atol=1e-12)
