@@ -89,7 +89,7 @@ def test_folds_match_refits_despite_an_outlier_and_a_column_that_one_fold_holds(
 
 def test_the_forms_agree_and_keep_their_data():
     x, y = sample()
-    frame = pd.DataFrame(x, columns=list("abcdef"))
+    frame = pd.DataFrame(x, columns=list("abcdef"), copy=True)
     fits = [nf.glmnet(x, y), nf.glmnet(scipy.sparse.csr_matrix(x), list(y)), nf.glmnet("y ~ .", frame.assign(y=y))]
     named, expected, first = nf.glmnet(x=frame, y=y), fits[0].predict(x[:2], s=0.1).to_numpy(), x[:2].copy()
     x[:] = 0
