@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from npformula.core.arrays import Booleans, Floats, Integers
+from npformula.core.arrays import Booleans, Floats, Integers, row_blocks
 from npformula.core.smoothing.points import stable_order
 
 
@@ -15,7 +15,7 @@ class Line:
 
     def __init__(self, x: Floats, masses: Floats) -> None:
         self.order = stable_order(x[None])[0]
-        self.x, masses = x[self.order], masses[:, self.order]
+        self.x, masses = x.take(self.order), masses.take(self.order, axis=1)
         self._running = np.pad(masses.cumsum(axis=1), ((0, 0), (1, 0)))
         # What each step of the running sums lost to rounding is kept, so that their differences are exact.
         self._lost = np.pad((masses - np.diff(self._running, axis=1)).cumsum(axis=1), ((0, 0), (1, 0)))
@@ -23,10 +23,17 @@ class Line:
         self._run_starts, self._run_stops = (np.repeat(ends, np.diff(bounds)) for ends in (bounds[:-1], bounds[1:]))
 
     def sums(self, points: Floats, k: int) -> tuple[Floats, Integers]:
-        x, count = self.x, len(self.x)
-        places = np.searchsorted(x, points)
         # A pass over the data finds each stretch, bar rounding; for a few points bisection alone is quicker.
-        guesses = np.searchsorted(x[:-k] / 2 + x[k:] / 2, points) if 50 * len(points) > count else places - k // 2
+        middles = self.x[:-k] / 2 + self.x[k:] / 2 if 50 * len(points) > len(self.x) else None
+        sums, lasts = np.empty((2, len(points))), np.empty(len(points), dtype=np.intp)
+        for rows in row_blocks(len(points), 4):
+            sums[:, rows], lasts[rows] = self._block_sums(points[rows], k, middles)
+        return sums, lasts
+
+    def _block_sums(self, points: Floats, k: int, middles: Floats | None) -> tuple[Floats, Integers]:
+        x, count = self.x, len(self.x)
+        places = x.searchsorted(points)
+        guesses = places - k // 2 if middles is None else middles.searchsorted(points)
         firsts = _bisect(
             np.maximum(places - k, 0),
             np.minimum(places, count - k),

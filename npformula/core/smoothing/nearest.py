@@ -28,7 +28,7 @@ class Neighbours:
         """Return the sums of w and of w * y over the k nearest, and the last of those that lie at the point itself."""
         distinct, which = distinct_points(points.T)
         sums, last = self._distinct_sums(distinct, k)
-        return sums[0, which], sums[1, which], last[which]
+        return sums[0].take(which), sums[1].take(which), last.take(which)
 
     def own_sums(self, k: int) -> tuple[Floats, Floats, Booleans]:
         """Return the two sums at each row, and whether it is among its own k nearest."""
@@ -37,7 +37,7 @@ class Neighbours:
             return sums[0], sums[1], np.ones(len(self.x), dtype=bool)
         distinct, which = self._distinct
         sums, last = self._distinct_sums(distinct, k)
-        return sums[0, which], sums[1, which], np.arange(len(which)) <= last[which]
+        return sums[0].take(which), sums[1].take(which), np.arange(len(which)) <= last.take(which)
 
     def deleted_residuals(self, k: int) -> Floats:
         """Return each response less the mean of the k nearest of the other rows."""

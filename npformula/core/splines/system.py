@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +11,7 @@ import numpy as np
 import scipy
 
 from npformula.conditions import FitError
-from npformula.core.arrays import Floats, covariance_root
+from npformula.core.arrays import Floats, Integers, covariance_root
 from npformula.core.loops import Loop
 from npformula.core.splines.basis import SplineRows
 
@@ -67,11 +68,12 @@ class Factor:
     @cached_property
     def inverse(self) -> Floats:
         """The band of the inverse, whose entries solve a banded triangular system (Hutchinson and de Hoog, 1985)."""
-        diagonal, right = self.triangle[0], np.zeros(self.triangle.size)
-        matrix = np.divide(self.triangle, diagonal, order="C").T.dot(_RECURRENCE).reshape(-1, 10)
+        size, diagonal = self.triangle.shape[1], self.triangle[0]
+        matrix, right = np.zeros((4 * size, 10)), np.zeros(4 * size)
+        matrix.ravel()[_recurrence_places(size)] = np.divide(self.triangle[1:], diagonal, order="C")
         np.power(diagonal, -2.0, out=right[::4])
         entries: Floats = scipy.linalg.blas.dtbsv(9, matrix.T, right, lower=1, trans=1, diag=1, overwrite_x=1)
-        return entries.reshape(-1, 4).T
+        return entries.reshape(size, 4).T
 
     @cached_property
     def df(self) -> float:
@@ -105,14 +107,11 @@ class Factor:
         return self.inverse + sum(changes) / _STEP
 
 
-def _recurrence() -> Floats:
-    """Return the matrix that puts the factor's entry (i, i + k) in the equation for the inverse's entry (i, i + m)."""
-    matrix, (m, k) = np.zeros((4, 4, 10)), np.ogrid[:4, 1:4]
-    matrix[k, m, 4 * np.minimum(k, m) + np.abs(k - m) - m] = 1.0
-    return matrix.reshape(4, -1)
-
-
-_RECURRENCE = _recurrence()
+@functools.lru_cache(maxsize=4)
+def _recurrence_places(size: int) -> Integers:
+    """Where the factor's entry (i, i + k) goes in the equation for the inverse's entry (i, i + m), as (m, k, i)."""
+    m, k, i = np.ogrid[:4, 1:4, :size]
+    return np.asarray(10 * (4 * i + m) + 4 * np.minimum(k, m) + np.abs(k - m) - m)
 
 
 @Loop
