@@ -60,34 +60,40 @@ def augment(
         options |= {"interval": interval, "level": positive_number("conf_level", conf_level, 1)}
     if has_link:
         options["type"] = choose("type_predict", type_predict or "link", ["link", "response"])
-    columns = _predictions(fit, newdata, options)
-    if newdata is None:
-        columns |= _diagnostics(fit, choose("type_residuals", type_residuals or "deviance", ["deviance", "pearson"]))
-        return _beside(_own_rows(fit, data), columns)
-    rows = Dataset.read(newdata, "newdata")
-    response = fit.frame.terms.response
-    if not has_link and fit.classes is None and response and set(response.names) <= set(rows.names):
-        frame = fit.frame.at(rows, response=True)
-        assert frame.response is not None
+    rows, response = None if newdata is None else Dataset.read(newdata, "newdata"), fit.frame.terms.response
+    is_observed = rows is None or (response is not None and set(response.names) <= set(rows.names))
+    has_plain_residuals = is_observed and not has_link and fit.classes is None
+    frame = fit.frame.at(rows, response=has_plain_residuals)
+    columns = _requested(fit, frame, newdata, options) if options else {}
+    if not options or has_plain_residuals:
         expected = fit.response_at(frame)
-        observed = as_numbers(frame.response, response.text).reshape(expected.shape)
+        columns = columns or _predictions(fit, expected)
+    if has_plain_residuals:
+        observed = fit.observed() if rows is None else _new_response(frame).reshape(expected.shape)
         columns |= _spread(".resid", fit, observed - expected)
-    return _beside(rows.to_pandas(), columns)
+    if rows is not None:
+        return _beside(rows.to_pandas(), columns)
+    kind = choose("type_residuals", type_residuals or "deviance", ["deviance", "pearson"])
+    if has_link:
+        columns[".resid"] = _unpadded(frame, fit.residuals(type=kind))  # type: ignore[attr-defined]
+    return _beside(_own_rows(fit, data), columns | _influence(fit, kind))
 
 
-def _predictions(fit: Any, newdata: Any, options: dict[str, Any]) -> dict[str, Any]:
-    if "se_fit" in options and "se_fit" not in (known := inspect.signature(fit.predict).parameters) and "se" in known:
+def _predictions(fit: Fit, expected: np.ndarray) -> dict[str, Any]:
+    if fit.classes is None:
+        return _spread(".fitted", fit, expected)
+    codes = np.where(np.isnan(expected).any(axis=1), -1, np.nan_to_num(expected).argmax(axis=1))
+    probabilities = {f".prob.{name}": column for name, column in zip(fit.classes, expected.T, strict=True)}
+    return {".fitted": pd.Categorical.from_codes(codes, list(fit.classes)), **probabilities}
+
+
+def _requested(fit: Any, frame: ModelFrame, newdata: Any, options: dict[str, Any]) -> dict[str, Any]:
+    """Return the columns that the fit's own `predict` gives with these options."""
+    known = inspect.signature(fit.predict).parameters
+    if "se_fit" in options and "se_fit" not in known and "se" in known:
         options["se"] = options.pop("se_fit")
-    if unknown := [name for name in options if name not in inspect.signature(fit.predict).parameters]:
+    if unknown := [name for name in options if name not in known]:
         raise fit.not_applicable(unknown[0])
-    frame = fit.frame.at(newdata)
-    if fit.classes is not None:
-        shares = fit.response_at(frame)
-        codes = np.where(np.isnan(shares).any(axis=1), -1, np.nan_to_num(shares).argmax(axis=1))
-        probabilities = {f".prob.{name}": column for name, column in zip(fit.classes, shares.T, strict=True)}
-        return {".fitted": pd.Categorical.from_codes(codes, list(fit.classes)), **probabilities}
-    if not options:
-        return _spread(".fitted", fit, fit.response_at(frame))
     result = fit.predict(newdata, **options)
     errors = {".se.fit": _unpadded(frame, result.se_fit)} if {"se", "se_fit"} & options.keys() else {}
     values = _unpadded(frame, result.fit if errors else result)
@@ -96,17 +102,16 @@ def _predictions(fit: Any, newdata: Any, options: dict[str, Any]) -> dict[str, A
     return {".fitted": values} | errors
 
 
-def _diagnostics(fit: Any, kind: str) -> dict[str, Any]:
-    if fit.classes is not None:
-        return {}
-    if not hasattr(type(fit), "linear_predictors"):
-        residuals = _spread(".resid", fit, fit.observed() - fit.response_at(fit.frame))
-    else:
-        residuals = {".resid": _unpadded(fit.frame, fit.residuals(type=kind))}
+def _new_response(frame: ModelFrame) -> np.ndarray:
+    assert frame.response is not None
+    return as_numbers(frame.response, frame.response_label)
+
+
+def _influence(fit: Fit, kind: str) -> dict[str, Any]:
     if not isinstance(fit, Linear):
-        return residuals
+        return {}
     deletion = fit.deletion  # type: ignore[attr-defined]
-    return residuals | {
+    return {
         ".hat": deletion.leverages,
         ".sigma": deletion.deleted_sigmas,
         ".cooksd": deletion.cooks_distances,
