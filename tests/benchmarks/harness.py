@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 BUDGET = 0.5  # seconds of repeats for each contender, of which the best counts
+SLOW = 0.1  # where the fastest peer takes more seconds than this, matching it is not enough
 LONG = 8  # a first call pays for loading, so unless it took this many seconds there is always a second
 
 R_PROGRAM = """
@@ -127,8 +128,9 @@ def run(benchmark):
     for name, (_, theirs) in others.items():
         slack = benchmark.tolerance * np.nanmax(np.abs(answer))
         np.testing.assert_allclose(answer, theirs, rtol=0, atol=slack, err_msg=f"{benchmark.name}: {name} differs")
-    ratio = min(seconds for seconds, _ in others.values()) / ours
+    fastest = min(seconds for seconds, _ in others.values())
+    ratio, goal = fastest / ours, 2 if benchmark.goal == 1 and fastest > SLOW else benchmark.goal
     timings = ", ".join(f"{name} {milliseconds(seconds)}" for name, (seconds, _) in others.items())
     memory = peak_memory(benchmark.ours, argument) / 1e6
-    verdict = "" if ratio >= benchmark.goal else " (missed)"
-    return f"| {benchmark.name} | {milliseconds(ours)} | {timings} | {ratio:.{2 if ratio < 3 else 1}f} | {benchmark.goal:.3g}{verdict} | {memory:.0f} |"
+    verdict = "" if ratio >= goal else " (missed)"
+    return f"| {benchmark.name} | {milliseconds(ours)} | {timings} | {ratio:.{2 if ratio < 3 else 1}f} | {goal:.3g}{verdict} | {memory:.0f} |"
