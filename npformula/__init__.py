@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
+import gc
 import importlib
 import threading
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from npformula.conditions import suggestion
@@ -61,15 +64,27 @@ else:
     )
     _IMPORTING = threading.RLock()
 
+    @contextlib.contextmanager
+    def _collector_paused() -> Iterator[None]:
+        """Importing makes no garbage, yet a tenth of its time would go on looking for some."""
+        was_enabled = gc.isenabled()
+        gc.disable()
+        try:
+            yield
+        finally:
+            if was_enabled:
+                gc.enable()
+
     def __getattr__(name: str) -> object:
         if name.startswith("_") and name != "__all__":
             raise AttributeError(f"npformula has no '{name}'")
         public = []
-        with _IMPORTING:
+        with _IMPORTING, _collector_paused():
             for part in _PARTS:
                 module = importlib.import_module(f"npformula.{part}")
+                globals().update({own: getattr(module, own) for own in module.__all__ if own not in globals()})
                 if name in module.__all__:
-                    return globals().setdefault(name, getattr(module, name))
+                    return globals()[name]
                 public += module.__all__
         if name == "__all__":
             return sorted(public)

@@ -72,7 +72,7 @@ class Dataset:
             raise DataError(
                 f"'{argument}' must be a pandas, Polars or Arrow frame, or a dict, not a {type(data).__name__}"
             )
-        return cls(_OtherFrame(frame.clone().to_native()), list(frame.columns), len(frame), None)
+        return cls(_OtherFrame(frame.to_native()), list(frame.columns), len(frame), None)
 
     @property
     def names(self) -> list[str]:
@@ -127,12 +127,17 @@ class _OtherFrame:
     """Gives the columns of a Polars or Arrow frame as arrays."""
 
     def __init__(self, native: Any) -> None:
-        self.native = native
+        import narwhals
+
+        self._frame = narwhals.from_native(native, eager_only=True).clone()
+
+    def __reduce__(self) -> tuple[type, tuple[Any]]:
+        return type(self), (self._frame.to_native(),)
 
     def __getitem__(self, name: str) -> Any:
         import narwhals
 
-        column = narwhals.from_native(self.native, eager_only=True)[name]
+        column = self._frame.get_column(name)
         if column.implementation.is_pyarrow():
             return column.to_native().to_pandas()
         if column.dtype not in (narwhals.String, narwhals.Categorical, narwhals.Enum):

@@ -14,6 +14,8 @@ import pandas as pd
 from npformula.conditions import ArgumentError, choose, suggestion
 from npformula.rbase.containers import Table
 
+_MANY_NAMES = 2000
+
 
 def data(name: str | None = None, package: str | None = None) -> pd.DataFrame:
     """Return a fresh copy of one of R's data frames; with no `name`, list them.
@@ -47,6 +49,9 @@ def data(name: str | None = None, package: str | None = None) -> pd.DataFrame:
 
 def row_names(count: int) -> pd.Index:
     """Return R's default row names: "1", "2", ...."""
+    if count > _MANY_NAMES and getattr(pd.Index([], dtype=str).dtype, "storage", None) == "pyarrow":
+        # Arrow writes the digits itself, without making a Python string for each row.
+        return pd.Index(np.arange(1, count + 1), dtype="int64[pyarrow]").astype(str)
     return pd.Index(list(map(str, range(1, count + 1))), dtype=str)
 
 
