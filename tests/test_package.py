@@ -23,6 +23,11 @@ def test_importing_loads_nothing_heavy():
     assert not {"matplotlib", "statsmodels", "scipy.stats", "numba"} & set(loaded)
 
 
+@pytest.mark.parametrize(("switch", "expected"), [("enable", "True\n"), ("disable", "False\n")])
+def test_importing_leaves_the_garbage_collector_as_it_was(switch, expected):
+    assert python(f"import gc; gc.{switch}(); from npformula import rnorm; print(gc.isenabled())", ROOT) == expected
+
+
 def test_public_names_hide_no_builtin_and_have_examples():
     assert not set(npformula.__all__) & set(dir(builtins))
     assert len(set(npformula.__all__)) == len(npformula.__all__)

@@ -13,9 +13,10 @@ def call_method(name: str, target: Any, args: Sequence[Any], options: Mapping[st
     """Call the method `name`; on a summary, where it may be a plain attribute, return that."""
     if isinstance(target, str) and name == "update":
         target = FormulaText(target)
-    if isinstance(target, Fit) and not hasattr(type(target), name):
-        raise target.not_applicable(name)
-    if not (type(target).__module__.startswith("npformula.") and hasattr(target, name)):
+    if isinstance(target, Fit):
+        if not hasattr(type(target), name):
+            raise target.not_applicable(name)
+    elif not (type(target).__module__.startswith("npformula.") and hasattr(target, name)):
         raise NotApplicableError(f"{name} does not apply to a {type(target).__name__}")
     member = getattr(target, name)
     return member(*args, **options) if callable(member) or args or options else member

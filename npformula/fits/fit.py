@@ -32,7 +32,7 @@ class FormulaText(str):
 
 
 class Fit(Printable):
-    """A fitted model. A subclass supplies `r_text`, `predict` and `response_at`; resampling needs no more."""
+    """A fitted model. A subclass supplies `r_text` and `response_at`; resampling needs no more."""
 
     classes: tuple[str, ...] | None = None  # set by a model whose `response_at` gives a column for each class
 

@@ -19,6 +19,11 @@ class Model(Fit):
     def fitted_values(self) -> Any:
         return self.fitted()
 
+    def predict(self, newdata: Any = None) -> Any:
+        """Return the expected response of each row of `newdata`, or of the fit's own rows."""
+        frame = self.frame.at(newdata)
+        return self.labelled(frame, self.response_at(frame))
+
     def residuals(self) -> Any:
         """Return the observed values less the fitted ones."""
         return self.labelled(self.frame, self.observed() - self.response_at(self.frame))

@@ -73,6 +73,14 @@ def test_every_form_of_a_frame_gives_one_fit(form):
     pd.testing.assert_series_equal(fit.coef(), expected.coef())
     np.testing.assert_allclose(expected.predict(frame), fit.predict(clean()))
     assert str(fit.residuals())
+    wider = f"{FORMULA} + I(x^2)"
+    pd.testing.assert_series_equal(pickle.loads(pickle.dumps(fit)).update(wider).coef(), lm(wider, clean()).coef())
+
+
+def test_many_rows_without_labels_are_numbered_as_few_are():
+    few, many = (lm("y ~ 1", {"y": np.arange(rows)}).fitted().index for rows in (5, 5000))
+    assert many.dtype == few.dtype
+    assert many.tolist() == [str(row + 1) for row in range(5000)]
 
 
 def test_dates_are_compared_with_and_read_from_text():
