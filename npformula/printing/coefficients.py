@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import math
 import textwrap
 from collections.abc import Sequence
@@ -10,16 +11,17 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from npformula.printing.layout import layout_matrix
-from npformula.printing.numbers import format_numbers, format_p_values, round_decimals, zap_small
+from npformula.printing.numbers import format_non_finite, format_numbers, format_p_values, round_decimals, zap_small
 from npformula.printing.settings import settings
+from npformula.printing.text import justify
 
-_STARS = ((0.001, "***"), (0.01, "**"), (0.05, "*"), (0.1, "."))
+_STAR_LIMITS, _STARS = (0.001, 0.01, 0.05, 0.1), ("***", "**", "*", ".")
 _LEGEND = "0 ‘***’ 0.001 ‘**’ 0.01 ‘*’ 0.05 ‘.’ 0.1 ‘ ’ 1"
 
 
 def stars(p_value: float) -> str:
     """Return R's significance code for a p-value."""
-    return next((code for limit, code in _STARS if p_value <= limit), "")
+    return _STARS[bisect.bisect_left(_STAR_LIMITS, p_value)] if p_value <= _STAR_LIMITS[-1] else ""
 
 
 def format_coefficient_table(
@@ -45,25 +47,20 @@ def format_coefficient_table(
     has_p_value : whether the last column holds p-values, which get stars.
     na : what a missing cell shows.
     """
-    table = np.array(values, dtype=float).reshape(len(row_names), len(column_names))
+    table = np.array(values, dtype=float).reshape(len(row_names), len(column_names)).T
     test_digits = max(1, min(5, digits - 1))
-    body = table[:, :-1] if has_p_value else table
     for column in zapped:
-        body[:, column] = zap_small(body[:, column], digits)
-    columns = _format_body(body, digits, test_digits, list(estimates), list(statistics), na).T.tolist()
-    names, footer = list(column_names), ""
+        table[column] = zap_small(table[column], digits)
+    columns = _format_body(table[:-1] if has_p_value else table, digits, test_digits, estimates, statistics)
     if has_p_value:
-        p = table[:, -1]
-        cells = np.array(format_p_values(p, test_digits), dtype=object)
-        cells[np.isnan(p)] = [format_numbers(value, na=na)[0] for value in p[np.isnan(p)]]
-        columns.append(list(cells))
-        if settings.show_signif_stars and (p < 0.1).any():
-            codes = [stars(value) for value in p]
-            width = max(map(len, codes))
-            columns.append([code.ljust(width) for code in codes])
-            names.append("")
-            footer = "\n" + significance_legend() if legend else ""
-    return layout_matrix(columns, row_names, names) + footer
+        columns.append(format_p_values(table[-1], test_digits))
+    for column, row in zip(*np.isnan(table).nonzero(), strict=True):
+        columns[column][row] = format_non_finite(table[column, row], na)
+    if not (has_p_value and settings.show_signif_stars and any(p < 0.1 for p in table[-1].tolist())):
+        return layout_matrix(columns, row_names, column_names)
+    codes = justify([stars(p) for p in table[-1].tolist()], right=False)
+    text = layout_matrix([*columns, codes], row_names, [*column_names, ""])
+    return f"{text}\n{significance_legend()}" if legend else text
 
 
 def significance_legend() -> str:
@@ -76,20 +73,16 @@ def significance_legend() -> str:
 
 
 def _format_body(
-    body: NDArray[np.float64], digits: int, test_digits: int, estimates: list[int], statistics: list[int], na: str
-) -> NDArray[np.object_]:
-    cells = np.empty(body.shape, dtype=object)
-
-    def fill(columns: list[int], numbers: NDArray[np.float64]) -> None:
-        cells[:, columns] = np.array(format_numbers(numbers, digits), dtype=object).reshape(numbers.shape)
-
-    sizes = np.abs(body[:, estimates])
-    sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
-    whole_digits = 1 + math.floor(math.log10(sizes.min())) if sizes.size else 1
-    fill(estimates, round_decimals(body[:, estimates], max(1, digits - whole_digits)))
-    fill(statistics, round_decimals(body[:, statistics], test_digits))
-    for column in set(range(body.shape[1])) - {*estimates, *statistics}:
-        fill([column], body[:, [column]])
-    missing = np.isnan(body)
-    cells[missing] = [format_numbers(value, na=na)[0] for value in body[missing]]
-    return cells
+    body: NDArray[np.float64], digits: int, test_digits: int, estimates: Sequence[int], statistics: Sequence[int]
+) -> list[list[str]]:
+    """Format the columns of a table, which are the rows of `body`."""
+    sizes = [abs(number) for column in estimates for number in body[column].tolist()]
+    smallest = min([size for size in sizes if 0 < size < math.inf], default=1.0)
+    estimate_decimals = max(1, digits - 1 - math.floor(math.log10(smallest)))
+    length = body.shape[1]
+    shared: dict[int, list[str]] = {}
+    for group, decimals in ((estimates, estimate_decimals), (statistics, test_digits)):
+        if len(group):
+            cells = format_numbers(round_decimals(body.take(group, axis=0), decimals), digits)
+            shared |= {column: cells[at * length : (at + 1) * length] for at, column in enumerate(group)}
+    return [shared.get(column) or format_numbers(body[column], digits) for column in range(len(body))]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from npformula.printing.settings import settings
-from npformula.printing.text import escape, pad, text_width
+from npformula.printing.text import escape_all, justify, text_width
 
 MAX_PRINT = 99999
 
@@ -13,26 +13,21 @@ MAX_PRINT = 99999
 def layout_vector(cells: Sequence[str], *, right: bool = True) -> str:
     """Wrap cells, opening each line with the position of its first: ``[1] ...``."""
     label_width = len(f"[{len(cells)}]")
-    width = max(map(text_width, cells))
-    per_line = max(1, (settings.width - label_width) // (width + 1))
+    cells = justify(cells, right=right)
+    per_line = max(1, (settings.width - label_width) // (text_width(cells[0]) + 1))
     return "\n".join(
-        " ".join(
-            [f"[{start + 1}]".rjust(label_width)]
-            + [pad(cell, width, right=right) for cell in cells[start : start + per_line]]
-        )
+        f"[{start + 1}] ".rjust(label_width + 1) + " ".join(cells[start : start + per_line])
         for start in range(0, len(cells), per_line)
     )
 
 
 def layout_named_vector(names: Sequence[str], cells: Sequence[str], *, gap: int = 1) -> str:
     """Wrap cells, each under its name."""
-    names = [escape(name) for name in names]
-    width = max(map(text_width, [*names, *cells]))
-    per_line = max(1, settings.width // (width + gap))
+    padded, space = justify([*escape_all(names), *cells]), " " * gap
+    rows = padded[: len(names)], padded[len(names) :]
+    per_line = max(1, settings.width // (text_width(padded[0]) + gap))
     return "\n".join(
-        "".join(pad(cell, width) + " " * gap for cell in row[start : start + per_line])
-        for start in range(0, len(cells), per_line)
-        for row in (names, cells)
+        [space.join(row[start : start + per_line]) + space for start in range(0, len(cells), per_line) for row in rows]
     )
 
 
@@ -56,34 +51,32 @@ def layout_matrix(
         row_names = [f"[{row + 1},]".rjust(len(corner)) for row in range(count)]
     if column_names is None:
         column_names = [f"[,{column + 1}]" for column in range(len(columns))]
-    labels = [escape(name) for name in row_names]
+    labels = escape_all(row_names)
     if titles is not None:
         corner = titles[0]
         indent = max(2, text_width(corner) - max(map(text_width, labels), default=0))
         labels = [" " * indent + label for label in labels]
-    label_width = max(map(text_width, [corner, *labels]))
-    stub = [pad(label, label_width, right=False) for label in (corner, *labels)]
+    stub = justify([corner, *labels], right=False)
+    label_width = text_width(stub[0])
 
     panels: list[list[list[str]]] = [[stub]]
     used = label_width
-    for name, cells in zip(column_names, columns, strict=True):
-        column = [escape(name), *cells]
-        width = max(map(text_width, column))
-        if len(panels[-1]) > 1 and used + gap + width >= settings.width:
+    for name, cells in zip(escape_all(column_names), columns, strict=True):
+        column = justify([name, *cells], right=right)
+        width = gap + text_width(column[0])
+        if len(panels[-1]) > 1 and used + width >= settings.width:
             panels.append([stub])
             used = label_width
-        panels[-1].append([pad(cell, width, right=right) for cell in column])
-        used += gap + width
-    heading = [" " * label_width + titles[1]] if titles is not None else []
-    return "\n".join(
-        line for panel in panels for line in (*heading, *((" " * gap).join(row) for row in zip(*panel, strict=True)))
-    )
+        panels[-1].append(column)
+        used += width
+    heading = "" if titles is None else " " * label_width + titles[1] + "\n"
+    return "\n".join([heading + "\n".join(map((" " * gap).join, zip(*panel, strict=True))) for panel in panels])
 
 
 def layout_levels(levels: Sequence[str], *, ordered: bool) -> str:
     """Return the ``Levels:`` line under a factor, shortened to fit."""
     separator = " < " if ordered else " "
-    levels = [escape(level) for level in levels]
+    levels = escape_all(levels)
     room = settings.width - 16
     ends, total = [], 0
     for level in levels:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from npformula.printing.settings import settings
+from npformula.printing.text import justify
 
 EPSILON = float(np.finfo(float).eps)
 
@@ -45,15 +46,14 @@ def format_numbers(
     """
     array = np.asarray(values)
     if array.dtype.kind in "iu":
-        cells = [str(number) for number in array.ravel().tolist()]
-    else:
-        numbers: list[float] = array.astype(float, copy=False).ravel().tolist()
-        finite = [number for number in numbers if math.isfinite(number)]
-        spec = _common_format(finite, digits or settings.digits, nsmall, settings.scipen if scipen is None else scipen)
-        # Adding zero turns -0.0 into 0.0.
-        cells = [format(x + 0.0, spec) if math.isfinite(x) else _non_finite(x, na) for x in numbers]
-    width = max(map(len, cells), default=0)
-    return [cell.rjust(width) for cell in cells]
+        return justify(list(map(str, array.ravel().tolist())))
+    numbers: list[float] = array.astype(float, copy=False).ravel().tolist()
+    finite = numbers if math.isfinite(sum(numbers)) else list(filter(math.isfinite, numbers))
+    spec = _common_format(finite, digits or settings.digits, nsmall, settings.scipen if scipen is None else scipen)
+    # Adding zero turns -0.0 into 0.0.
+    if finite is numbers:
+        return justify([spec % (x + 0.0) for x in numbers])
+    return justify([spec % (x + 0.0) if math.isfinite(x) else format_non_finite(x, na) for x in numbers])
 
 
 def format_number(value: Any, digits: int | None = None, *, nsmall: int = 0) -> str:
@@ -68,31 +68,31 @@ def as_character(value: float) -> str:
 
 def format_general(value: float, digits: int) -> str:
     """Format one number as R's ``formatC(x, digits=)`` does, without the padding."""
-    return format(value + 0.0, f".{digits}g") if math.isfinite(value) else _non_finite(value, "NA")
+    return format(value + 0.0, f".{digits}g") if math.isfinite(value) else format_non_finite(value, "NA")
 
 
 def format_fixed(value: float, decimals: int) -> str:
     """Format one number with exactly `decimals` decimals, as R's ``sprintf("%.2f")`` does."""
-    return format(value, f".{decimals}f") if math.isfinite(value) else _non_finite(value, "NA")
+    return format(value, f".{decimals}f") if math.isfinite(value) else format_non_finite(value, "NA")
 
 
 def format_p_values(values: ArrayLike, digits: int, *, smallest: float = EPSILON, na: str = "NA") -> list[str]:
     """Format p-values as R's ``format.pval`` does; those below `smallest` show as a bound."""
-    p = np.asarray(values, dtype=float).ravel()
-    cells = np.full(len(p), na, dtype=object)
-    tiny = p < smallest
-    fixed = ~tiny & (p >= (1e-4 if digits > 1 else 1e-3))
-    scientific = ~tiny & ~fixed & ~np.isnan(p)
-    for group in (fixed, scientific):
-        cells[group] = format_numbers(p[group], digits)
-    if tiny.any():
+    p: list[float] = np.asarray(values, dtype=float).ravel().tolist()
+    least_fixed = max(smallest, 1e-4 if digits > 1 else 1e-3)
+    fixed, scientific = [x for x in p if x >= least_fixed], [x for x in p if smallest <= x < least_fixed]
+    texts: dict[float, str] = {}
+    for group in filter(None, (fixed, scientific)):
+        texts.update(zip(group, format_numbers(group, digits), strict=True))
+    bound = ""
+    if any(x < smallest for x in p):
         bound_digits = max(1, digits - 2)
-        room = max(map(len, cells[fixed | scientific]), default=0)
+        room = max(map(len, texts.values()), default=0)
         if room and bound_digits > 1 and bound_digits + 6 > room:
             bound_digits = max(1, room - 7)
         gap = "" if bound_digits == 1 and room <= 6 else " "
-        cells[tiny] = f"<{gap}{format_number(smallest, bound_digits)}"
-    return list(cells)
+        bound = f"<{gap}{format_number(smallest, bound_digits)}"
+    return [bound if x < smallest else texts.get(x, na) for x in p]
 
 
 def round_decimals(values: ArrayLike, decimals: int = 0) -> NDArray[np.float64]:
@@ -100,10 +100,14 @@ def round_decimals(values: ArrayLike, decimals: int = 0) -> NDArray[np.float64]:
     x = np.asarray(values, dtype=float)
     with np.errstate(all="ignore"):
         size, unit = np.abs(x), np.float64(10.0) ** abs(decimals)
-        scaled = size * unit if decimals >= 0 else size / unit
-        low, high = np.floor(scaled), np.ceil(scaled)
-        down, up = (low / unit, high / unit) if decimals >= 0 else (low * unit, high * unit)
-        goes_down = (size - down < up - size) | ((size - down == up - size) & (low % 2 == 0))
+        scale, restore = (np.multiply, np.divide) if decimals >= 0 else (np.divide, np.multiply)
+        scaled = scale(size, unit)
+        low = np.floor(scaled)
+        down, up = restore(low, unit), restore(np.ceil(scaled), unit)
+        fall, rise = size - down, up - size
+        goes_down, tied = fall < rise, fall == rise
+        if np.count_nonzero(tied):
+            goes_down |= tied & (low % 2 == 0)
         return np.where(scaled < 1e15, np.copysign(np.where(goes_down, down, up), x), x)
 
 
@@ -124,7 +128,8 @@ def zap_small(values: ArrayLike, digits: int) -> NDArray[np.float64]:
     return round_decimals(x, max(0, math.floor(digits - math.log10(largest) + 0.5)) if largest else digits)
 
 
-def _non_finite(number: float, na: str) -> str:
+def format_non_finite(number: float, na: str) -> str:
+    """Return R's word for an infinite or undefined number, or `na` for a missing one."""
     if math.isinf(number):
         return "Inf" if number > 0 else "-Inf"
     return "NaN" if struct.pack("<d", abs(number)) == _UNDEFINED_BITS else na
@@ -132,22 +137,40 @@ def _non_finite(number: float, na: str) -> str:
 
 def _common_format(numbers: list[float], digits: int, nsmall: int, scipen: int) -> str:
     """Choose fixed or scientific notation, whichever is narrower, and return its format spec."""
-    whole_width, decimals, significant, exponent_width, any_negative = 1, 0, 1, 4, False
-    for number in numbers:
-        mantissa, _, power = f"{abs(number):.{digits - 1}e}".partition("e")
-        exponent, needed = int(power), max(1, len(mantissa.replace(".", "").rstrip("0")))
-        whole_digits = max(1, exponent + 1)
-        # 99999 shown to 3 digits is 1e+05, yet in fixed notation it still takes five places.
-        if 0 < exponent <= 22 and abs(number) < 10.0**exponent - 0.5 / 10 ** max(0, digits - exponent):
-            whole_digits -= 1
-        whole_width = max(whole_width, whole_digits + (number < 0))
-        decimals = max(decimals, needed - exponent - 1)
-        significant = max(significant, needed)
-        exponent_width = max(exponent_width, len(power) + 1)
-        any_negative |= number < 0
+    sizes = sorted(set(map(abs, numbers)))
+    if not sizes or not sizes[0]:
+        sizes = sizes[1:] or [0.0]
+    scientific, lowest = f"%.{digits - 1}e", min(numbers, default=0.0)
+    decimals, significant, exponent_width = 0, 1, 4
+    for size in sizes:
+        mantissa, _, power = (scientific % size).partition("e")
+        needed, exponent = len(mantissa.rstrip("0")) - (digits > 1), int(power)
+        if needed - exponent - 1 > decimals:
+            decimals = needed - exponent - 1
+        if exponent <= -100:
+            exponent_width = 5
+        if needed > significant:
+            significant = needed
+        if needed == digits:  # no larger number can need more digits or decimals
+            break
+    whole_width = _whole_digits(sizes[-1], digits)
+    if whole_width > 100:
+        exponent_width = 5
+    if lowest < 0:
+        whole_width = max(whole_width, _whole_digits(-lowest, digits) + 1)
     fixed_width = whole_width + decimals + (decimals > 0)
-    scientific_width = any_negative + significant + (significant > 1) + exponent_width
+    scientific_width = (lowest < 0) + significant + (significant > 1) + exponent_width
     if fixed_width <= scientific_width + scipen:
         decimals = max(decimals, nsmall)
-        return f"{whole_width + decimals + (decimals > 0)}.{decimals}f"
-    return f"{scientific_width}.{significant - 1}e"
+        return f"%{whole_width + decimals + (decimals > 0)}.{decimals}f"
+    return f"%{scientific_width}.{significant - 1}e"
+
+
+def _whole_digits(size: float, digits: int) -> int:
+    """Count the places before the point."""
+    if size < 9:
+        return 1
+    exponent = int(f"{size:.{digits - 1}e}".partition("e")[2])
+    # 99999 shown to 3 digits is 1e+05, yet in fixed notation it still takes five places.
+    rounded_up = 0 < exponent <= 22 and size < 10.0**exponent - 0.5 / 10 ** max(0, digits - exponent)
+    return exponent + 1 - rounded_up

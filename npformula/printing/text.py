@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import textwrap
 import unicodedata
+from collections.abc import Sequence
 
 _ESCAPES = str.maketrans({"\\": "\\\\", "\n": "\\n", "\t": "\\t", "\r": "\\r"})
 
@@ -21,9 +22,24 @@ def pad(text: str, width: int, *, right: bool = True) -> str:
     return spaces + text if right else text + spaces
 
 
+def justify(texts: Sequence[str], width: int = 0, *, right: bool = True) -> list[str]:
+    """Pad `texts` to a common width, of at least `width` columns."""
+    if not texts or not "".join(texts).isascii():
+        width = max([width, *map(text_width, texts)])
+        return [pad(text, width, right=right) for text in texts]
+    width = max(width, *map(len, texts))
+    return [text.rjust(width) for text in texts] if right else [text.ljust(width) for text in texts]
+
+
 def escape(text: str) -> str:
     """Show backslashes and control characters as R's ``print`` does."""
     return text.translate(_ESCAPES)
+
+
+def escape_all(texts: Sequence[str]) -> Sequence[str]:
+    """Escape each of many texts, of which seldom any needs it."""
+    joined = "".join(texts)
+    return texts if joined.isprintable() and "\\" not in joined else list(map(escape, texts))
 
 
 def quote(text: str, mark: str = '"') -> str:

@@ -12,6 +12,20 @@ from numpy.typing import ArrayLike
 
 from npformula.rbase.show import array_text, frame_text, list_text, vector_text
 
+_TEXT: Any = pd.Index([""]).dtype
+
+
+def index_of(labels: Any) -> Any:
+    """Make pandas' own index of a list of strings, without the inspection that takes most of its time.
+
+    Anything else is returned as it is.
+    """
+    if type(labels) is not list or getattr(_TEXT, "storage", None) != "pyarrow" or set(map(type, labels)) != {str}:
+        return labels
+    import pyarrow
+
+    return pd.Index(pd.arrays.ArrowStringArray(pyarrow.array(labels, pyarrow.large_string()), dtype=_TEXT), copy=False)
+
 
 class Printable:
     """Shows as its `r_text`, through ``print`` and at any prompt."""
@@ -74,6 +88,9 @@ class Vector(Printable, pd.Series):  # type: ignore[misc]
 
     __pandas_priority__ = 3001  # so that a plain Series minus this is still one of these
 
+    def __init__(self, data: Any = None, index: Any = None, *args: Any, **options: Any) -> None:
+        super().__init__(data, index_of(index), *args, **options)
+
     @property
     def _constructor(self) -> Callable[..., Vector]:
         return Vector
@@ -90,6 +107,9 @@ class Table(Printable, pd.DataFrame):  # type: ignore[misc]
     """A pandas DataFrame that prints as R's labelled matrix or data frame."""
 
     __pandas_priority__ = 4001
+
+    def __init__(self, data: Any = None, index: Any = None, columns: Any = None, *args: Any, **options: Any) -> None:
+        super().__init__(data, index_of(index), index_of(columns), *args, **options)
 
     @property
     def _constructor(self) -> Callable[..., Table]:

@@ -11,7 +11,7 @@ from npformula.conditions import ArgumentError, flag, whole_number
 from npformula.printing import layout
 from npformula.printing.numbers import format_numbers
 from npformula.printing.text import escape, quote
-from npformula.rbase.columns import label_of
+from npformula.rbase.columns import index_items, label_of
 
 
 def r_print(x: Any, digits: int | None = None, *, row_names: bool = True) -> None:
@@ -88,7 +88,9 @@ def array_text(array: np.ndarray, digits: int | None) -> str:
 def vector_text(values: Any, names: pd.Index | None, digits: int | None) -> str:
     """Lay out a vector, under its `names` if it has any. Like R's, a factor shows no names."""
     count = len(values)
-    values = (values.array if isinstance(values, (pd.Series, pd.Index)) else values)[: layout.MAX_PRINT]
+    values = values.array if isinstance(values, (pd.Series, pd.Index)) else values
+    if count > layout.MAX_PRINT:
+        values, names = values[: layout.MAX_PRINT], None if names is None else names[: layout.MAX_PRINT]
     note = layout.omission_note(count - len(values), "entries")
     if isinstance(values, pd.Categorical):
         body = layout.layout_vector(cells_of(values, digits), right=False) if count else "factor()"
@@ -99,7 +101,7 @@ def vector_text(values: Any, names: pd.Index | None, digits: int | None) -> str:
     cells = cells_of(values, digits, quoted=True)
     if names is None:
         return layout.layout_vector(cells, right=not _is_text(values)) + note
-    return layout.layout_named_vector(labels_of(names[: len(cells)]), cells) + note
+    return layout.layout_named_vector(labels_of(names), cells) + note
 
 
 def frame_text(frame: pd.DataFrame, digits: int | None) -> str:
@@ -109,9 +111,9 @@ def frame_text(frame: pd.DataFrame, digits: int | None) -> str:
     if not len(frame):
         names = layout.layout_vector(labels_of(frame.columns), right=False)
         return f"{names}\n<0 rows> (or 0-length row.names)"
-    shown = frame.iloc[: layout.MAX_PRINT // frame.shape[1]]
-    columns = [cells_of(column.array, digits) for _, column in shown.items()]
-    text = layout.layout_matrix(columns, labels_of(shown.index), labels_of(shown.columns))
+    most = layout.MAX_PRINT // frame.shape[1]
+    shown = frame if len(frame) <= most else frame.iloc[:most]
+    text = layout.layout_matrix(column_cells(shown, digits), labels_of(shown.index), labels_of(shown.columns))
     return text + layout.omission_note(len(frame) - len(shown), "rows")
 
 
@@ -126,29 +128,46 @@ def list_text(components: dict[Any, Any], digits: int | None, prefix: str = "") 
 
 def labels_of(index: Any) -> list[str]:
     """Return an index's labels as text."""
-    return [label if isinstance(label, str) else label_of(label) for label in index.tolist()]
+    items = index_items(index) if isinstance(index, pd.Index) else index.tolist()
+    return [label if isinstance(label, str) else label_of(label) for label in items]
+
+
+def column_cells(frame: pd.DataFrame, digits: int | None) -> list[list[str]]:
+    """Format each column of a frame."""
+    # Taking out a column costs pandas more than formatting a short one.
+    if set(frame.dtypes.tolist()) == {np.dtype(float)}:
+        return [format_numbers(column, digits) for column in frame.to_numpy().T]
+    return [cells_of(column.array, digits) for _, column in pd.DataFrame(frame).items()]
 
 
 def cells_of(values: Any, digits: int | None, *, quoted: bool = False) -> list[str]:
     """Format a one-dimensional array of any dtype; strings get quotes if `quoted`."""
-    if isinstance(values, pd.arrays.NumpyExtensionArray) and values.dtype.kind == "O":
-        values = values.to_numpy()  # pandas looks at the objects only in a bare array
-    kind = "factor" if isinstance(values, pd.Categorical) else pd.api.types.infer_dtype(values)
-    missing = np.asarray(pd.isna(values))
-    if kind == "floating" and not isinstance(values.dtype, np.dtypes.ObjectDType) and not missing.any():
-        return format_numbers(np.asarray(values, dtype=float), digits)
+    if type(values) is pd.arrays.NumpyExtensionArray:
+        values = np.asarray(values)  # pandas looks at the objects only in a bare array
+    if isinstance(values, np.ndarray) and values.dtype.kind in "fiu":
+        return format_numbers(values, digits) if values.dtype.kind == "f" else list(map(str, values.tolist()))
+    dress, na = (quote, "NA") if quoted else (escape, "<NA>")
+    if isinstance(values, pd.Categorical):
+        if len(values.categories) > len(values):
+            values = values.remove_unused_categories()
+        cells = [*map(dress, labels_of(values.categories)), na]
+        return [cells[code] for code in values.codes.tolist()]
+    kind, missing = pd.api.types.infer_dtype(values), np.asarray(pd.isna(values)).tolist()
+    items = pd.Series(values).astype(str).tolist() if kind in ("datetime64", "datetime") else _items(values)
     if kind in ("floating", "mixed-integer-float", "decimal"):
         # A float NaN is kept as it is, since its payload says whether it prints as NA or NaN.
         return format_numbers(
-            [x if isinstance(x, float) or not gone else np.nan for x, gone in zip(values, missing, strict=True)], digits
+            [x if isinstance(x, float) or not gone else np.nan for x, gone in zip(items, missing, strict=True)], digits
         )
-    if kind in ("datetime64", "datetime"):
-        values = pd.Series(values).astype(str)
     if kind in ("integer", "boolean", "empty"):
-        return ["NA" if gone else label_of(x) for x, gone in zip(values, missing, strict=True)]
-    dress, na = (quote, "NA") if quoted else (escape, "<NA>")
-    return [na if gone else dress(label_of(x)) for x, gone in zip(values, missing, strict=True)]
+        return ["NA" if gone else label_of(x) for x, gone in zip(items, missing, strict=True)]
+    return [na if gone else dress(label_of(x)) for x, gone in zip(items, missing, strict=True)]
+
+
+def _items(values: Any) -> list[Any]:
+    # A NumPy array's tolist would turn times into integers.
+    return list(values) if isinstance(values, np.ndarray) and values.dtype.kind == "m" else values.tolist()
 
 
 def _is_text(values: Any) -> bool:
-    return pd.api.types.infer_dtype(values) in ("string", "mixed", "mixed-integer")
+    return values.dtype.kind not in "fiub" and pd.api.types.infer_dtype(values) in ("string", "mixed", "mixed-integer")
