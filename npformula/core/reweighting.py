@@ -11,8 +11,10 @@ import numpy as np
 from npformula.core.arrays import Floats, one_blas_thread, row_blocks
 from npformula.core.families import Family
 from npformula.core.irls import Control
+from npformula.core.least_squares import zero_aliased
 
 _LEAST_PIVOT = 1e-3
+_TINY_DEVIANCE = 1e-4  # below this R's rule would stop too soon, which a fit on its own knows
 
 
 def least_squares_changes(white: Floats, residuals: Floats, weights: Floats) -> Floats:
@@ -22,34 +24,54 @@ def least_squares_changes(white: Floats, residuals: Floats, weights: Floats) -> 
 
 
 def irls_changes(
-    white: Floats, y: Floats, predictor: Floats, family: Family, weights: Floats, start: Floats, control: Control
+    white: Floats,
+    y: Floats,
+    predictor: Floats,
+    family: Family,
+    weights: Floats,
+    start: Floats,
+    control: Control,
+    held: tuple[Floats, Floats] | None = None,
 ) -> Floats:
-    """Return how far each fit lies from `predictor`, taking R's steps from the linear predictor `start`."""
-    link, found = family.link, np.full((len(weights), white.shape[1]), np.nan)
-    active, current = np.arange(len(weights)), start
+    """Return how far each fit lies from `predictor`, taking R's steps from the linear predictor `start`.
+
+    `held` has for each fit a projector, and a change with which its own must agree under that projector.
+    """
+    found = np.full((len(weights), white.shape[1]), np.nan)
+    link, active, current = family.link, np.arange(len(weights)), start
     with np.errstate(all="ignore"), one_blas_thread(weights.size):
         mean = link.mean(current)
-        before = weights @ family.unit_deviance(y, mean)
-        for step in range(control.maxit):
+        before = (weights * family.unit_deviance(y, mean)).sum(axis=1)
+        for step in range(control.maxit if link.admits(current) and family.admits(mean) else 0):
             slope = link.slope(current)
             working = weights * (slope * slope / family.variance(mean))
             pulls = (working * (current - predictor + (y - mean) / slope)) @ white
-            changes = _solve(_cross_products(white, working), pulls)
-            current = predictor + np.nan_to_num(changes) @ white.T
+            products = _cross_products(white, working)
+            changes = (
+                _solve_held(products, pulls, held[0][active], held[1][active]) if held else _solve(products, pulls)
+            )
+            current = predictor + zero_aliased(changes) @ white.T
             mean = link.mean(current)
             if not (link.admits(current) and family.admits(mean)):
                 break
             deviance = np.einsum("ij,ij->i", weights, family.unit_deviance(y, mean))
-            settled = np.abs(deviance - before) < control.epsilon * (np.abs(deviance) + 0.1)
+            is_sound = ~np.isnan(changes[:, 0]) & (deviance > _TINY_DEVIANCE)
+            settled = is_sound & (np.abs(deviance - before) < control.epsilon * (deviance + 0.1))
             found[active[settled]] = changes[settled]
             # A step that raises the deviance has overshot, which a fit on its own knows how to mend.
-            going = ~settled & ~np.isnan(changes[:, 0]) & ((deviance < before) | (step == 0))
+            going = is_sound & ~settled & ((deviance < before) | (step == 0))
             if not going.any():
                 break
             before = deviance[going]
             if not going.all():
                 active, current, mean, weights = active[going], current[going], mean[going], weights[going]
     return found
+
+
+def _solve_held(products: Floats, right: Floats, projectors: Floats, points: Floats) -> Floats:
+    free = np.eye(right.shape[1]) - projectors
+    rest = free @ (right[..., None] - products @ points[..., None])
+    return points + _solve(free @ products @ free + projectors, rest[..., 0])
 
 
 def _cross_products(white: Floats, weights: Floats) -> Floats:

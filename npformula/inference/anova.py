@@ -19,7 +19,7 @@ from npformula.inference.checks import is_linear_model, read_test
 from npformula.inference.deviance import TESTS, deviance_comparison, falls, tests_of_falls
 from npformula.inference.distributions import f_tail
 from npformula.inference.likelihood_ratios import likelihood_ratio_table, residual_df
-from npformula.inference.submodels import Submodels, score_statistic
+from npformula.inference.submodels import Submodel, Submodels, score_statistic
 from npformula.printing.numbers import UNDEFINED, mark_undefined
 
 
@@ -155,14 +155,15 @@ def _sequential_deviances(fit: Parametric, test: str | None, dispersion: float, 
         steps, scores = [], np.full(len(prefixes), np.nan)
         for term, columns in enumerate(prefixes[:-1]):
             estimate = models.estimate(columns)
-            steps.append((estimate.deviance, estimate.rank))
+            steps.append(Submodel(estimate.deviance, estimate.rank))
             scores[term + 1] = score_statistic(fit, estimate, fit.design.columns(prefixes[term + 1]))
         steps.append(models.whole)
     else:
-        steps = [models.fit(columns) for columns in prefixes]
+        steps = models.fits(prefixes)
     deviances, ranks = np.array(steps).T
     residual_dfs = residual_df(fit) + fit.rank - ranks
-    df, change = falls(residual_dfs), np.maximum(falls(deviances), 0)
+    df = falls(residual_dfs)
+    change = np.maximum(falls(deviances), 0) * (df != 0)  # an aliased term changes nothing but the rounding
     columns_of_table = {"Df": df, "Deviance": change, "Resid. Df": residual_dfs, "Resid. Dev": deviances}
     columns_of_table |= tests_of_falls(test, df, change, deviances, ranks, dispersion, dispersion_df, scores)
     family = fit.family if isinstance(fit, Linear) else None

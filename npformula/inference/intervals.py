@@ -56,7 +56,7 @@ def confint(fit: Parametric, parm: Any = None, level: float = 0.95, test: str = 
         # The profile is a straight line, so it needs no fits.
         limits = np.asarray(standard_intervals(fit, chosen, level, math.inf))
     else:
-        limits = np.reshape([profile_limits(fit, each, level, by_score=by_score) for each in chosen], (-1, 2))
+        limits = profile_limits(fit, chosen, level, by_score=by_score)
     names = [fit.parameter_names[parameter] for parameter in chosen]
     if (open_ended := np.isnan(limits).any(axis=1) & ~np.isnan(fit.parameters[chosen])).any():
         warn(f"the profile of {listing(np.array(names)[open_ended])} could not be followed as far as a limit")

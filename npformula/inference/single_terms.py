@@ -66,7 +66,7 @@ def deletions(fit: Parametric, terms: list[Term], criterion: Criterion) -> Chang
     models, numbering = Submodels(fit), _numbering(fit.frame)
     remainders = [np.flatnonzero(fit.design.assign != numbering[term.key]) for term in terms]
     if criterion.test != "Rao" or not isinstance(fit, Linear):
-        return Changes(terms, [models.fit(columns) for columns in remainders], [], adding=False)
+        return Changes(terms, models.fits(remainders), [], adding=False)
     found, scores = [], []
     for estimate in map(models.estimate, remainders):
         found.append(Submodel(estimate.deviance, estimate.rank))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -15,9 +16,8 @@ from npformula.core.least_squares import least_squares
 from npformula.fits.linear import Linear
 from npformula.fits.parametric import Parametric
 from npformula.formulas.design import Design
+from npformula.inference.holding import BATCH, Holding, is_worth_warming, reach_of
 
-# A smaller glm is fitted from R's starting values, so that iteration stops on R's very digits.
-_WARM_CELLS = 20_000
 # A closed form is trusted while it cancels no more than this share of a sum of squares; beyond that, refit.
 _CANCELLATION = 1e-6
 _ROUNDING = 1e-13
@@ -38,17 +38,23 @@ class Submodels:
         self._is_full_rank = not np.isnan(fit.parameters).any()
         self._is_least_squares = isinstance(fit, Linear) and fit.is_least_squares
 
-    def fit(self, columns: Integers) -> Submodel:
-        """Return the deviance and rank of the model on `columns`, which are in increasing order."""
-        if len(columns) == self._width:
-            return self.whole
-        dropped = np.delete(np.arange(self._width), columns)
-        if not self._is_least_squares or self._is_dependent[dropped].any():
-            return _brief(self.estimate(columns))
-        # The rows of the root for the dropped columns span just the directions that only they could reach.
-        solution = self.model.estimate.solution  # type: ignore[attr-defined]
-        along = np.linalg.qr(solution.basis.root[dropped].T)[0].T @ solution.effects
-        return Submodel(self.whole.deviance + float(along @ along), self.whole.rank - len(dropped))
+    def fits(self, kept: Sequence[Integers]) -> list[Submodel]:
+        """Return the deviance and rank of the model on each set of columns, which are in increasing order."""
+        dropped = [np.delete(np.arange(self._width), columns) for columns in kept]
+        deviances = np.array([np.nan if len(columns) else self.whole.deviance for columns in dropped])
+        plain = [at for at, columns in enumerate(dropped) if len(columns) and not self._is_dependent[columns].any()]
+        if self._is_least_squares:
+            solution = self.model.estimate.solution  # type: ignore[attr-defined]
+            lost = (solution.effects @ reach_of(solution.basis.root, dropped[at]) for at in plain)
+            deviances[plain] = [self.whole.deviance + effects @ effects for effects in lost]
+        elif holding := Holding.of(self.model):
+            for first in range(0, len(plain), BATCH):
+                batch = plain[first : first + BATCH]
+                deviances[batch] = holding.without([dropped[at] for at in batch])
+        return [
+            _brief(self.estimate(columns)) if math.isnan(deviance) else Submodel(deviance, self.whole.rank - len(gone))
+            for columns, gone, deviance in zip(kept, dropped, deviances.tolist(), strict=True)
+        ]
 
     def estimate(self, columns: Integers) -> Any:
         """Return the numerical core's whole result for the model on `columns`."""
@@ -102,13 +108,6 @@ class Submodels:
                 return self.model.parameters[kept]
             move = np.linalg.lstsq(root[~kept] / errors[:, None], self.model.parameters[~kept] / errors, rcond=None)[0]
         return self.model.parameters[kept] - root[kept] @ move
-
-
-def is_worth_warming(fit: Parametric) -> bool:
-    """Whether refits should start from a good guess, rather than from where R starts."""
-    if not isinstance(fit, Linear):
-        return True
-    return not fit.is_least_squares and fit.design.matrix.size > _WARM_CELLS
 
 
 def refit_from(fit: Parametric, design: Design, start: Floats | None) -> Any:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -166,28 +165,27 @@ def _wald_changes(fit: Linear, estimates: Estimates, tests: Sequence[TermTest]) 
         ratios = independent_ratios(beyond @ values, beyond @ root, ["an estimable combination"] * len(beyond))
         return float(ratios @ ratios), rank
 
-    return _changes(tests, misfit, fit)
+    return _changes(tests, lambda kept: map(misfit, kept), fit)
 
 
 def _changes(
-    tests: Sequence[TermTest], misfit: Callable[[Integers], tuple[float, int]], fit: Parametric
+    tests: Sequence[TermTest], misfits: Callable[[list[Integers]], Iterable[tuple[float, int]]], fit: Parametric
 ) -> tuple[Floats, Floats]:
     """Return each test's rise in misfit, NaN if it has no degrees of freedom, and those degrees of freedom.
 
-    `misfit` gives the deviance, or its like, and the rank of the model on some of the columns.
+    `misfits` gives the deviance, or its like, and the rank of the model on each of some sets of columns.
     """
-
-    @functools.cache
-    def without(terms: frozenset[int]) -> tuple[float, int]:
-        return misfit(np.flatnonzero(~np.isin(fit.design.assign, list(terms))))
-
-    pairs = [(without(frozenset({test.term, *test.ignored})), without(frozenset(test.ignored))) for test in tests]
+    compared = [(frozenset({test.term, *test.ignored}), frozenset(test.ignored)) for test in tests]
+    absent = list(dict.fromkeys(terms for pair in compared for terms in pair))
+    kept = [np.flatnonzero(~np.isin(fit.design.assign, list(terms))) for terms in absent]
+    found = dict(zip(absent, misfits(kept), strict=True))
+    pairs = [(found[smaller], found[larger]) for smaller, larger in compared]
     rises, df = np.array([np.subtract(*pair) for pair in pairs]).reshape(-1, 2).T
     return np.where(df == 0, np.nan, np.maximum(rises, 0)), np.abs(df)
 
 
 def _deviance_changes(fit: Parametric, tests: Sequence[TermTest]) -> tuple[Floats, Floats]:
-    return _changes(tests, Submodels(fit).fit, fit)
+    return _changes(tests, Submodels(fit).fits, fit)
 
 
 def _heading(fit: Parametric, kind: str, title: str = "Analysis of Deviance Table") -> list[str]:
