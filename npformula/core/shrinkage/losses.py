@@ -18,7 +18,7 @@ class Loss:
 
     y: Floats
     weights: Floats  # they sum to 1
-    offset: Floats | float
+    offset: Floats | float  # 0 if there is none
     is_quadratic: ClassVar[bool] = True
 
     @staticmethod
@@ -35,14 +35,17 @@ class Loss:
         offset = self.offset[rows] if isinstance(self.offset, np.ndarray) else self.offset
         return replace(self, y=self.y[rows], weights=self.weights[rows], offset=offset)
 
+    def with_offset(self, predictor: Floats) -> Floats:
+        return predictor + self.offset if isinstance(self.offset, np.ndarray) else predictor
+
     def residuals(self, predictor: Floats) -> Floats:
         """Return minus the derivative for each row; `predictor` lacks the offset, and may have a leading axis."""
-        return self.weights * (self.y - self.mean(predictor + self.offset))
+        return self.weights * (self.y - self.mean(self.with_offset(predictor)))
 
-    def evaluate(self, predictor: Floats) -> tuple[float, Floats]:
-        """Return the loss and the means."""
-        mean = predictor + self.offset
-        return float(self.weights @ (self.y - mean) ** 2) / 2, mean
+    def evaluate(self, predictor: Floats) -> tuple[Floats, Floats]:
+        """Return the loss and the means, for a `predictor` as in `residuals`."""
+        mean = self.with_offset(predictor)
+        return np.square(self.y - mean).dot(self.weights) / 2, mean
 
     def curvatures(self, mean: Floats) -> Floats:
         """Return the second derivative for each row."""
@@ -61,17 +64,19 @@ class Logistic(Loss):
 
     @staticmethod
     def mean(predictor: Floats) -> Floats:
-        return 1 / (1 + np.exp(np.minimum(-predictor, _LARGEST_EXPONENT)))
+        return _expit_in_place(predictor.clip(-_LARGEST_EXPONENT, np.inf))
 
     @staticmethod
     def has_levelled(explained: list[float], least_gain: float) -> bool:
         return explained[-1] - explained[-2] < least_gain
 
-    def evaluate(self, predictor: Floats) -> tuple[float, Floats]:
-        predictor = predictor + self.offset
-        floored = np.maximum(predictor, -_LARGEST_EXPONENT)
-        odds = 1 + np.exp(-floored)
-        return float(self.weights.dot(np.log(odds) + floored - self.y * predictor)), 1 / odds
+    def evaluate(self, predictor: Floats) -> tuple[Floats, Floats]:
+        predictor = self.with_offset(predictor)
+        floored = predictor.clip(-_LARGEST_EXPONENT, np.inf)
+        losses = floored - self.y * predictor
+        mean = _expit_in_place(floored)
+        losses -= np.log(mean)
+        return losses.dot(self.weights), mean
 
     def curvatures(self, mean: Floats) -> Floats:
         return self.weights * (mean * (1 - mean) + 1e-16)
@@ -89,16 +94,16 @@ class LogLinear(Loss):
 
     @staticmethod
     def mean(predictor: Floats) -> Floats:
-        return np.exp(np.minimum(predictor, _LARGEST_EXPONENT))
+        return np.exp(predictor.clip(-np.inf, _LARGEST_EXPONENT))
 
     @staticmethod
     def has_levelled(explained: list[float], least_gain: float) -> bool:
         return explained[-1] - explained[max(0, len(explained) - 5)] < 10 * least_gain * explained[-1]
 
-    def evaluate(self, predictor: Floats) -> tuple[float, Floats]:
-        predictor = predictor + self.offset
+    def evaluate(self, predictor: Floats) -> tuple[Floats, Floats]:
+        predictor = self.with_offset(predictor)
         mean = self.mean(predictor)
-        return float(self.weights.dot(mean - self.y * predictor)), mean
+        return (mean - self.y * predictor).dot(self.weights), mean
 
     def curvatures(self, mean: Floats) -> Floats:
         return self.weights * mean
@@ -111,6 +116,13 @@ class LogLinear(Loss):
 
 
 LOSSES: dict[str, type[Loss]] = {"gaussian": Loss, "binomial": Logistic, "poisson": LogLinear}
+
+
+def _expit_in_place(values: Floats) -> Floats:
+    """Several times as fast as SciPy's, which does not use the processor's vectors."""
+    np.exp(np.negative(values, out=values), out=values)
+    values += 1
+    return np.divide(1, values, out=values)
 
 
 def x_log_x(x: Floats) -> Floats:

@@ -103,12 +103,12 @@ class _LocalModel:
         roots = np.sqrt(self.loss.curvatures(mean))
         self.curvature, self._anchor = self._hessian(roots), (b, slope, float(roots.dot(roots)) + 1e-300)
 
-    def _evaluate(self, b: Floats) -> tuple[float, Floats, Floats]:
+    def _evaluate(self, b: Floats) -> tuple[Floats, Floats, Floats]:
         if len(self.runs) == 1:
             return _evaluate(self.z, self.loss, b)
         parts = [_evaluate(z, loss, b) for z, loss in self.runs]
         values, means, slopes = zip(*parts, strict=True)
-        return sum(values), np.concatenate(means), np.sum(slopes, axis=0)
+        return np.sum(values), np.concatenate(means), np.sum(slopes, axis=0)
 
     def _hessian(self, roots: Floats) -> Curvature:
         z = self.z
@@ -126,7 +126,7 @@ class _LocalModel:
         return Gram(self.curvature.matrix + np.outer(gained, gained) - np.outer(lost, lost))
 
 
-def _evaluate(z: Floats, loss: Loss, b: Floats) -> tuple[float, Floats, Floats]:
+def _evaluate(z: Floats, loss: Loss, b: Floats) -> tuple[Floats, Floats, Floats]:
     """Return the loss, the means, and minus the gradient."""
     # Unlike `@`, `dot` lets the other folds' threads run however small the product is.
     value, mean = loss.evaluate(b.dot(z))

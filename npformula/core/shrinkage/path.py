@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import islice
+from itertools import islice, repeat
 
 import numpy as np
 
@@ -87,8 +87,9 @@ class Problem:
     def path(self, without: Integers | None = None) -> Path:
         """Return the path on all the rows, or on all but some."""
         rows = len(self.x) - (0 if without is None else len(without))
-        with one_blas_thread(self.x.size):
-            if self.settings.family != "gaussian" or self.x.shape[1] > max(rows, _NARROW):
+        needs_rows = self.settings.family != "gaussian" or self.x.shape[1] > max(rows, _NARROW)
+        with one_blas_thread(self.x.size * (self.settings.count if needs_rows else 1)):
+            if needs_rows:
                 scaled = _from_rows(self if without is None else self._without(without))
             elif without is None:
                 scaled = _from_moments(self._moments, self.settings)
@@ -224,7 +225,7 @@ def _from_rows(problem: Problem) -> _Scaled:
     penalty, start, saturated = scaling.penalty(settings, leading), np.zeros(len(z)), loss.saturated()
     if leading:
         start[0] = loss.starting_intercept()
-    null = loss.evaluate(start[:leading] @ z[:leading])[0]
+    null = loss.evaluate(start[:leading] @ z[:leading])[0].item()
     rounding = 1e-26 * (1 + abs(null))
 
     def fit_freely(columns: Integers) -> float:
@@ -279,7 +280,7 @@ def _follow(scaled: _Scaled, settings: Settings, rows: int) -> Path:
         lambdas, stretches = settings.lambdas, scaled.trace(np.minimum(settings.lambdas / y_scale, _ENDLESS))
     has_levelled = LOSSES[settings.family].has_levelled
     least_gain = 0.0 if settings.limits is not None and not settings.limits.all() else settings.fdev
-    solves, shortfall, ever_in = 0, None, np.zeros(len(scaled.start) - leading, dtype=bool)
+    solves, shortfall, ever_in = 0.0, None, np.zeros(len(scaled.start) - leading, dtype=bool)
 
     def ends_at(point: Floats) -> bool:
         if settings.lambdas is not None or len(points) < settings.mnlam:
@@ -307,7 +308,9 @@ def _follow(scaled: _Scaled, settings: Settings, rows: int) -> Path:
     coefficients = scaled.scaling.undo(np.array(points).reshape(len(points), len(scaled.start)), leading)
     if settings.limits is not None:
         coefficients[:, 1:] = coefficients[:, 1:].clip(*settings.limits)
-    return Path(lambdas[: len(points)], coefficients, np.array(explained), 2 * span * y_scale**2, solves, shortfall)
+    return Path(
+        lambdas[: len(points)], coefficients, np.array(explained), 2 * span * y_scale**2, round(solves), shortfall
+    )
 
 
 def _vanishing_ridge(scaled: _Scaled) -> Floats:
@@ -317,7 +320,6 @@ def _vanishing_ridge(scaled: _Scaled) -> Floats:
     return left if penalty.limits is None else left.clip(*penalty.limits)
 
 
-def _one_by_one(stretches: Iterator[Stretch]) -> Iterator[tuple[Floats, float, int]]:
+def _one_by_one(stretches: Iterator[Stretch]) -> Iterator[tuple[Floats, float, float]]:
     for points, losses, solves in stretches:
-        for position, loss in enumerate(losses.tolist()):
-            yield points[position], loss, 0 if position else solves
+        yield from zip(points, losses.tolist(), repeat(solves / len(points)), strict=False)

@@ -38,8 +38,14 @@ class Penalty:
             self.lasso[columns], self.ridge[columns], None if self.limits is None else self.limits[:, columns]
         )
 
-    def value(self, b: Floats) -> float:
-        return float(self.lasso.dot(np.abs(b)) + self.ridge.dot(b * b) / 2)
+    def value(self, b: Floats) -> Floats:
+        """Return the penalty on `b`, or on each of its rows."""
+        return np.abs(b).dot(self.lasso) + (b * b).dot(self.ridge) / 2
+
+    def allowed(self, target: Floats, push: Floats, columns: Integers | slice = slice(None)) -> Floats:
+        """Stop the coefficients of `columns` at their limits, and at zero if their sign is not that of `push`."""
+        b = np.where(target * push < 0, 0.0, target)
+        return b if self.limits is None else b.clip(*self.limits[:, columns])
 
     def gains(self, b: Floats, slope: Floats, lambda_: float | Floats) -> Floats:
         """Return how fast the objective falls as each coefficient leaves zero, or the limit at which it rests."""
@@ -187,9 +193,7 @@ def minimise(
             solve, push = curvature.solver(free, ridge[free]), (signs * lasso)[free]
             resting = linear if limits is None else linear - curvature.times(np.where(signs, 0.0, b))
             target = solve(resting[free] - push)
-            allowed = np.where(target * push < 0, 0.0, target)
-            if limits is not None:
-                allowed = allowed.clip(limits[0, free], limits[1, free])
+            allowed = penalty.allowed(target, push, free)
             stopped = allowed != target
             if not np.count_nonzero(stopped):
                 b[free] = target

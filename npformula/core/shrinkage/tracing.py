@@ -5,11 +5,13 @@ Each tracer yields stretches of the path, and does no work beyond the last that 
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
 from npformula.core.arrays import Floats
+from npformula.core.shrinkage.batch import batch_newton, batch_quadratic
 from npformula.core.shrinkage.losses import Loss
 from npformula.core.shrinkage.newton import trace_newton
 from npformula.core.shrinkage.quadratic import (
@@ -24,6 +26,10 @@ from npformula.core.shrinkage.quadratic import (
 )
 
 _SCREENED_STRETCH = 10
+_BATCH_COLUMNS = 48
+_BATCH_LAMBDAS = range(15, 500)
+_BATCH_ROWS = 2000
+_BATCH_PRODUCTS = 1_000_000  # multiplications in a Hessian
 
 
 def trace_quadratic(
@@ -70,9 +76,12 @@ def trace_rows(
 ) -> Iterator[Stretch]:
     """Trace a loss of ``b @ z``, for `z` (p, n), by whichever method suits it."""
     if not loss.is_quadratic:
-        return trace_newton(z, loss, penalty, lambdas, start, tolerance)
+        in_turn = partial(trace_newton, z, loss, penalty, tolerance=tolerance)
+        if z.shape[1] > _BATCH_ROWS or len(z) * z.size > _BATCH_PRODUCTS or not _suits_batch(penalty, lambdas):
+            return in_turn(lambdas, start)
+        return _finish(batch_newton(z, loss, penalty, lambdas, start, tolerance), in_turn, lambdas, start)
     zero = np.zeros(z.shape[1])
-    linear, at_zero = z @ loss.residuals(zero), loss.evaluate(zero)[0]
+    linear, at_zero = z @ loss.residuals(zero), loss.evaluate(zero)[0].item()
     root = z * np.sqrt(loss.weights)
     if len(z) > 4 * z.shape[1]:
         return trace_quadratic(Factored(root), linear, at_zero, penalty, lambdas, start)
@@ -86,7 +95,10 @@ def trace_gram(
     # Eigenvalues are accurate only beside the largest, so columns of very different sizes are left to Cholesky.
     if is_ridge(penalty) and penalty.ridge.all() and np.ptp(np.log10(gram.diagonal() / penalty.ridge)) < 6:
         return trace_ridge(gram, linear, at_zero, penalty.ridge, lambdas)
-    return trace_quadratic(Gram(gram), linear, at_zero, penalty, lambdas, start)
+    in_turn = partial(trace_quadratic, Gram(gram), linear, at_zero, penalty)
+    if not _suits_batch(penalty, lambdas):
+        return in_turn(lambdas, start)
+    return _finish(batch_quadratic(gram, linear, at_zero, penalty, lambdas), in_turn, lambdas, start)
 
 
 def trace_screened(
@@ -135,6 +147,26 @@ def trace_screened(
 
 def is_ridge(penalty: Penalty) -> bool:
     return penalty.limits is None and not penalty.lasso.any()
+
+
+def _suits_batch(penalty: Penalty, lambdas: Floats) -> bool:
+    return len(penalty.lasso) <= _BATCH_COLUMNS and len(lambdas) in _BATCH_LAMBDAS
+
+
+def _finish(
+    batch: Iterator[Stretch], in_turn: Callable[[Floats, Floats], Iterator[Stretch]], lambdas: Floats, start: Floats
+) -> Iterator[Stretch]:
+    """Yield what `batch` manages, and take the other penalties in turn."""
+    while len(lambdas):
+        try:
+            with np.errstate(all="ignore"):
+                stretch = next(batch)
+        except (StopIteration, np.linalg.LinAlgError):
+            yield from in_turn(lambdas, start)
+            return
+        if len(stretch.losses):
+            yield stretch
+            lambdas, start = lambdas[len(stretch.losses) :], stretch.coefficients[-1]
 
 
 def _trace_row_space(

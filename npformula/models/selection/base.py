@@ -120,12 +120,14 @@ def numbers_of(argument: str, given: Any, low: float = -np.inf, high: float = np
 
 def one_for_each(argument: str, given: Any, names: list[str], default: float, low: float, high: float) -> Floats:
     """Return a number for each column, from one number, a list of them, or a dict or Series by name."""
+    if given is None:
+        return np.full(len(names), float(default))
     if isinstance(given, dict) or (isinstance(given, pd.Series) and given.index.inferred_type == "string"):
         given = dict(given)
         if unknown := [name for name in given if name not in names]:
             raise ArgumentError(f"'{argument}' names no column {listing(unknown)}{suggestion(str(unknown[0]), names)}")
         given = [given.get(name, default) for name in names]
-    values = numbers_of(argument, default if given is None else given, low, high)
+    values = numbers_of(argument, given, low, high)
     if len(values) not in (1, len(names)):
         raise ArgumentError(f"'{argument}' has {len(values)} values, but there are {len(names)} columns")
     return np.broadcast_to(values, len(names)).copy()

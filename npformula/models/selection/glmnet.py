@@ -287,7 +287,7 @@ class ElasticNetFit(MatrixModel):
             raise ArgumentError("'x' and 'y' must be the fit's own data; the fit keeps them, so they can be left out")
 
     def _warn_of_separation(self) -> None:
-        free = np.flatnonzero((self.problem.settings.factors == 0) | (self.path.lambdas[-1] == 0))
+        free = ((self.problem.settings.factors == 0) | (self.path.lambdas[-1] == 0)).nonzero()[0]
         if self.family == "gaussian" or not len(free):
             return
         last = self.path.coefficients[-1:]

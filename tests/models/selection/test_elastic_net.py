@@ -55,6 +55,26 @@ def test_every_solution_on_the_path_is_a_minimum(seed):
     assert worst_violation(fit, x, y, family, alpha, weights, factors, lower, upper) < 1e-7
 
 
+@pytest.mark.parametrize("seed", range(24))
+def test_penalties_solved_all_at_once_match_those_solved_alone(seed):
+    """Few rows bring separation, where the batch gives up part way; a dependent column makes it give up at once."""
+    random = np.random.default_rng(seed)
+    family, alpha = list(MEANS)[seed % 3], [1, 0.4, 1, 0][seed // 3 % 4]
+    rows, columns = [(150, 12), (36, 20)][seed // 12]
+    x, y = sample(rows, columns, family, seed)
+    x[:, 4] = x[:, 0] + random.choice([0, 0.01, 1]) * x[:, 4]
+    weights, factors = random.integers(1, 4, rows) * (np.arange(rows) != 7), random.choice([1.0, 1.0, 2.0], columns)
+    factors[3] = random.choice([0, 1])
+    lower, upper = [(-np.inf, np.inf), (-np.inf, np.inf), (0, np.inf), (-0.2, 0.3)][random.integers(4)]
+    options = {"weights": weights, "penalty_factor": factors, "lower_limits": lower, "upper_limits": upper}
+    lambdas = np.geomspace(2, 1e-4, 60)
+    fit = nf.glmnet(x, y, family=family, alpha=alpha, lambda_=lambdas, **options)
+    assert worst_violation(fit, x, y, family, alpha, weights, factors, lower, upper) < 1e-7
+    alone = fit.update(lambda_=lambdas[::6])
+    np.testing.assert_allclose(fit.dev_ratio[::6], alone.dev_ratio, atol=1e-7)
+    np.testing.assert_array_equal(fit.df[::6], alone.df)
+
+
 @pytest.mark.parametrize("family", MEANS)
 def test_no_penalty_gives_glm_even_on_many_rows(family):
     x, y = sample(6000, 20, family)
