@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from npformula.conditions import DataError, choose, warn
-from npformula.core.arrays import Booleans, Floats
+from npformula.core.arrays import Booleans, Floats, row_lengths, solve_upper
 from npformula.fits.linear import Linear
 from npformula.fits.parametric import Parametric
 from npformula.inference.checks import refuse_aliased
@@ -41,8 +41,8 @@ class _Inflation:
     """Works on a root of the slopes' covariance, whose determinants then neither overflow nor lose half the digits."""
 
     def __init__(self, root: Floats) -> None:
-        self.root = _triangle(root / np.hypot.reduce(root, axis=1)[:, None])
-        self.inverse_root: Floats = np.asarray(np.linalg.inv(self.root), dtype=float).T
+        self.root = _triangle(root / row_lengths(root)[:, None])
+        self.inverse_root: Floats = solve_upper(self.root.T, np.eye(len(root)))
 
     def columns(self, groups: list[Booleans]) -> dict[str, Any]:
         """A group's GVIF is the determinant of its block of the covariance times that of its block of the inverse."""
@@ -58,7 +58,8 @@ def _triangle(rows: Floats) -> Floats:
 
 
 def _log_volume(rows: Floats) -> float:
-    return float(np.log(np.abs(_triangle(rows).diagonal())).sum())
+    sides = row_lengths(rows) if len(rows) == 1 else np.abs(_triangle(rows).diagonal())
+    return float(np.log(sides).sum())
 
 
 def _by_predictor(fit: Parametric, inflation: _Inflation, assign: Any) -> Vector | Table:

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from npformula.conditions import ArgumentError, DataError, choose, listing, suggestion
-from npformula.core.arrays import Booleans, Floats
+from npformula.core.arrays import Booleans, Floats, row_blocks
 from npformula.core.least_squares import column_basis
 from npformula.effects.predictors import MAX_POINTS, Focus, Predictors
 from npformula.formulas.design import Design
@@ -70,6 +70,7 @@ class Grids:
             isinstance(given_values, str) and choose("given_values", given_values, ["default", "equal"]) == "equal"
         )
         self._held: dict[str, Floats] = {}  # a covariate's value, or the weights of a factor's levels
+        self._held_columns: dict[tuple[str, tuple[str, ...]], Floats] = {}  # of variables that no focal predictor enters
         self._given_columns: dict[str, dict[int, float]] = {}
         if not isinstance(given_values, str):
             self._read_given(given_values)
@@ -84,15 +85,17 @@ class Grids:
                 "ask for fewer predictors, or for fewer values with xlevels="
             )
         grid = dict(zip((focus.name for focus in focal), combinations([focus.values for focus in focal]), strict=True))
-        blocks, averages = [np.ones((count, int(own.intercept)))], {}
+        x, first, varied = np.ones((count, len(own.names)), order="F"), int(own.intercept), {}
         for parts in self._parts:
-            block = np.ones((count, 1))
+            block = None
             for part in parts:
-                if (key := (part.variable, part.suffixes)) not in averages:
-                    averages[key] = self._averaged(part, grid, count)
-                block = (averages[key][:, :, None] * block[:, None, :]).reshape(count, -1)
-            blocks.append(block)
-        x = np.asfortranarray(np.hstack(blocks))
+                known = self._held_columns if grid.keys().isdisjoint(self.predictors.inputs[part.variable]) else varied
+                if (key := (part.variable, part.suffixes)) not in known:
+                    known[key] = self._averaged(part, grid, count)
+                block = known[key] if block is None else _row_products(known[key], block)
+            assert block is not None
+            x[:, first : first + block.shape[1]] = block
+            first += block.shape[1]
         x[~np.isfinite(x).all(axis=1)] = np.nan
         return Design(x, np.empty(0), None, self.offsets(count), own.names, own.assign)
 
@@ -114,7 +117,8 @@ class Grids:
     def _aliasing(self) -> tuple[Floats, Floats]:
         """The changes to the coefficients that change no fitted value, and the size of each column of the design."""
         x, weights = self.fit.design.matrix, self.fit.design.weights
-        return column_basis(x, weights).null_directions(x, weights), np.abs(self.fit.design.x).mean(axis=0)
+        sizes = np.sum([np.abs(x[rows]).sum(axis=0) for rows in row_blocks(*x.shape)], axis=0) / len(x)
+        return column_basis(x, weights).null_directions(x, weights), sizes
 
     def _averaged(self, part: Part, grid: Mapping[str, Floats], count: int) -> Floats:
         """Return one variable's columns on the grid, or as a single row if no focal predictor enters it."""
@@ -221,6 +225,12 @@ class Grids:
         if coding.shape[1] < len(shares):
             coding, wanted = np.column_stack([coding, np.ones(len(shares))]), np.append(wanted, 1.0)
         self._held[name] = np.linalg.lstsq(coding.T, wanted, rcond=None)[0].astype(float)
+
+
+def _row_products(slow: Floats, fast: Floats) -> Floats:
+    """Return the product of each column of one matrix with each of another. A single row stands for all rows."""
+    products = slow[:, :, None] * fast[:, None, :]
+    return products.reshape(len(products), -1)
 
 
 def _one_number(value: Any, name: str) -> float:

@@ -121,8 +121,9 @@ def focus_on(predictor: Predictor, wanted: Any) -> Focus:
     """Set a predictor to the values `wanted`, or to that many round ones; a factor takes all its levels by default."""
     name, is_count = predictor.name, isinstance(wanted, numbers.Real)
     if predictor.is_factor:
-        chosen = predictor.categories.levels if is_count else np.atleast_1d(np.asarray(wanted, dtype=object))
-        values = np.array([predictor.code_of(level) for level in chosen], dtype=float)
+        chosen = np.atleast_1d(np.asarray(wanted, dtype=object))
+        codes = range(len(predictor.categories.levels)) if is_count else map(predictor.code_of, chosen)
+        values = np.fromiter(codes, dtype=float)
     elif predictor.known.ndim > 1:
         raise DataError(f"'{name}' is a matrix, so it cannot be varied; enter its columns one by one")
     elif is_count:

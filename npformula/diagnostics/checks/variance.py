@@ -11,6 +11,7 @@ import numpy as np
 
 from npformula.conditions import ArgumentError, DataError, FormulaError, choose, listing
 from npformula.core.arrays import Floats
+from npformula.core.grouped import DesignMatrix
 from npformula.core.least_squares import least_squares
 from npformula.fits.call import Call, model_function
 from npformula.fits.linear import Linear
@@ -70,10 +71,11 @@ def ncv_test(fit: Any, /, var_formula: str | None = None, data: Any = None) -> V
     if var_formula is None:
         if data is not None:
             raise ArgumentError("'data' goes with a variance formula")
-        text, x, rows = "fitted.values", np.array([np.ones(len(squares)), fit.fitted_mean]).T, slice(None)
+        x: DesignMatrix = np.array([np.ones(len(squares)), fit.fitted_mean]).T
+        text, rows = "fitted.values", slice(None)
     else:
         frame = _variance_frame(fit, var_formula, data)
-        text, x = sides(parse_formula(var_formula))[1].text, frame.design.x
+        text, x = sides(parse_formula(var_formula))[1].text, frame.design.matrix
         rows = slice(None) if frame.rows.complete is None else frame.rows.complete  # type: ignore[assignment]
     solution = least_squares(x, relative[rows], None if weights is None else (weights[rows] > 0).astype(float))
     if solution.rank < 2:

@@ -9,10 +9,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import scipy
 
 from npformula.conditions import ArgumentError, DataError, listing, positive_number
-from npformula.core.arrays import Floats, Integers
+from npformula.core.arrays import Floats, Integers, row_lengths, solve_upper
 from npformula.fits.parametric import Parametric, wald_rows
 from npformula.inference.checks import refusal
 from npformula.inference.companion.covariance import covariance_root, matrix_root
@@ -71,7 +70,7 @@ class Estimates:
 
     @property
     def errors(self) -> Floats:
-        errors = mark_undefined(np.hypot.reduce(self.root, axis=1, initial=0.0))
+        errors = mark_undefined(row_lengths(self.root))
         return np.where(np.isnan(self.values), np.nan, errors)
 
     @property
@@ -117,8 +116,8 @@ def independent_ratios(values: Floats, root: Floats, names: Sequence[str]) -> Fl
         raise DataError("the covariance of the estimates is undefined, so no Wald test can be made")
     triangle = np.zeros((len(values), len(values)))
     triangle[: root.shape[1]] = np.linalg.qr(root.T, mode="r")
-    singular = np.abs(triangle.diagonal()) <= _SINGULAR * np.hypot.reduce(root, axis=1, initial=0.0)
+    singular = np.abs(triangle.diagonal()) <= _SINGULAR * row_lengths(root)
     if singular.any():
         culprits = [name for name, is_singular in zip(names, singular, strict=True) if is_singular]
         raise DataError(f"the covariance matrix is singular: it leaves no variance for {listing(culprits)}")
-    return scipy.linalg.solve_triangular(triangle, values, trans="T") if len(values) else values
+    return solve_upper(triangle, values, transposed=True) if len(values) else values
