@@ -79,6 +79,9 @@ class InfluentialRows(Table):
         if self.empty:
             return f"{self.heading}\nNONE"
         values = round_decimals(self.to_numpy(), digits or max(2, settings.digits - 5))
-        cells = np.char.add(np.reshape(format_numbers(values), self.shape), np.where(self.marks, "_*", ""))
-        body = layout_matrix(cells.T.tolist(), labels_of(self.index), labels_of(self.columns), right=False)
-        return f"{self.heading}\n\n{body}"
+        shown = slice(MAX_PRINT // self.shape[1])
+        cells = np.char.add(
+            np.reshape(format_numbers(values), self.shape)[shown], np.where(self.marks[shown], "_*", "")
+        )
+        body = layout_matrix(cells.T.tolist(), labels_of(self.index[shown]), labels_of(self.columns), right=False)
+        return f"{self.heading}\n\n{body}{omission_note(len(self) - len(cells), 'rows')}"

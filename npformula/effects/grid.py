@@ -70,7 +70,9 @@ class Grids:
             isinstance(given_values, str) and choose("given_values", given_values, ["default", "equal"]) == "equal"
         )
         self._held: dict[str, Floats] = {}  # a covariate's value, or the weights of a factor's levels
-        self._held_columns: dict[tuple[str, tuple[str, ...]], Floats] = {}  # of variables that no focal predictor enters
+        self._held_columns: dict[
+            tuple[str, tuple[str, ...]], Floats
+        ] = {}  # of variables that no focal predictor enters
         self._given_columns: dict[str, dict[int, float]] = {}
         if not isinstance(given_values, str):
             self._read_given(given_values)
@@ -85,7 +87,8 @@ class Grids:
                 "ask for fewer predictors, or for fewer values with xlevels="
             )
         grid = dict(zip((focus.name for focus in focal), combinations([focus.values for focus in focal]), strict=True))
-        x, first, varied = np.ones((count, len(own.names)), order="F"), int(own.intercept), {}
+        x, first = np.ones((count, len(own.names)), order="F"), int(own.intercept)
+        varied: dict[tuple[str, tuple[str, ...]], Floats] = {}
         for parts in self._parts:
             block = None
             for part in parts:

@@ -13,7 +13,7 @@ from npformula.printing.coefficients import format_coefficient_table
 from npformula.printing.layout import layout_matrix
 from npformula.printing.settings import model_digits
 from npformula.rbase.containers import Table
-from npformula.rbase.show import cells_of, labels_of
+from npformula.rbase.show import column_cells, labels_of
 
 _TIDY_NAMES = {
     name: tidy_name
@@ -88,8 +88,7 @@ class AnovaTable(Table):
 
 def blanked_text(table: Table, names: Sequence[str], digits: int | None) -> str:
     """Lay out a frame with its missing numbers blank, as MASS prints its tables."""
-    cells = (cells_of(column.array, digits) for _, column in table.items())
-    columns = [["" if cell.strip() == "NA" else cell for cell in column] for column in cells]
+    columns = [["" if cell.strip() == "NA" else cell for cell in column] for column in column_cells(table, digits)]
     return layout_matrix(columns, labels_of(table.index), names)
 
 

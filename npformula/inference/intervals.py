@@ -18,8 +18,8 @@ from npformula.inference.distributions import t_quantile
 from npformula.inference.profiles import profile_limits
 from npformula.printing.layout import layout_matrix
 from npformula.printing.numbers import as_character, format_numbers, mark_undefined, round_decimals
-from npformula.rbase.containers import Table, Vector
-from npformula.rbase.show import cells_of, labels_of
+from npformula.rbase.containers import Table, Vector, index_of
+from npformula.rbase.show import column_cells, labels_of
 
 
 class StackedIntervals(Table):
@@ -33,7 +33,7 @@ class StackedIntervals(Table):
         if self.index.nlevels != 2 or self.empty:
             return super().r_text(digits)
         # The slices of an array share each column's format.
-        cells = np.array([cells_of(column.array, digits) for _, column in self.items()])
+        cells = np.array(column_cells(self, digits))
         classes, names = (self.index.get_level_values(level) for level in range(2))
         slices = []
         for name in classes.unique():
@@ -54,7 +54,7 @@ def confint(fit: Parametric, parm: Any = None, level: float = 0.95, test: str = 
     labels, chosen = _rounded_labels(level), chosen_coefficients(_coefficient_names(fit), parm)
     if isinstance(fit, Linear) and fit.is_least_squares:
         # The profile is a straight line, so it needs no fits.
-        limits = np.asarray(standard_intervals(fit, chosen, level, math.inf))
+        limits = wald_limits(fit.parameters[chosen], fit.standard_errors[chosen], level, math.inf)
     else:
         limits = profile_limits(fit, chosen, level, by_score=by_score)
     names = [fit.parameter_names[parameter] for parameter in chosen]
@@ -69,18 +69,30 @@ def standard_intervals(fit: Parametric, parm: Any, level: float, df: float) -> T
     chosen = chosen_coefficients(names, parm)
     rows = [equation * len(names) + position for equation in range(max(len(equations), 1)) for position in chosen]
     labels = [names[position] for position in chosen]
-    index = pd.MultiIndex.from_product([equations, labels]) if equations else labels
-    table = wald_intervals(fit.parameters[rows], fit.standard_errors[rows], index, level, df)
-    return StackedIntervals(table.set_axis(_rounded_labels(level), axis=1)) if equations else table
+    limits = wald_limits(fit.parameters[rows], fit.standard_errors[rows], level, df)
+    if equations:
+        return StackedIntervals(limits, index=stacked_index(equations, labels), columns=_rounded_labels(level))
+    return Table(limits, index=labels, columns=percent_labels(level))
+
+
+def stacked_index(classes: Sequence[str], names: Sequence[str]) -> pd.MultiIndex:
+    """Return the index that has every name under each class."""
+    places = {name: place for place, name in enumerate(dict.fromkeys(names))}
+    codes = [np.arange(len(classes)).repeat(len(names)), [places[name] for name in names] * len(classes)]
+    return pd.MultiIndex([index_of(list(classes)), index_of(list(places))], codes, verify_integrity=False)
 
 
 def wald_intervals(estimates: Floats, errors: Floats, names: Any, level: float, df: float = math.inf) -> Table:
+    """Return `wald_limits` as a table."""
+    return Table(wald_limits(estimates, errors, level, df), index=names, columns=percent_labels(level))
+
+
+def wald_limits(estimates: Floats, errors: Floats, level: float, df: float) -> Floats:
     """Return a row of limits for each estimate; a missing estimate has none."""
-    labels = percent_labels(level)
     with np.errstate(invalid="ignore"):
         limits = mark_undefined(estimates[:, None] + errors[:, None] * t_quantile(_tails(level), df))
     limits[np.isnan(estimates)] = np.nan
-    return Table(limits, index=names, columns=labels)
+    return limits
 
 
 def percent_labels(level: float) -> list[str]:
@@ -106,7 +118,7 @@ def _equations(fit: Parametric) -> list[str]:
 
 def _coefficient_names(fit: Parametric) -> list[str]:
     places = fit.parameter_columns(fit.design)
-    return [fit.design.names[column] for column in np.unique(places[places >= 0])]
+    return [fit.design.names[column] for column in sorted(set(places.tolist()) - {-1})]
 
 
 def chosen_coefficients(names: Sequence[str], parm: Any) -> list[int]:

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from npformula.fits.parametric import Parametric
 from npformula.formulas.parser import sides
@@ -43,7 +42,7 @@ def likelihood_ratio_table(fits: Sequence[Parametric], *, tested: bool) -> Likel
     if tested:
         # R takes one minus the lower tail, so that it prints 0 for any p-value below 1e-16.
         columns["Pr(Chi)"] = 1 - (1 - chisq_tail(np.maximum(statistics, 0), df))
-    table = LikelihoodRatioTable(columns, index=pd.RangeIndex(1, len(fits) + 1).astype(str))
+    table = LikelihoodRatioTable(columns, index=[str(number + 1) for number in range(len(fits))])
     table.heading = (
         f"Likelihood ratio tests of {fits[0].comparison_title}\n",
         f"Response: {fits[0].frame.response_label}",

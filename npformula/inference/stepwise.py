@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
-import pandas as pd
 
 from npformula.conditions import ArgumentError, DataError, FitError, choose, listing, whole_number
 from npformula.fits.comparable import SAME_ROWS_ADVICE
@@ -166,8 +165,6 @@ def _path_table(path: list[tuple[str, float, float, float]], name: str, fit: Par
     labels, dfs, deviances, values = zip(*path, strict=True)
     df = 0.0 - falls(dfs)
     columns = {"Step": labels, "Df": df, "Deviance": np.abs(falls(deviances)) * (df != 0), "Resid. Df": dfs}
-    table = StepPath(
-        columns | {"Resid. Dev": deviances, name: values}, index=pd.RangeIndex(1, len(path) + 1).astype(str)
-    )
+    table = StepPath(columns | {"Resid. Dev": deviances, name: values}, index=[str(at + 1) for at in range(len(path))])
     table._fit = fit
     return table

@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from npformula.conditions import ArgumentError, DataError, FormulaError, choose, listing
-from npformula.core.arrays import Floats
+from npformula.core.arrays import Floats, rows_by_code
 from npformula.core.grouped import DesignMatrix
 from npformula.core.least_squares import least_squares
 from npformula.fits.call import Call, model_function
@@ -128,8 +129,9 @@ def levene_test(
     counts = np.bincount(codes)
     if not 1 < len(counts) < len(values):
         raise DataError("levene_test needs two or more groups, and more rows than groups")
-    parts = np.split(values[np.argsort(codes, kind="stable")], np.cumsum(counts)[:-1])
-    deviations = np.abs(values - np.array([centre_of(part) for part in parts], dtype=float)[codes])
+    deviations = np.abs(
+        values - np.array([centre_of(values[rows]) for rows in rows_by_code(codes)], dtype=float)[codes]
+    )
     means, df = np.bincount(codes, deviations) / counts, [len(counts) - 1, len(values) - len(counts)]
     between, within = counts @ np.square(means - deviations.mean()), np.square(deviations - means[codes]).sum()
     if within <= 1e-25 * (deviations @ deviations):
@@ -153,7 +155,7 @@ def _cells(frame: ModelFrame) -> np.ndarray:
     codes = np.zeros(frame.rows.count, dtype=np.intp)
     for name in frame.terms.predictors:
         factor = as_categories(frame.variables[name])
-        codes = np.unique(codes * len(factor.levels) + factor.codes, return_inverse=True)[1]
+        codes = pd.factorize(codes * len(factor.levels) + factor.codes)[0]
     return codes
 
 

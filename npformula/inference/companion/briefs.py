@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from npformula.conditions import FormulaError, flag, listing, whole_number
+from npformula.core.arrays import Floats
 from npformula.fits.fit import Fit
 from npformula.fits.linear import Linear
 from npformula.fits.parametric import Parametric
@@ -32,23 +34,28 @@ from npformula.rbase.containers import Printable, Table
 class Brief(Printable):
     """`tables` has the estimates of each equation, by its class; a model with one equation calls it ""."""
 
-    tables: dict[str, Table]
+    parts: dict[str, tuple[tuple[str, ...], dict[str, Floats]]]  # each table's row names and columns
     statistics: tuple[str | float, ...]  # the words and numbers of the closing line
     digits: int
     horizontal: bool
+
+    @cached_property
+    def tables(self) -> dict[str, Table]:
+        return {name: Table(columns, index=list(rows)) for name, (rows, columns) in self.parts.items()}
 
     def as_data_frame(self) -> Table:
         return self.tables[""].copy() if "" in self.tables else Table(pd.concat(self.tables))
 
     def r_text(self, digits: int | None = None) -> str:
         digits, lines = digits or self.digits, []
-        if aliased := int(self.as_data_frame()["Estimate"].isna().sum()):
-            lines.append(f"{aliased} coefficient{'s' * (aliased > 1)} not defined because of singularities\n")
-        for name, table in self.tables.items():
-            shown = table.T if self.horizontal else table
-            columns = [format_numbers(column, digits, na="NA" if aliased else "") for column in shown.to_numpy().T]
+        if aliased := sum(np.isnan(columns["Estimate"]).sum() for _, columns in self.parts.values()):
+            lines.append(f"{aliased} coefficient{'s' * int(aliased > 1)} not defined because of singularities\n")
+        for name, (rows, columns) in self.parts.items():
+            values, labels = np.array(list(columns.values())), [list(rows), list(columns)]
+            values, labels = (values.T, labels[::-1]) if self.horizontal else (values, labels)
+            cells = [format_numbers(column, digits, na="NA" if aliased else "") for column in values]
             lines += [f"\n  {name} "] if name else []
-            lines.append(layout_matrix(columns, list(shown.index), list(shown.columns)))
+            lines.append(layout_matrix(cells, labels[0], labels[1]))
         words = [part if isinstance(part, str) else format_number(part, digits) for part in self.statistics]
         return "\n".join([*lines, *([f"\n {''.join(words)}"] if words else [])])
 
@@ -105,7 +112,7 @@ def brief(
         if exponentiate:
             with np.errstate(over="ignore"):
                 columns["exp(Estimate)"] = np.where(part.terms == THRESHOLD, np.nan, np.exp(part.values))
-        tables[name] = Table(columns, index=list(part.names))
+        tables[name] = part.names, columns
     statistics = _statistics(fit, dispersion, "" not in tables) if terms is None else ()
     return Brief(tables, statistics, whole_number("digits", digits, 1, 22), flag("horizontal", horizontal))
 

@@ -8,7 +8,6 @@ from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
-import pandas as pd
 
 from npformula.conditions import ArgumentError, choose, flag
 from npformula.fits.dispatch import call_method
@@ -18,7 +17,15 @@ from npformula.fits.parametric import Parametric
 from npformula.inference.checks import is_linear_model, parametric_fit, refuse_options, wants_exponentials
 from npformula.inference.companion.covariance import covariance_source
 from npformula.inference.companion.estimates import THRESHOLD, Estimates, equations
-from npformula.inference.intervals import StackedIntervals, chosen_coefficients, confint, wald_intervals
+from npformula.inference.intervals import (
+    StackedIntervals,
+    chosen_coefficients,
+    confint,
+    percent_labels,
+    stacked_index,
+    wald_intervals,
+    wald_limits,
+)
 from npformula.printing.coefficients import format_coefficient_table
 from npformula.printing.settings import model_digits
 from npformula.rbase.containers import Table
@@ -81,6 +88,13 @@ def coeftest(fit: Any, /, vcov_: Any = None, df: float | None = None, **options:
     (Intercept)  -17.579      5.656  -3.108    0.003
     speed          3.932      0.407   9.664    0.000
     """
+    estimates = _tested(fit, vcov_, df, options)
+    tests = CoefficientTests(estimates.table(), index=list(estimates.names), columns=estimates.headings)
+    tests.df = estimates.df
+    return tests
+
+
+def _tested(fit: Any, vcov_: Any, df: float | None, options: dict[str, Any]) -> Estimates:
     fit = parametric_fit(fit, "coeftest")
     if options and not callable(vcov_):
         raise ArgumentError(f"coeftest has no option '{next(iter(options))}', and no vcov_ function to pass it to")
@@ -90,10 +104,7 @@ def coeftest(fit: Any, /, vcov_: Any = None, df: float | None = None, **options:
     elif not isinstance(df, numbers.Real):
         raise ArgumentError(f"'df' must be a number, not {df!r}")
     estimates = replace(estimates if vcov_ is None else estimates.estimated(), df=df if df > 0 else math.inf)
-    estimates = estimates[estimates.terms != THRESHOLD]
-    tests = CoefficientTests(estimates.table(), index=list(estimates.names), columns=estimates.headings)
-    tests.df = estimates.df
-    return tests
+    return estimates[estimates.terms != THRESHOLD]
 
 
 def coefci(
@@ -112,7 +123,8 @@ def coefci(
              2.5 %  97.5 %
     speed 3.072788 4.79203
     """
-    return coeftest(fit, vcov_, df, **options).confint(parm, level)
+    estimates = _tested(fit, vcov_, df, options)
+    return (estimates if parm is None else estimates[chosen_coefficients(estimates.names, parm)]).intervals(level)
 
 
 def Confint(
@@ -174,22 +186,24 @@ def Confint(
 
 def interval_table(fit: Parametric, estimates: Estimates, level: float, *, by_profile: bool, parm: Any = None) -> Table:
     """Return the estimates with their limits, indexed also by class if there are several equations."""
-    if len(parts := equations(fit, estimates)) > 1:
-        return Table(pd.concat({name: _limits(part, parm, level) for name, part in parts.items()}))
-    table = _limits(estimates if is_linear_model(fit) else replace(estimates, df=math.inf), parm, level)
-    positions = np.array(chosen_coefficients(estimates.names, parm), dtype=np.intp)
+    parts = equations(fit, estimates)
+    if len(parts) < 2:
+        parts = {"": estimates if is_linear_model(fit) else replace(estimates, df=math.inf)}
+    names = next(iter(parts.values())).names
+    positions = np.array(chosen_coefficients(names, parm), dtype=np.intp)
+    values = np.vstack(
+        [
+            np.column_stack([part.values, wald_limits(part.values, part.errors, level, part.df)])[positions]
+            for part in parts.values()
+        ]
+    )
     if by_profile and len(rows := np.flatnonzero(estimates.terms[positions] != THRESHOLD)):
-        table.iloc[rows, 1:] = np.reshape(np.asarray(confint(fit, positions[rows], level)), (-1, 2))
-    return table
+        values[rows, 1:] = np.reshape(np.asarray(confint(fit, positions[rows], level)), (-1, 2))
+    labels = [names[position] for position in positions.tolist()]
+    index = stacked_index(list(parts), labels) if len(parts) > 1 else labels
+    return Table(values, index=index, columns=["Estimate", *percent_labels(level)])
 
 
 def exponentials(table: Table) -> Table:
     with np.errstate(over="ignore"):
         return np.exp(table)
-
-
-def _limits(estimates: Estimates, parm: Any, level: float) -> Table:
-    chosen = estimates[chosen_coefficients(estimates.names, parm)]
-    table = chosen.intervals(level)
-    table.insert(0, "Estimate", chosen.values)
-    return table

@@ -61,7 +61,7 @@ class Estimates:
 
     def __getitem__(self, chosen: Any) -> Estimates:
         positions = np.arange(len(self.names))[chosen]
-        names = tuple(self.names[position] for position in positions)
+        names = tuple([self.names[position] for position in positions.tolist()])
         return Estimates(names, self.values[positions], self.root[positions], self.terms[positions], self.df)
 
     def estimated(self) -> Estimates:
