@@ -2,9 +2,17 @@
 
 from __future__ import annotations
 
-import numpy as np
+import functools
+import operator
+from collections.abc import Callable
+from typing import Any
 
-from npformula.core.arrays import Floats, Integers, one_blas_thread, row_blocks
+import numpy as np
+from numpy.typing import NDArray
+
+from npformula.core.arrays import Floats, Integers, map_chunks, map_threads, one_blas_thread, row_blocks
+
+_ROWS_WORTH_THREADS = 20_000
 
 
 def centred_products(x: Floats, y: Floats | None) -> tuple[Floats, Floats, Floats]:
@@ -12,16 +20,22 @@ def centred_products(x: Floats, y: Floats | None) -> tuple[Floats, Floats, Float
     parts = [x] if y is None else [x, y]
     # A rough centre avoids cancellation; being one of the values, it also leaves a constant exactly zero.
     centres = [_middle_values(part) for part in parts]
-    products = np.zeros((x.shape[1], parts[-1].shape[1]))
-    sums, squares = ([np.zeros(part.shape[1]) for part in parts] for _ in range(2))
+    width = sum(part.shape[1] for part in parts)
+
+    def of_chunk(chunk: slice) -> list[Floats]:
+        totals: list[Any] = [0.0] * (3 * len(parts) - 1)
+        for rows in row_blocks(chunk.stop, width, chunk.start):
+            blocks = [np.subtract(part[rows], centre, order="F") for part, centre in zip(parts, centres, strict=True)]
+            terms = [np.dot(blocks[0].T, blocks[-1]), *(np.einsum("ij->j", block) for block in blocks)]
+            if y is not None:
+                terms += [np.einsum("ij,ij->j", block, block) for block in blocks]
+            totals = list(map(operator.iadd, totals, terms))
+        return totals
+
     with one_blas_thread(x.size):
-        for rows in row_blocks(len(x), sum(part.shape[1] for part in parts)):
-            blocks = [part[rows] - centre for part, centre in zip(parts, centres, strict=True)]
-            products += blocks[0].T @ blocks[-1]
-            for side, block in enumerate(blocks):
-                sums[side] += block.sum(axis=0)
-                if y is not None:
-                    squares[side] += np.einsum("ij,ij->j", block, block)
+        chunks = map_chunks(of_chunk, len(x), width)
+    products, *totals = (functools.reduce(operator.iadd, terms) for terms in zip(*chunks, strict=True))
+    sums, squares = totals[: len(parts)], totals[len(parts) :]
     products -= np.outer(sums[0], sums[-1]) / len(x)
     if y is None:
         return products, products.diagonal(), products.diagonal()
@@ -53,28 +67,61 @@ def pairwise_products(x: Floats, y: Floats) -> tuple[Floats, Floats, Floats, Flo
 def mid_ranks(x: Floats) -> Floats:
     """Rank each column from 1, giving tied values the mean of their ranks."""
     ranks = np.empty(x.shape, order="F")
-    for column, ranked in zip(x.T, ranks.T, strict=True):
-        order = column.argsort()
-        values = column[order]
-        edges = np.flatnonzero(np.concatenate([[True], values[1:] != values[:-1], [True]]))
-        ranked[order] = np.repeat((edges[1:] + edges[:-1] + 1) / 2, np.diff(edges))
+
+    def rank(column: int) -> None:
+        order, counts = _ties(x[:, column])
+        ranks[:, column][order] = np.repeat(np.cumsum(counts) - (counts - 1) / 2, counts)
+
+    _each(rank, list(range(x.shape[1])), len(x))
     return ranks
 
 
 def sign_products(x: Floats, y: Floats | None) -> tuple[Floats, Floats, Floats]:
     """As `centred_products`, for the signs of the differences between all ordered pairs of rows (Knight, 1966)."""
-    left = [np.unique(column, return_inverse=True)[1] for column in x.T]
-    right = left if y is None else [np.unique(column, return_inverse=True)[1] for column in y.T]
-    left_untied, right_untied = (np.array([_untied(codes) for codes in side]) for side in (left, right))
-    products = np.diag(left_untied) if y is None else np.empty((len(left), len(right)))
-    for i, first in enumerate(left):
-        for j, second in enumerate(right[:i] if y is None else right):
-            keys = np.sort(first * len(x) + second)
-            untied_in_either = _untied(np.cumsum(np.diff(keys, prepend=keys[0]) > 0))
-            products[i, j] = left_untied[i] + right_untied[j] - untied_in_either - 4 * _inversions(keys % len(x))
-            if y is None:
-                products[j, i] = products[i, j]
-    return products, left_untied, right_untied
+    codes, untied = zip(*_each(_codes, [*x.T, *([] if y is None else y.T)], len(x)), strict=True)
+    width = x.shape[1]
+
+    def product(pair: tuple[int, int]) -> float:
+        # The work grows with the number of bits in the second column's codes.
+        first, second = sorted(pair, key=untied.__getitem__, reverse=True)
+        keys = np.sort(codes[first] << 32 | codes[second])
+        untied_in_either = _untied(_run_lengths(keys))
+        return untied[first] + untied[second] - untied_in_either - 4 * _inversions(keys.astype(np.int32))
+
+    if y is not None:
+        pairs = [(i, j) for i in range(width) for j in range(width, len(codes))]
+        return (
+            np.reshape(_each(product, pairs, len(x)), (width, -1)),
+            np.array(untied[:width]),
+            np.array(untied[width:]),
+        )
+    products, below = np.diag(untied), np.tril_indices(width, -1)
+    products[below] = products.T[below] = _each(product, list(zip(*below, strict=True)), len(x))
+    return products, products.diagonal(), products.diagonal()
+
+
+def _each(work: Callable[[Any], Any], tasks: list[Any], rows: int) -> list[Any]:
+    return list(map(work, tasks)) if rows < _ROWS_WORTH_THREADS else map_threads(work, tasks)
+
+
+def _run_lengths(ordered: np.ndarray) -> Integers:
+    edges = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
+    return edges[1:] - edges[:-1]
+
+
+def _ties(column: Floats) -> tuple[Integers, Integers]:
+    """Return the order that sorts a column, and how often each distinct value then occurs."""
+    column = np.ascontiguousarray(column)
+    order = column.argsort()
+    return order, _run_lengths(column.take(order))
+
+
+def _codes(column: Floats) -> tuple[Integers, float]:
+    """Number a column's distinct values in order; return the rows' numbers, and their `_untied`."""
+    order, counts = _ties(column)
+    codes = np.empty(len(column), dtype=np.int64)
+    codes[order] = np.repeat(np.arange(len(counts)), counts)
+    return codes, _untied(counts)
 
 
 def _middle_values(x: Floats) -> Floats:
@@ -82,17 +129,17 @@ def _middle_values(x: Floats) -> Floats:
     sample = x[:: 1 + len(x) // 200]
     finite = np.isfinite(sample)
     middles = np.sort(np.where(finite, sample, np.nan), axis=0)[finite.sum(axis=0) // 2, np.arange(x.shape[1])]
-    return np.nan_to_num(middles)
+    return np.where(np.isnan(middles), 0.0, middles)
 
 
-def _untied(codes: Integers) -> float:
-    """Count the ordered pairs of rows whose codes differ."""
-    return float(len(codes) ** 2 - np.square(np.bincount(codes)).sum())
+def _untied(counts: Integers) -> float:
+    """Count the ordered pairs of rows that differ, from how often each value occurs."""
+    return float(counts.sum() ** 2 - counts @ counts)
 
 
-def _inversions(codes: Integers) -> int:
+def _inversions(codes: NDArray[np.int32]) -> int:
     """Count the pairs out of order. A radix sort meets each at the highest bit in which its two codes differ."""
-    total, codes = 0, codes.astype(np.int32)
+    total = 0
     for bit in reversed(range(int(codes.max()).bit_length())):
         high = codes >> bit
         is_one = (high & 1).astype(bool)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from npformula.conditions import ArgumentError, DataError, choose, flag, listing, warn
-from npformula.core.arrays import Floats, take_rows
+from npformula.core.arrays import Booleans, Floats, take_rows
 from npformula.core.association import centred_products, mid_ranks, pairwise_products, sign_products
 from npformula.descriptive.inputs import as_frame, frame_numbers
 from npformula.descriptive.matrices import PartlyNamed
@@ -66,8 +66,9 @@ def var(x: Any, y: Any = None, *, na_rm: bool = False, use: str | None = None) -
     7.0
     """
     use = use or ("na.or.complete" if flag("na_rm", na_rm) else "everything")
-    is_vector = y is None and as_frame(x) is None and np.ndim(x) < 2
-    return cov(x, x if is_vector else y, use=use)
+    if y is None and as_frame(x) is None and np.ndim(x) < 2:
+        return float(cov(read_numbers(x, "x")[:, None], use=use).item())
+    return cov(x, y, use=use)
 
 
 def sd(x: Any, *, na_rm: bool = False) -> float:
@@ -126,7 +127,7 @@ def _associate(x: Any, y: Any, use: str, method: str, *, standardised: bool) -> 
     with np.errstate(all="ignore"):
         products, left_squares, right_squares, counts = _sums(first, None if y is None else second, use, method)
         if standardised:
-            values = np.clip(products / np.sqrt(left_squares) / np.sqrt(right_squares), -1, 1)
+            values = (products / np.sqrt(left_squares) / np.sqrt(right_squares)).clip(-1, 1)
         else:
             values = products if method == "kendall" else products / (counts - 1)
     constant = standardised & (counts > 1) & ((left_squares == 0) | (right_squares == 0))
@@ -156,7 +157,7 @@ def _read(x: Any, name: str) -> tuple[Floats, pd.Index | None]:
 def _sums(x: Floats, y: Floats | None, use: str, method: str) -> tuple[Floats, Floats, Floats, Floats]:
     """Return, for each pair of columns, the sum of products, the two sums of squares, and the number of rows used."""
     other = x if y is None else y
-    gaps = [np.isnan(part.min(axis=0, initial=0)) for part in ([x] if y is None else [x, y])]
+    gaps = [_columns_with_gaps(part) for part in ([x] if y is None else [x, y])]
     has_gaps = gaps[0].any() or gaps[-1].any()
     if has_gaps and use == "all.obs":
         raise DataError("there are missing values, and use is 'all.obs'")
@@ -176,6 +177,13 @@ def _sums(x: Floats, y: Floats | None, use: str, method: str) -> tuple[Floats, F
         x, y = mid_ranks(x), None if y is None else mid_ranks(y)
     products, left_squares, right_squares = (sign_products if method == "kendall" else centred_products)(x, y)
     return products, left_squares[:, None], right_squares[None, :], counts
+
+
+def _columns_with_gaps(x: Floats) -> Booleans:
+    # One search of a row-major matrix is many times quicker than one for each of its columns.
+    if x.flags.c_contiguous and not np.isnan(x.min(initial=0)):
+        return np.zeros(x.shape[1], dtype=bool)
+    return np.isnan(x.min(axis=0, initial=0))
 
 
 def _pairwise_sums(x: Floats, y: Floats, method: str) -> tuple[Floats, Floats, Floats, Floats]:

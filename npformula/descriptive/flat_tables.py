@@ -15,10 +15,10 @@ from npformula.descriptive.tabulation import table, xtabs
 from npformula.formulas.parser import parse_formula, sides
 from npformula.formulas.syntax import backticked
 from npformula.printing.numbers import format_numbers
-from npformula.printing.text import pad, text_width
+from npformula.printing.text import justify
 from npformula.rbase.containers import Table
 from npformula.rbase.show import labels_of
-from npformula.rbase.tables import Grid, Tabulated
+from npformula.rbase.tables import Grid, Tabulated, product_index
 from npformula.rbase.values import bare_label
 
 
@@ -38,9 +38,9 @@ class FlatTable(Tabulated, Table):
         left = [[*above, name, *labels] for name, labels in stub] + [[*(name for name, _ in heads), *below]]
         cells = np.reshape(format_numbers(values, digits), values.shape)
         right = [[*(labels[at] for _, labels in heads), "", *column] for at, column in enumerate(cells.T.tolist())]
-        columns = [_justified(column, right=False) for column in left]
-        columns += [_justified(column, right=True) for column in right]
-        return "\n".join(" ".join(row) for row in zip(*columns, strict=True))
+        columns = [justify(column, right=False) for column in left]
+        columns += [justify(column) for column in right]
+        return "\n".join(map(" ".join, zip(*columns, strict=True)))
 
 
 def ftable(*x: Any, row_vars: Any = None, col_vars: Any = None, **named: Any) -> FlatTable:
@@ -82,8 +82,7 @@ def ftable(*x: Any, row_vars: Any = None, col_vars: Any = None, **named: Any) ->
     shape = [math.prod(grid.values.shape[axis] for axis in part) for part in (down, across, summed)]
     values = grid.values.transpose(down + across + summed).reshape(shape).sum(axis=2)
     rows, columns = (
-        pd.MultiIndex.from_product([grid.axes[axis] for axis in part]) if part else pd.Index([""])
-        for part in (down, across)
+        product_index([grid.axes[axis] for axis in part]) if part else pd.Index([""]) for part in (down, across)
     )
     return FlatTable(values, index=rows, columns=columns)
 
@@ -100,7 +99,7 @@ def _by_formula(formula: str, data: Any) -> FlatTable:
 
 def _sparse_labels(index: pd.Index) -> list[tuple[str, list[str]]]:
     """Return each dimension's name and labels, blank where they and all outer ones repeat the last."""
-    if index.equals(pd.Index([""])):
+    if not isinstance(index, pd.MultiIndex) and labels_of(index) == [""]:
         return []
     found, changed = [], np.arange(len(index)) == 0
     for level, name in enumerate(index.names):
@@ -108,8 +107,3 @@ def _sparse_labels(index: pd.Index) -> list[tuple[str, list[str]]]:
         changed[1:] |= labels[1:] != labels[:-1]
         found.append((str(name or ""), np.where(changed, labels, "").tolist()))
     return found
-
-
-def _justified(cells: list[str], *, right: bool) -> list[str]:
-    width = max(map(text_width, cells))
-    return [pad(cell, width, right=right) for cell in cells]

@@ -24,6 +24,6 @@ def as_frame(x: Any) -> pd.DataFrame | None:
 
 def frame_numbers(frame: pd.DataFrame) -> Floats:
     """Return a frame of numbers as a matrix, which may share its memory; a column of anything else is refused."""
-    if all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in frame.dtypes):
+    if all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in frame.dtypes.tolist()):
         return frame.to_numpy(dtype=float)
     return np.array([read_numbers(column, str(label)) for label, column in frame.items()]).T

@@ -12,7 +12,7 @@ from npformula.conditions import NotApplicableError
 from npformula.core.arrays import Floats
 from npformula.printing.layout import MAX_PRINT, layout_matrix, omission_note
 from npformula.rbase.containers import Array, Table, Vector
-from npformula.rbase.show import cells_of, labels_of, list_text, r_text
+from npformula.rbase.show import column_cells, labels_of, list_text, r_text
 
 
 class PartlyNamed(Table):
@@ -23,14 +23,12 @@ class PartlyNamed(Table):
         return PartlyNamed
 
     def r_text(self, digits: int | None = None) -> str:
+        most = MAX_PRINT // max(1, self.shape[1])
+        shown = self if len(self) <= most else self.iloc[:most]
         rows, columns = (
-            None if isinstance(axis, pd.RangeIndex) and not axis.start else labels_of(axis) for axis in self.axes
+            None if isinstance(axis, pd.RangeIndex) and not axis.start else labels_of(axis) for axis in shown.axes
         )
-        shown = self.iloc[: MAX_PRINT // max(1, self.shape[1])]
-        cells = [cells_of(column.array, digits) for _, column in shown.items()]
-        return layout_matrix(cells, rows and rows[: len(shown)], columns) + omission_note(
-            len(self) - len(shown), "rows"
-        )
+        return layout_matrix(column_cells(shown, digits), rows, columns) + omission_note(len(self) - len(shown), "rows")
 
 
 class WithAttributes:

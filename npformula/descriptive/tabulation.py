@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from npformula.conditions import ArgumentError, DataError, FormulaError, choose, flag, listing, name_in, users_frame
+from npformula.core.arrays import map_threads
 from npformula.descriptive.inputs import as_frame
 from npformula.fits.call import Call, model_function
 from npformula.formulas.builder import chosen_rows, without_r_prefix
@@ -161,12 +161,11 @@ def _refuse_huge(values: list[Value]) -> None:
 
 
 def _read_columns(columns: list[tuple[Any, str]]) -> list[Value]:
-    """Read named vectors. Most of the time for long text goes on Arrow's hashing, which can run in threads."""
+    """Read named vectors, side by side if one is long text: Arrow's hashing of that lets other threads run."""
     texts = [column for column, _ in columns if isinstance(getattr(column, "dtype", None), pd.StringDtype)]
-    if len(texts) < 2 or len(texts[0]) < _ROWS_WORTH_THREADS:
-        return [_read_column(column, name) for column, name in columns]
-    with ThreadPoolExecutor(len(texts)) as pool:
-        return list(pool.map(_read_column, *zip(*columns, strict=True)))
+    if not texts or len(texts[0]) < _ROWS_WORTH_THREADS:
+        return [_read_column(*pair) for pair in columns]
+    return map_threads(lambda pair: _read_column(*pair), columns)
 
 
 def _read_column(column: Any, name: str) -> Value:

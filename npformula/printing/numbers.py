@@ -63,7 +63,11 @@ def format_number(value: Any, digits: int | None = None, *, nsmall: int = 0) -> 
 
 def as_character(value: float) -> str:
     """Format one number as R does for a label or in code: to 15 digits, whatever the options."""
-    return format_numbers(float(value), 15, scipen=0)[0].lstrip()
+    text = f"{float(value) + 0.0:.15g}"
+    # Only a run of zeros can make scientific notation the narrower.
+    if "e" in text or "000" in text or not math.isfinite(value):
+        return format_numbers(float(value), 15, scipen=0)[0].lstrip()
+    return text
 
 
 def format_general(value: float, digits: int) -> str:

@@ -83,7 +83,15 @@ class Factor(Printable, pd.Categorical):
         return vector_text(self, None, digits)
 
 
-class Vector(Printable, pd.Series):  # type: ignore[misc]
+class _Labelled(Printable):
+    def __getattr__(self, name: str) -> Any:
+        # NumPy probes for special attributes, and pandas would hash every label to see whether one is so named.
+        if name.startswith("__array_"):
+            raise AttributeError(name)
+        return super().__getattr__(name)  # type: ignore[misc]
+
+
+class Vector(_Labelled, pd.Series):  # type: ignore[misc]
     """A pandas Series that prints as R's named vector or, if categorical, as a factor."""
 
     __pandas_priority__ = 3001  # so that a plain Series minus this is still one of these
@@ -103,7 +111,7 @@ class Vector(Printable, pd.Series):  # type: ignore[misc]
         return vector_text(self, self.index, digits)
 
 
-class Table(Printable, pd.DataFrame):  # type: ignore[misc]
+class Table(_Labelled, pd.DataFrame):  # type: ignore[misc]
     """A pandas DataFrame that prints as R's labelled matrix or data frame."""
 
     __pandas_priority__ = 4001

@@ -13,6 +13,7 @@ QUARTILES = np.linspace(0, 1, 5)
 # The k-th of n values stands for the probability (k - a) / (n + 1 - a - b).
 _PLOTTING_CONSTANTS = {4: (0, 1), 5: (0.5, 0.5), 6: (0, 0), 7: (1, 1), 8: (1 / 3, 1 / 3), 9: (3 / 8, 3 / 8)}
 _MOST_SELECTIONS = 12  # beyond this many order statistics, sorting is quicker
+_FEW_VALUES = 3000  # as it is below this many values
 
 
 def checked_quantiles(numbers: Floats, shares: Floats, kind: object, *, na_rm: bool) -> Floats:
@@ -49,7 +50,7 @@ def sample_quantiles(x: Floats, shares: Floats, kind: int) -> Floats:
     if kind <= 3:
         at_a_jump = below % 2 if kind == 3 else (kind - 1) / 2
         weights = np.where(places > below, 1.0, at_a_jump)
-    ranks = np.clip([below - 1, below], 0, count - 1).astype(np.intp)
+    ranks = np.minimum(np.maximum([below - 1, below], 0), count - 1).astype(np.intp)
     low, high = _order_statistics(x, ranks)
     with np.errstate(invalid="ignore"):
         between = mark_undefined((1 - weights) * low + weights * high)
@@ -57,8 +58,7 @@ def sample_quantiles(x: Floats, shares: Floats, kind: int) -> Floats:
 
 
 def _order_statistics(x: Floats, ranks: Integers) -> Floats:
-    wanted = np.unique(ranks)
-    if len(wanted) > _MOST_SELECTIONS:
+    if len(x) < _FEW_VALUES or len(wanted := np.unique(ranks)) > _MOST_SELECTIONS:
         x.sort()
     else:
         _select(x, wanted)

@@ -129,7 +129,7 @@ def list_text(components: dict[Any, Any], digits: int | None, prefix: str = "") 
 def labels_of(index: Any) -> list[str]:
     """Return an index's labels as text."""
     items = index_items(index) if isinstance(index, pd.Index) else index.tolist()
-    return [label if isinstance(label, str) else label_of(label) for label in items]
+    return [str(label) if type(label) in (str, int) else label_of(label) for label in items]
 
 
 def column_cells(frame: pd.DataFrame, digits: int | None) -> list[list[str]]:
@@ -161,6 +161,9 @@ def cells_of(values: Any, digits: int | None, *, quoted: bool = False) -> list[s
         )
     if kind in ("integer", "boolean", "empty"):
         return ["NA" if gone else label_of(x) for x, gone in zip(items, missing, strict=True)]
+    if kind == "string":
+        texts = {text: dress(text) for text in set(items) if isinstance(text, str)}
+        return [na if gone else texts[x] for x, gone in zip(items, missing, strict=True)]
     return [na if gone else dress(label_of(x)) for x, gone in zip(items, missing, strict=True)]
 
 

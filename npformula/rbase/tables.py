@@ -14,7 +14,8 @@ from npformula.conditions import ArgumentError, DataError
 from npformula.core.arrays import Floats
 from npformula.printing.layout import MAX_PRINT, layout_matrix, layout_named_vector, omission_note
 from npformula.printing.numbers import format_numbers
-from npformula.rbase.containers import Table, Vector
+from npformula.rbase.columns import index_items
+from npformula.rbase.containers import Table, Vector, index_of
 from npformula.rbase.datasets import row_names
 from npformula.rbase.show import labels_of
 from npformula.rbase.values import Categories, bare_label
@@ -41,7 +42,7 @@ class Counts(Tabulated, Vector):
     def r_text(self, digits: int | None = None) -> str:
         if self.empty:
             return "< table of extent 0 >"
-        if self.dtype.kind not in "fiu" or (self.index.nlevels > 1 and not _is_product(self.index)):
+        if self.dtype.kind not in "fiu" or (self.index.nlevels > 1 and not _axes_of(self.index)):
             return super().r_text(digits)
         return self.grid_text(digits)
 
@@ -81,19 +82,15 @@ class Grid:
             return cls(values, [pd.RangeIndex(1, size + 1) for size in values.shape])
         axes = []
         for index in table.axes:
-            if index.nlevels > 1 and not _is_product(index):
+            if not (own := _axes_of(index)):
                 raise ArgumentError("the table lacks some combinations of its levels, or has them out of order")
-            axes += (
-                [index.get_level_values(0)]
-                if index.nlevels == 1
-                else [index.unique(level) for level in range(index.nlevels)]
-            )
+            axes += own
         return cls(values.reshape([len(axis) for axis in axes]), axes)
 
     def labelled(self) -> Counts | CrossTable:
         if len(self.axes) == 2:
             return CrossTable(self.values, index=self.axes[0], columns=self.axes[1])
-        index = self.axes[0] if len(self.axes) == 1 else pd.MultiIndex.from_product(self.axes)
+        index = self.axes[0] if len(self.axes) == 1 else product_index(self.axes)
         return Counts(self.values.ravel(), index=index)
 
     def long_form(self, response_name: str) -> Table:
@@ -111,7 +108,8 @@ class Grid:
         names = [str(axis.name or "") for axis in self.axes]
         if len(names) == 1:
             cells = format_cells(self.values[:MAX_PRINT], digits)
-            body = layout_named_vector(labels_of(self.axes[0][:MAX_PRINT]), cells.tolist())
+            labels = self.axes[0] if len(cells) == len(self.values) else self.axes[0][:MAX_PRINT]
+            body = layout_named_vector(labels_of(labels), cells.tolist())
             return f"{names[0]}\n{body}{omission_note(len(self.values) - len(cells), 'entries')}"
         shown = self.values[: max(1, MAX_PRINT // self.values[0].size)]
         cells, labels = format_cells(shown, digits), [labels_of(axis) for axis in self.axes]
@@ -127,7 +125,9 @@ class Grid:
 
 def table_cells(values: np.ndarray, digits: int | None) -> np.ndarray:
     """Format the cells of a table in common; as in R, a missing one is blank."""
-    return np.where(np.isnan(values), "", np.reshape(format_numbers(values, digits), values.shape))
+    cells = np.array(format_numbers(values, digits), dtype=object).reshape(values.shape)
+    cells[np.isnan(values)] = ""
+    return cells
 
 
 def check_table_size(shape: Sequence[int]) -> None:
@@ -154,11 +154,33 @@ def cross_tabulate(axes: Sequence[Categories], names: Sequence[str | None], weig
             if codes.min() < 0:
                 cells[codes < 0] = size  # a spare cell, for the rows with a missing value
         counts += np.bincount(cells, None if weights is None else weights[rows], size + 1)
-    return Grid(
-        counts[:size].reshape(shape), [pd.Index(axis.levels, name=name) for axis, name in zip(axes, names, strict=True)]
-    )
+    labels = [pd.Index(index_of(list(axis.levels)), name=name) for axis, name in zip(axes, names, strict=True)]
+    return Grid(counts[:size].reshape(shape), labels)
 
 
-def _is_product(index: pd.MultiIndex) -> bool:
-    axes = [index.unique(level) for level in range(index.nlevels)]
-    return math.prod(map(len, axes)) == len(index) and index.equals(pd.MultiIndex.from_product(axes))
+def product_index(axes: Sequence[pd.Index]) -> pd.MultiIndex:
+    """Return ``MultiIndex.from_product(axes)``, by a much shorter way for text."""
+    labels = [index_items(axis) for axis in axes]
+    if any(set(map(type, own)) != {str} for own in labels):
+        return pd.MultiIndex.from_product(axes)
+    levels = [{label: code for code, label in enumerate(sorted(set(own)))} for own in labels]
+    codes = _combinations([[level[label] for label in own] for own, level in zip(labels, levels, strict=True)])
+    names = [axis.name for axis in axes]
+    return pd.MultiIndex([index_of(list(level)) for level in levels], codes, names=names, verify_integrity=False)
+
+
+def _combinations(codes: Sequence[Any]) -> list[np.ndarray]:
+    return [grid.ravel() for grid in np.meshgrid(*codes, indexing="ij")]
+
+
+def _axes_of(index: pd.Index) -> list[pd.Index]:
+    """Return the dimensions of which an index lists every combination in order, or none if it does not."""
+    if not isinstance(index, pd.MultiIndex):
+        return [index]
+    used = [pd.unique(codes) for codes in index.codes]
+    if math.prod(map(len, used)) != len(index) or not all(map(np.array_equal, index.codes, _combinations(used))):
+        return []
+    return [
+        index.unique(at) if codes.min(initial=0) < 0 else level.take(codes)
+        for at, (level, codes) in enumerate(zip(index.levels, used, strict=True))
+    ]
