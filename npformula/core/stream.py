@@ -9,13 +9,15 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from npformula.core import urns
 from npformula.core.arrays import Booleans, Floats, Integers
-from npformula.core.loops import Loop
 from npformula.core.normal_quantile import normal_deviates
 
 _WORD = 2**32
 _BATCH = 1 << 14  # this many draws, with their scratch arrays, stay in cache
+_CELLS = 1024
 _forbidden = contextvars.ContextVar("forbidden", default=False)
 
 
@@ -100,6 +102,20 @@ class Stream:
                 draws[start : start + _BATCH] = normal_deviates(pairs[::2], pairs[1::2])
         return draws
 
+    def by_inversion(self, totals: Floats, values: NDArray[Any], count: int, side: Any = "right") -> NDArray[Any]:
+        """Draw ``values[searchsorted(totals, uniform, side)]``. Most cells of a fine grid hold a single value."""
+        if count < _CELLS:
+            return values.take(np.searchsorted(totals, self.uniforms(count), side))
+        at_edges = np.searchsorted(totals, np.arange(_CELLS + 1) / _CELLS)
+        by_cell, draws = np.where(np.diff(at_edges) == 0, values[at_edges[:-1]], -1), np.empty(count, values.dtype)
+        with self.lock:
+            for start in range(0, count, _BATCH):
+                u = self.uniforms(min(_BATCH, count - start))
+                part = by_cell.take((u * _CELLS).astype(np.intp), out=draws[start : start + _BATCH], mode="clip")
+                mixed = np.flatnonzero(part < 0)
+                part[mixed] = values.take(np.searchsorted(totals, u[mixed], side))
+        return draws
+
     def integers(self, bound: int, count: int, *, shrinking: bool = False) -> Integers:
         """Draw from ``range(bound)``; if `shrinking`, the bound falls by one after each draw."""
         if self.rounding:
@@ -120,18 +136,22 @@ class Stream:
         """Draw `count` of ``range(size)`` without replacement."""
         if size > 1e7 and count <= size / 2:
             return self._sparse_sample(size, count)
-        return _draw_from_urn(count, np.arange(size), self.integers(size, count, shrinking=True))
+        return urns.draw_from_urn(count, np.arange(size), self.integers(size, count, shrinking=True))
 
     def weighted_sample(self, weights: Floats, count: int, *, replace: bool) -> Integers:
         """Draw positions with probabilities in proportion to `weights`."""
         shares = weights / np.cumsum(weights)[-1]
         if replace and np.count_nonzero(len(shares) * shares > 0.1) > 200:
             return self._by_aliases(shares, count)
-        order = np.arange(len(shares))
-        _heapsort_descending(len(shares) * len(shares).bit_length(), shares, order)
+        order = np.argsort(-shares)
+        if np.diff(shares[order]).all():
+            shares = shares[order]
+        else:
+            order = np.arange(len(shares))
+            urns.heapsort_descending(4 * len(shares) * len(shares).bit_length(), shares, order)
         if replace:
-            return order[np.searchsorted(np.cumsum(shares)[:-1], self.uniforms(count))]
-        return _draw_by_weight(count * len(shares), shares, order, self.uniforms(count))
+            return self.by_inversion(np.cumsum(shares)[:-1], order, count, "left")
+        return order[urns.draw_by_weight(len(shares) + 6 * count * len(shares).bit_length(), shares, self.uniforms(count))]
 
     def _by_rejection(self, bound: int, count: int, shrinking: bool) -> Integers:
         """Draw up to `count` integers, each the first candidate of as many bits as the bound that lies below it."""
@@ -166,18 +186,18 @@ class Stream:
 
     def _sparse_sample(self, size: int, count: int) -> Integers:
         """Draw with replacement and skip the repeats, as R does from a very large population."""
-        draws = np.empty(0, dtype=np.intp)
-        while len(draws) < count:
-            draws = np.concatenate([draws, self.integers(size, count - len(draws))])
-            draws = draws[np.sort(np.unique(draws, return_index=True)[1])]
-        return draws
+        parts, seen = [np.empty(0, dtype=np.intp)], np.full(2 << count.bit_length(), -1)
+        while count:
+            parts.append(urns.unseen(2 * count, self.integers(size, count), seen))
+            count -= len(parts[-1])
+        return np.concatenate(parts)
 
     def _by_aliases(self, shares: Floats, count: int) -> Integers:
         """Walker's alias method (Ripley, Stochastic Simulation, 1987), which R uses for many outcomes."""
         size = len(shares)
         heights = shares * size
         queue = np.concatenate([np.flatnonzero(heights < 1), np.flatnonzero(heights >= 1)[::-1]])
-        aliases = _fill_aliases(size, heights, queue, np.count_nonzero(heights < 1))
+        aliases = urns.fill_aliases(size, heights, queue, np.count_nonzero(heights < 1))
         if self.rounding:
             spots = self.uniforms(count) * size
             cells = spots.astype(np.intp)
@@ -185,9 +205,9 @@ class Stream:
         parts = [np.empty(0, dtype=np.intp)]
         with self.lock:
             while count:
-                uniforms = self.peek(3 * count + 16)
-                draws, used = _draw_from_aliases(
-                    len(uniforms), heights, aliases, (size - 1).bit_length(), uniforms, count
+                uniforms = self.peek(3 * min(count, _BATCH) + 16)
+                draws, used = urns.draw_from_aliases(
+                    3 * count, heights, aliases, (size - 1).bit_length(), uniforms, count
                 )
                 self.advance(used)
                 parts.append(draws)
@@ -203,89 +223,3 @@ def _below_falling_bound(candidates: Integers, bound: int) -> Booleans:
         if (revised == accepted).all():
             return revised
         accepted = revised
-
-
-@Loop
-def _draw_from_urn(urn: Integers, picks: Integers) -> Integers:
-    """Take out the ball at each picked place, and move the last ball into the gap."""
-    last = len(urn)
-    for draw in range(len(picks)):
-        place = picks[draw]
-        last -= 1
-        picks[draw] = urn[place]
-        urn[place] = urn[last]
-    return picks
-
-
-@Loop
-def _draw_by_weight(shares: Floats, order: Integers, uniforms: Floats) -> Integers:
-    draws = np.empty(len(uniforms), dtype=np.intp)
-    total, left = 1.0, len(shares)
-    for draw in range(len(uniforms)):
-        target, place, mass = total * uniforms[draw], 0, shares[0]
-        while place < left - 1 and mass < target:
-            place += 1
-            mass += shares[place]
-        draws[draw] = order[place]
-        total -= shares[place]
-        left -= 1
-        for later in range(place, left):
-            shares[later], order[later] = shares[later + 1], order[later + 1]
-    return draws
-
-
-@Loop
-def _heapsort_descending(keys: Floats, order: Integers) -> None:
-    """Sort in place. It has to be a heapsort, since the order in which it leaves equal weights decides the draws."""
-    size = len(keys)
-    unbuilt = size // 2
-    while size > 1:
-        if unbuilt:
-            unbuilt -= 1
-        else:
-            size -= 1
-            keys[0], keys[size] = keys[size], keys[0]
-            order[0], order[size] = order[size], order[0]
-        parent = unbuilt
-        while 2 * parent + 1 < size:
-            child = 2 * parent + 1
-            if child + 1 < size and keys[child + 1] < keys[child]:
-                child += 1
-            if keys[parent] <= keys[child]:
-                break
-            keys[parent], keys[child] = keys[child], keys[parent]
-            order[parent], order[child] = order[child], order[parent]
-            parent = child
-
-
-@Loop
-def _draw_from_aliases(
-    heights: Floats, aliases: Integers, bits: int, uniforms: Floats, count: int
-) -> tuple[Integers, int]:
-    """Pick a cell by rejection, then it or its alias by one more uniform; return the draws and the uniforms used."""
-    draws = np.empty(count, dtype=np.intp)
-    drawn, used, pieces = 0, 0, bits // 16 + 1
-    while drawn < count and used + pieces < len(uniforms):
-        cell = 0
-        for _ in range(pieces):
-            cell = (cell << 16 | int(uniforms[used] * 65536)) & ((1 << bits) - 1)
-            used += 1
-        if cell < len(heights):
-            draws[drawn] = cell if uniforms[used] < heights[cell] else aliases[cell]
-            drawn, used = drawn + 1, used + 1
-    return draws[:drawn], used
-
-
-@Loop
-def _fill_aliases(heights: Floats, queue: Integers, short: int) -> Integers:
-    """Top up each short cell from a tall one. `queue` lists the `short` cells, then the tall ones."""
-    aliases = np.arange(len(heights))
-    donor = short
-    for place in range(len(heights) - 1 if short else 0):
-        if donor == len(heights):
-            break
-        aliases[queue[place]] = queue[donor]
-        heights[queue[donor]] += heights[queue[place]] - 1
-        if heights[queue[donor]] < 1:
-            donor += 1
-    return aliases

@@ -14,8 +14,9 @@ returns its draw and the next position. Short names are the papers' own.
 
 from __future__ import annotations
 
-import enum
 import math
+from collections.abc import Callable
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -24,87 +25,76 @@ from npformula.core.loops import Loop, loop_helper
 from npformula.core.normal_quantile import CENTRE, LEADING_STEPS, QUANTILE_RATIOS
 from npformula.core.stream import Stream
 
+Law: TypeAlias = Loop[tuple[int, int]]
+Draw = tuple[float, int]
+Constants = tuple[float, ...]
+
 _RESERVE = 400  # no draw needs this many uniforms, short of odds of 1e-40
 _BATCH = 16_000
-_CELLS = 512
+_MOST_TERMS = 112
+_TABLED_DRAWS = 20
+_RATIOS = tuple(tuple(map(tuple, region.T.tolist())) for region in QUANTILE_RATIOS)
 _LOG_2 = math.log(2)
 _LOG_2_SERIES = np.append(np.cumsum([_LOG_2**k / math.factorial(k) for k in range(1, 16)]), 1.0)
-
 _LOG_2_MULTIPLES = np.append(0.0, np.cumsum(np.full(40, _LOG_2)))
-
-
-class Law(enum.IntEnum):
-    """The distributions, with their parameters."""
-
-    EXPONENTIAL = 0
-    GAMMA = 1  # shape
-    POISSON = 2  # mean
-    BINOMIAL = 3  # trials, chance
-    STUDENT = 4  # degrees of freedom
-    NONCENTRAL_CHI_SQUARE = 5  # degrees of freedom, non-centrality
 
 
 def draw_variates(stream: Stream, law: Law, first: Floats, second: Floats) -> Floats:
     """Draw once for each pair of valid parameters."""
-    if law == Law.POISSON and len(first) > 1 and first.strides == (0,) and 0 < first[0] < 10:
-        return _poissons_by_table(stream, first[0], len(first))
-    draws = np.empty(len(first))
-    done = 0
+    is_one_law = len(first) >= _TABLED_DRAWS and first.strides == second.strides == (0,)
+    if is_one_law and (table := _table(law, first[0], second[0])) is not None:
+        return stream.by_inversion(*table, len(first))
+    draws, done = np.empty(len(first)), 0
     with stream.lock:
         while done < len(draws):
             part = slice(done, done + _BATCH)
-            u = stream.peek(2 * len(draws[part]) + _RESERVE + 1)
-            steps = 4 * (len(draws) - done)
-            drawn, used = _fill(steps, int(law), first[part], second[part], u, draws[part])
+            u = stream.peek(3 * len(draws[part]) + _RESERVE)
+            # Copies are all of one type, for which the loop is compiled once.
+            drawn, used = law(8 * (len(draws) - done), first[part].copy(), second[part].copy(), u, draws[part])
             stream.advance(used)
             done += drawn
     return draws
 
 
-def _poissons_by_table(stream: Stream, mean: float, count: int) -> Floats:
-    """Invert one small mean's distribution. Most cells of a fine grid of uniforms hold a single count."""
-    totals = np.cumsum(np.cumprod([math.exp(-mean), *(mean / np.arange(1, 36))]))
-    at_edges = np.searchsorted(totals, np.arange(_CELLS + 1) / _CELLS)
-    by_cell, draws = np.where(np.diff(at_edges) == 0, at_edges[:-1], -1.0), np.empty(count)
-    with stream.lock:
-        for start in range(0, count, _BATCH):
-            u = stream.uniforms(min(_BATCH, count - start))
-            part = by_cell.take((u * _CELLS).astype(np.intp), out=draws[start : start + _BATCH], mode="clip")
-            mixed = np.flatnonzero(part < 0)
-            part[mixed] = np.searchsorted(totals, u[mixed])
-    return draws
+def _table(law: Law, first: float, second: float) -> tuple[Floats, Floats] | None:
+    """Return the distribution function and the counts, if each draw inverts just one uniform."""
+    counts, p = np.arange(_MOST_TERMS + 1.0), min(second, 1 - second)
+    if law is POISSON and 0 < first < 10:
+        chance, rise, fall = math.exp(-first), first, 0.0
+    elif law is BINOMIAL and 0 < first * p < 30:
+        chance, rise, fall = _binomial_terms(first, p)
+    else:
+        return None
+    totals = np.cumsum(np.cumprod(np.append(chance, np.maximum(rise / counts[1:-1] - fall, 0))))
+    return (totals, first - counts if second > 0.5 else counts) if totals[-1] > 1 - 1e-10 else None
 
 
-@Loop
-def _fill(law: int, first: Floats, second: Floats, u: Floats, draws: Floats) -> tuple[int, int]:
-    """Draw until `draws` is full or the uniforms run low; return how many were drawn and how many used."""
-    at = 0
-    for row in range(len(draws)):
-        if at + _RESERVE >= len(u):
-            return row, at
-        a, b = first[row], second[row]
-        if law == Law.EXPONENTIAL:
-            x, at = _exponential(u, at)
-        elif law == Law.GAMMA:
-            x, at = _gamma(a, u, at)
-        elif law == Law.POISSON:
-            x, at = _small_poisson(a, u, at) if a < 10 else _large_poisson(a, u, at)
-        elif law == Law.BINOMIAL:
-            p = min(b, 1 - b)
-            x, at = _small_binomial(a, p, u, at) if a * p < 30 else _large_binomial(a, p, u, at)
-            x = a - x if b > 0.5 else x
-        elif law == Law.STUDENT:
-            x, at = _normal(u[at], u[at + 1]), at + 2
-            if a < math.inf:
-                half, at = _gamma(a / 2, u, at)
-                x = x / math.sqrt(2 * half / a) if half else math.copysign(math.inf, x)
-        else:
-            extra, at = _small_poisson(b / 2, u, at) if b < 20 else _large_poisson(b / 2, u, at)
-            shifted, at = _gamma(extra, u, at)
-            central, at = _gamma(a / 2, u, at)
-            x = 2 * (shifted + central)
-        draws[row] = x
-    return len(draws), at
+@loop_helper
+def _first(first: float, _: float) -> float:
+    return first
+
+
+@loop_helper
+def _both(first: float, second: float) -> Constants:
+    return first, second
+
+
+def _law(method: Callable[[Any, Floats, int], Draw], prepare: Callable[[float, float], Any] = _first) -> Law:
+    """Make the loop over a method that takes the constants which `prepare` finds from the two parameters."""
+
+    def fill(first: Floats, second: Floats, u: Floats, draws: Floats) -> tuple[int, int]:
+        """Draw until `draws` is full or the uniforms run low; return how many were drawn and how many used."""
+        at, constants = 0, prepare(first[0], second[0])
+        for row in range(len(draws)):
+            if at + _RESERVE >= len(u):
+                return row, at
+            if row and (first[row] != first[row - 1]) | (second[row] != second[row - 1]):
+                constants = prepare(first[row], second[row])
+            draws[row], at = method(constants, u, at)
+        return len(draws), at
+
+    fill.__qualname__ = f"fill{method.__name__}"  # names its files in the cache
+    return Loop(fill)
 
 
 @loop_helper
@@ -113,21 +103,21 @@ def _normal(leading: float, trailing: float) -> float:
     p = (math.floor(leading * LEADING_STEPS) + trailing) / LEADING_STEPS
     q = p - 0.5
     if abs(q) <= CENTRE:
-        return q * _quantile_ratio(0, 0.180625 - q * q)
+        return q * _quantile_ratio(_RATIOS[0], 0.180625 - q * q)
     r = math.sqrt(-math.log(min(p, 1 - p)))
-    return math.copysign(_quantile_ratio(1, r - 1.6) if r <= 5 else _quantile_ratio(2, r - 5), q)
+    return math.copysign(_quantile_ratio(_RATIOS[1], r - 1.6) if r <= 5 else _quantile_ratio(_RATIOS[2], r - 5), q)
 
 
 @loop_helper
-def _quantile_ratio(region: int, r: float) -> float:
+def _quantile_ratio(coefficients: tuple[Constants, ...], r: float) -> float:
     above = below = 0.0
-    for power in range(8):
-        above, below = above * r + QUANTILE_RATIOS[region, 0, power], below * r + QUANTILE_RATIOS[region, 1, power]
+    for upper, lower in coefficients:
+        above, below = above * r + upper, below * r + lower
     return above / below
 
 
 @loop_helper
-def _exponential(u: Floats, at: int) -> tuple[float, int]:
+def _exponential(_: float, u: Floats, at: int) -> Draw:
     mantissa, power = math.frexp(u[at])
     if mantissa == 0.5:
         mantissa, power = 1.0, power - 1
@@ -142,14 +132,14 @@ def _exponential(u: Floats, at: int) -> tuple[float, int]:
 
 
 @loop_helper
-def _gamma(shape: float, u: Floats, at: int) -> tuple[float, int]:
+def _gamma(shape: float, u: Floats, at: int) -> Draw:
     if shape < 1:
         return _small_gamma(shape, u, at)
     s = math.sqrt(shape - 0.5)
     t = _normal(u[at], u[at + 1])
-    if u[at] >= 0.5:  # that is, t >= 0; but known sooner
-        return (s + t / 2) ** 2, at + 2
-    uniform, at = u[at + 2], at + 3
+    # Only a negative t takes a third uniform. Any other passes the first test whatever that is, which saves a branch.
+    at += 2 + int(u[at] < 0.5)
+    uniform = u[at - 1]
     if (5.656854 - 12 * s) * uniform <= t**3 or (s + t / 2 > 0 and math.log(1 - uniform) <= _quotient(shape, s, t)):
         return (s + t / 2) ** 2, at
     if shape <= 3.686:
@@ -159,7 +149,7 @@ def _gamma(shape: float, u: Floats, at: int) -> tuple[float, int]:
     else:
         centre, spread, height = 1.77, 0.75, 0.1515 / s
     while True:
-        e, at = _exponential(u, at)
+        e, at = _exponential(0.0, u, at)
         side, at = 2 * u[at] - 1, at + 1
         t = centre + math.copysign(spread * e, side)
         if t >= -0.71874483771719:
@@ -180,33 +170,42 @@ def _quotient(shape: float, s: float, t: float) -> float:
 
 
 @loop_helper
-def _small_gamma(shape: float, u: Floats, at: int) -> tuple[float, int]:
+def _small_gamma(shape: float, u: Floats, at: int) -> Draw:
     if shape == 0:
         return 0.0, at
     b = 1 + shape / math.e
     while True:
         p = b * u[at]
-        e, at = _exponential(u, at + 1)
+        e, at = _exponential(0.0, u, at + 1)
         x = -math.log((b - p) / shape) if p >= 1 else math.exp(math.log(p) / shape)
         if e >= ((1 - shape) * math.log(x) if p >= 1 else x):
             return x, at
 
 
 @loop_helper
-def _small_poisson(mean: float, u: Floats, at: int) -> tuple[float, int]:
-    while mean > 0:
-        uniform, at = u[at], at + 1
-        chance = total = math.exp(-mean)
-        for count in range(36):
-            if uniform <= total:
+def _by_search(chance: float, rise: float, fall: float, u: Floats, at: int) -> Draw:
+    """Invert a distribution with this `chance` of 0, in which that of k is ``rise / k - fall`` times that of k - 1."""
+    while True:
+        uniform, at, term, total, count = u[at], at + 1, chance, 0.0, 0
+        # Counting through eight terms is quicker than a branch that cannot be foreseen.
+        for start in range(0, _MOST_TERMS, 8):
+            for step in range(1, 9):
+                total += term
+                count += int(uniform >= total)
+                term *= rise / (start + step) - fall
+            if uniform < total:
                 return float(count), at
-            chance *= mean / (count + 1)
-            total += chance
-    return 0.0, at
 
 
 @loop_helper
-def _large_poisson(mean: float, u: Floats, at: int) -> tuple[float, int]:
+def _poisson(mean: float, u: Floats, at: int) -> Draw:
+    if mean >= 10:
+        return _large_poisson(mean, u, at)
+    return _by_search(math.exp(-mean), mean, 0.0, u, at) if mean else (0.0, at)
+
+
+@loop_helper
+def _large_poisson(mean: float, u: Floats, at: int) -> Draw:
     s = math.sqrt(mean)
     count, at = np.floor(mean + s * _normal(u[at], u[at + 1])), at + 2
     if count >= np.floor(mean - 1.1484):
@@ -219,7 +218,7 @@ def _large_poisson(mean: float, u: Floats, at: int) -> tuple[float, int]:
         if fy * (1 - uniform) <= py * math.exp(px - fx):
             return count, at
     while True:
-        e, at = _exponential(u, at)
+        e, at = _exponential(0.0, u, at)
         side, at = 2 * u[at] - 1, at + 1
         t = 1.8 + math.copysign(e, side)
         if t > -0.6744:
@@ -248,22 +247,17 @@ def _poisson_and_normal(mean: float, count: float) -> tuple[float, float, float,
 
 
 @loop_helper
-def _small_binomial(n: float, p: float, u: Floats, at: int) -> tuple[float, int]:
+def _binomial_terms(n: float, p: float) -> Constants:
     odds = p / (1 - p)
-    while n * p > 0:
-        left, at = u[at], at + 1
-        chance = 1 - p if n == 1 else (1 - p) ** n
-        for count in range(112):
-            if left < chance:
-                return float(count), at
-            left -= chance
-            chance *= odds * (n + 1) / (count + 1) - odds
-    return 0.0, at
+    return (1 - p) ** int(n), odds * (n + 1), odds
 
 
 @loop_helper
-def _large_binomial(n: float, p: float, u: Floats, at: int) -> tuple[float, int]:
-    """Propose from a triangle, two parallelograms and two exponential tails, whose areas add up to p1 to p4."""
+def _binomial_hat(n: float, chance: float) -> Constants:
+    """Lay out a triangle, two parallelograms and two exponential tails, whose areas add up to p1 to p4."""
+    p = min(chance, 1 - chance)
+    if n * p < 30:
+        return n, chance, p, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0
     q, peak = 1 - p, n * p + p
     mode = np.floor(peak)
     p1 = np.floor(2.195 * math.sqrt(n * p * q) - 4.6 * q) + 0.5
@@ -272,7 +266,28 @@ def _large_binomial(n: float, p: float, u: Floats, at: int) -> tuple[float, int]
     left_rate, right_rate = left_rate * (1 + left_rate / 2), right_rate * (1 + right_rate / 2)
     p2 = p1 * (1 + 2 * c)
     p3 = p2 + c / left_rate
-    p4 = p3 + c / right_rate
+    return n, chance, p, mode, c, left_rate, right_rate, p1, p2, p3, p3 + c / right_rate
+
+
+@loop_helper
+def _binomial(hat: Constants, u: Floats, at: int) -> Draw:
+    n, chance, p = hat[:3]
+    if n * p == 0:
+        count = 0.0
+    elif n == 1:
+        count, at = 1.0 * (u[at] >= 1 - p), at + 1
+    elif n * p < 30:
+        at_zero, rise, fall = _binomial_terms(n, p)
+        count, at = _by_search(at_zero, rise, fall, u, at)
+    else:
+        count, at = _large_binomial(hat, u, at)
+    return n - count if chance > 0.5 else count, at
+
+
+@loop_helper
+def _large_binomial(hat: Constants, u: Floats, at: int) -> Draw:
+    n, _, p, mode, c, left_rate, right_rate, p1, p2, p3, p4 = hat
+    left, right = mode + 0.5 - p1, mode + 0.5 + p1
     while True:
         area, v, at = u[at] * p4, u[at + 1], at + 2
         if area <= p1:
@@ -292,16 +307,45 @@ def _large_binomial(n: float, p: float, u: Floats, at: int) -> tuple[float, int]
 def _under_binomial(n: float, p: float, mode: float, count: float, v: float) -> bool:
     """Whether v is at most the chance of `count` over the chance of the mode."""
     q, variance, k = 1 - p, n * p * (1 - p), abs(count - mode)
-    if k <= 20 or k >= variance / 2 - 1:
+    is_near = k < variance / 2 - 1
+    if is_near:
+        excess = math.log(v) + k * k / (2 * variance)
+        if abs(excess) > k / variance * ((k * (k / 3 + 0.625) + 1 / 6) / variance + 0.5):
+            return excess < 0
+    if k <= 20 or not is_near:
         ratio = 1.0
         for step in range(int(min(mode, count)) + 1, int(max(mode, count)) + 1):
             ratio *= p / q * (n + 1) / step - p / q
         return v <= ratio if count >= mode else v * ratio <= 1
-    excess = math.log(v) + k * k / (2 * variance)
-    if abs(excess) > k / variance * ((k * (k / 3 + 0.625) + 1 / 6) / variance + 0.5):
-        return excess < 0
     x1, f1, z, w = count + 1, mode + 1, n + 1 - mode, n + 1 - count
     bound = (mode + 0.5) * math.log(f1 / x1) + (z - 0.5) * math.log(z / w) + (count - mode) * math.log(w * p / (x1 * q))
     for x in (x1, f1, z, w):
         bound += (13860 - (462 - (132 - (99 - 140 / x**2) / x**2) / x**2) / x**2) / x / 166320
     return math.log(v) <= bound
+
+
+@loop_helper
+def _student(df: float, u: Floats, at: int) -> Draw:
+    x = _normal(u[at], u[at + 1])
+    if df == math.inf:
+        return x, at + 2
+    half, at = _gamma(df / 2, u, at + 2)
+    return x / math.sqrt(2 * half / df) if half else math.copysign(math.inf, x), at
+
+
+@loop_helper
+def _noncentral_chi_square(parameters: Constants, u: Floats, at: int) -> Draw:
+    extra, at = _poisson(parameters[1] / 2, u, at)
+    total = 0.0
+    for shape in (extra, parameters[0] / 2):
+        part, at = _gamma(shape, u, at)
+        total += part
+    return 2 * total, at
+
+
+EXPONENTIAL = _law(_exponential)
+GAMMA = _law(_gamma)  # shape
+POISSON = _law(_poisson)  # mean
+BINOMIAL = _law(_binomial, _binomial_hat)  # trials, chance
+STUDENT = _law(_student)  # degrees of freedom
+NONCENTRAL_CHI_SQUARE = _law(_noncentral_chi_square, _both)  # degrees of freedom, non-centrality

@@ -9,8 +9,8 @@ import pandas as pd
 import scipy
 
 from npformula.conditions import ArgumentError, flag, positive_number, warn, whole_number
+from npformula.core import variates
 from npformula.core.arrays import Booleans, Floats
-from npformula.core.variates import Law, draw_variates
 from npformula.rbase.columns import read_numbers
 from npformula.rbase.containers import Array, Table, Vector
 from npformula.rbase.datasets import row_names
@@ -32,9 +32,9 @@ def rbinom(n: int, size: Any, prob: Any) -> Array:
     trials, chance = _not_negative("size", size, n), parameter("prob", prob, n)
     if ((chance < 0) | (chance > 1)).any():
         raise ArgumentError("'prob' must lie between 0 and 1")
-    if ((trials % 1 > 0) | (trials >= _LARGEST_INTEGER)).any():
+    if ((trials > np.floor(trials)) | (trials >= _LARGEST_INTEGER)).any():
         raise ArgumentError(f"'size' must be a whole number below {_LARGEST_INTEGER}")
-    return _counts(_draws(Law.BINOMIAL, n, trials, chance))
+    return _counts(_draws(variates.BINOMIAL, n, trials, chance))
 
 
 def rpois(n: int, lambda_: Any) -> Array:
@@ -46,7 +46,7 @@ def rpois(n: int, lambda_: Any) -> Array:
     >>> rpois(5, 4)
     [1] 3 3 4 7 2
     """
-    return _counts(_draws(Law.POISSON, n, _not_negative("lambda_", lambda_, n)))
+    return _counts(_draws(variates.POISSON, n, _not_negative("lambda_", lambda_, n)))
 
 
 def rexp(n: int, rate: Any = 1.0) -> Array:
@@ -59,7 +59,7 @@ def rexp(n: int, rate: Any = 1.0) -> Array:
     [1] 0.7551818 1.1816428 0.1457067
     """
     rates = _positive("rate", rate, n)
-    draws = _draws(Law.EXPONENTIAL, n, rates, varies=rates < np.inf)
+    draws = _draws(variates.EXPONENTIAL, n, rates, varies=rates < np.inf)
     return Array(np.divide(draws, rates, out=draws))
 
 
@@ -73,7 +73,8 @@ def rgamma(n: int, shape: Any, rate: Any = None, *, scale: Any = None) -> Array:
     [1] 0.830865 3.570756 3.463170
     """
     scales = _not_negative("scale" if rate is None else "rate", gamma_scale(rate, scale), n)
-    return Array(scales * _draws(Law.GAMMA, n, _not_negative("shape", shape, n), scales, varies=scales > 0))
+    draws = _draws(variates.GAMMA, n, _not_negative("shape", shape, n), scales, varies=scales > 0)
+    return Array(np.multiply(draws, scales, out=draws))
 
 
 def rchisq(n: int, df: Any, ncp: Any = 0.0) -> Array:
@@ -87,7 +88,7 @@ def rchisq(n: int, df: Any, ncp: Any = 0.0) -> Array:
     """
     if np.ndim(ncp) == 0 and ncp == 0:
         return rgamma(n, _not_negative("df", df, n) / 2, scale=2)
-    return Array(_draws(Law.NONCENTRAL_CHI_SQUARE, n, _not_negative("df", df, n), _not_negative("ncp", ncp, n)))
+    return Array(_draws(variates.NONCENTRAL_CHI_SQUARE, n, _not_negative("df", df, n), _not_negative("ncp", ncp, n)))
 
 
 def rt(n: int, df: Any, ncp: Any = None) -> Array:
@@ -101,7 +102,7 @@ def rt(n: int, df: Any, ncp: Any = None) -> Array:
     """
     degrees = _positive("df", df, n)
     if ncp is None:
-        return Array(_draws(Law.STUDENT, n, degrees))
+        return Array(_draws(variates.STUDENT, n, degrees))
     return Array(rnorm(n, ncp) / np.sqrt(rchisq(n, degrees) / degrees))
 
 
@@ -117,7 +118,7 @@ def rf(n: int, df1: Any, df2: Any) -> Array:
     both = _positive("df1", df1, n), _positive("df2", df2, n)
     halves = np.column_stack([np.broadcast_to(df, int(n)) for df in both]).ravel() / 2
     finite = halves != np.inf
-    mean_squares = np.where(finite, _draws(Law.GAMMA, len(halves), halves, varies=finite) / halves, 1.0)
+    mean_squares = np.where(finite, _draws(variates.GAMMA, len(halves), halves, varies=finite) / halves, 1.0)
     with np.errstate(divide="ignore", invalid="ignore"):
         return Array(mean_squares[::2] / mean_squares[1::2])
 
@@ -194,17 +195,17 @@ def _positive(name: str, value: Any, n: int) -> Floats:
     return values
 
 
-def _draws(law: Law, n: int, first: Floats, second: Floats | float = 0.0, *, varies: Booleans | bool = True) -> Floats:
+def _draws(law: variates.Law, n: int, first: Floats, second: Floats | float = 0.0, *, varies: Booleans | bool = True) -> Floats:
     """As in R, an element whose parameter is missing, or that cannot vary, uses none of the stream."""
     missing = np.isnan(first + second)
     drawn = varies & ~missing
     first, second = np.broadcast_to(first, int(n)), np.broadcast_to(second, int(n))
     if drawn.all():
-        return draw_variates(stream, law, first, second)
+        return variates.draw_variates(stream, law, first, second)
     if missing.any():
         warn("NAs produced, where a parameter is missing")
     draws, drawn = np.where(np.broadcast_to(missing, int(n)), np.nan, 0.0), np.broadcast_to(drawn, int(n))
-    draws[drawn] = draw_variates(stream, law, first[drawn], second[drawn])
+    draws[drawn] = variates.draw_variates(stream, law, first[drawn], second[drawn])
     return draws
 
 
