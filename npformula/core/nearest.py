@@ -1,0 +1,118 @@
+"""The nearest of many points, found by a k-d tree in few dimensions and by matrix products in many."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+import scipy
+
+from npformula.core.arrays import Floats, Integers, map_threads, one_blas_thread, row_blocks
+
+_TREE_DIMENSIONS = 6
+_THREADED_ROWS = 2000
+_QUERIES = 256  # their products with a tile of the points stay in cache
+_TILE = 512
+_GATHERED_CELLS = 200_000
+
+
+def search_among(points: Floats) -> Tree | Products:
+    """Return the quicker search. A tree's cost about triples with each dimension that it has to divide."""
+    rows, width = points.shape
+    if width <= _TREE_DIMENSIONS or (width <= 20 and rows > 200 * 3 ** max(_divided_dimensions(points), 4)):
+        return Tree(points)
+    return Products(points)
+
+
+def _divided_dimensions(points: Floats) -> int:
+    """Count the columns that spread wider than the cubes into which a tree would cut them."""
+    spreads = np.sort(points[:: 1 + len(points) // 200].std(axis=0))[::-1]
+    logs = np.log(spreads[spreads > 0])
+    return np.count_nonzero(logs * np.arange(1, len(logs) + 1) > logs.cumsum() - math.log(len(points)))
+
+
+class Tree:
+    def __init__(self, points: Floats) -> None:
+        self._tree = scipy.spatial.cKDTree(points, leafsize=32, balanced_tree=False)
+
+    def nearest(self, x: Floats, count: int) -> tuple[Integers, Floats]:
+        """Return each row's `count` nearest points, in order, and the squared distances to them."""
+        distances, found = self._tree.query(x, count, workers=-1 if len(x) > _THREADED_ROWS else 1)
+        return found.reshape(len(x), count), np.square(distances, out=distances).reshape(len(x), count)
+
+
+class Products:
+    """Bounds the distances from below in single precision, then measures the few that might be least."""
+
+    def __init__(self, points: Floats) -> None:
+        (rows, width), self._points = points.shape, points
+        self._centre = np.median(points[:: 1 + rows // 200], axis=0)
+        self._unit = max((points.max(axis=0) - self._centre).max(), (self._centre - points.min(axis=0)).max()) or 1.0
+        self._error = (width + 8) * float(np.finfo(np.float32).eps)
+        self._tile = min(_TILE, 1 << (rows - 1).bit_length())
+        self._table = np.zeros((rows + -rows % self._tile, width + 1), dtype=np.float32)
+        self._table[rows:, -1] = np.inf
+        for part in row_blocks(rows, width):
+            self._table[part, :-1] = doubled = (points[part] - self._centre) * (-2 / self._unit)
+            self._table[part, -1] = (1 - self._error) / 4 * np.einsum("ij,ij->i", doubled, doubled)
+
+    def nearest(self, x: Floats, count: int) -> tuple[Integers, Floats]:
+        """Return each row's `count` nearest points, in order, and the squared distances to them."""
+        with np.errstate(all="ignore"), one_blas_thread(len(x) * len(self._table)):
+            if len(x) <= _QUERIES:
+                return self._nearest(x, count)
+            parts = np.array_split(x, math.ceil(len(x) / _QUERIES))
+            blocks = map_threads(lambda part: self._nearest(part, count), parts)
+        return np.vstack([found for found, _ in blocks]), np.vstack([distances for _, distances in blocks])
+
+    def _nearest(self, x: Floats, count: int) -> tuple[Integers, Floats]:
+        scaled = np.ones((len(x), x.shape[1] + 1), dtype=np.float32)
+        scaled[:, :-1] = (x - self._centre) / self._unit
+        rows, columns = self._candidates(scaled, count)
+        distances = squared_distances(x, self._points, rows, columns)
+        order = np.lexsort([distances, rows])
+        chosen = order[np.searchsorted(rows, np.arange(len(x)))[:, None] + np.arange(count)]
+        return columns[chosen], distances[chosen]
+
+    def _candidates(self, scaled: Floats, count: int) -> tuple[Integers, Integers]:
+        """Pair each row, in order, with the points that might be among its nearest.
+
+        Its product with a row of the table is a bound on their squared distance, less its own squared length. The
+        count-th least of the minima of many groups of bounds is a cheap ceiling for the count-th least of all.
+        """
+        # Deeper groups have fewer minima to rank, but more members to look at again.
+        balanced = math.sqrt(8 * len(self._points) / (count * (scaled.shape[1] + 25)))
+        depth = min(1 << int(math.log2(max(balanced, 1))), 128)
+        minima, across = self._minima(scaled, depth), self._tile // depth
+        lengths = np.einsum("ij,ij->i", scaled[:, :-1], scaled[:, :-1], dtype=float)
+        reach = np.partition(minima, count - 1, axis=1)[:, count - 1] + lengths
+        ceilings = reach - lengths + 8 * self._error * (np.abs(reach) + lengths) + 1e-35
+        rows, groups = np.divmod(np.flatnonzero(~(minima > ceilings[:, None])), minima.shape[1])
+        members = (groups // across * self._tile + groups % across)[:, None] + across * np.arange(depth)
+        near, step = members < len(self._points), 1 + _GATHERED_CELLS // (depth * scaled.shape[1])
+        for part in (slice(start, start + step) for start in range(0, len(rows), step)):
+            bounds = self._table.take(members[part], axis=0) @ scaled[rows[part], :, None]
+            near[part] &= ~(bounds[..., 0] > ceilings[rows[part], None])
+        return np.repeat(rows, near.sum(axis=1)), members[near]
+
+    def _minima(self, scaled: Floats, depth: int) -> Floats:
+        """Return each row's least bound in each group: `depth` points, evenly spaced through a tile."""
+        tiles = self._table.reshape(-1, self._tile, scaled.shape[1])
+        minima = np.empty((len(tiles), self._tile // depth * len(scaled)), dtype=np.float32)
+        step, columns = max(_QUERIES // len(scaled), 1), scaled.T.copy()
+        for start in range(0, len(tiles), step):
+            bounds = np.dot(tiles[start : start + step].reshape(-1, len(columns)), columns)
+            bounds.reshape(-1, depth, minima.shape[1]).min(axis=1, out=minima[start : start + step])
+        return minima.reshape(-1, len(scaled)).T.copy()
+
+
+def squared_distances(x: Floats, points: Floats, rows: Integers, columns: Integers) -> Floats:
+    """Measure from `rows` of x to `columns` of the points, adding up in R's order so that the same distances tie."""
+    shape = columns.shape
+    rows, columns = np.broadcast_to(rows, shape).ravel(), columns.ravel()
+    distances = np.empty(len(rows))
+    for part in row_blocks(len(rows), x.shape[1]):
+        gaps = x.take(rows[part], axis=0)
+        gaps -= points.take(columns[part], axis=0)
+        distances[part] = np.square(gaps.T, order="C").sum(axis=0) if len(gaps) > 1 else np.square(gaps).cumsum()[-1]
+    return distances.reshape(shape)
