@@ -12,7 +12,7 @@ import scipy
 
 from npformula.core.arrays import Floats, Integers, one_blas_thread, row_blocks, rows_by_code, solve_upper
 from npformula.core.least_squares import column_basis
-from npformula.core.votes import normalized
+from npformula.core.votes import posteriors
 
 _WELL_CONDITIONED = 1e-6  # above this eigenvalue of the correlations, cross-products are accurate enough
 _WHOLE_LEVERAGE = 1 - 1e-9
@@ -74,19 +74,21 @@ def robust_estimates(x: Floats, codes: Integers, nu: float, tolerance: float) ->
     It is the EM algorithm of Lange, Little and Taylor (1989), JASA 84, 881-896. None means that it collapsed.
     """
     (rows, width), pooled = x.shape, pool(x, codes)
-    weights, settled, sphere = np.ones(rows), False, np.diag(rows**0.5 / pooled.spreads)
-    centred = x - pooled.means[codes]
+    weights, sphere = np.ones(rows), np.diag(rows**0.5 / pooled.spreads)
+    centred, settled = (x.T - pooled.means.T.take(codes, axis=1)) * sphere.diagonal()[:, None], False
     for _ in range(_MOST_REWEIGHTINGS):
-        totals = np.column_stack([np.bincount(codes, weights * column) for column in centred.T])
-        shifts = totals / np.bincount(codes, weights)[:, None]
-        deviations = (centred - shifts[codes]) @ sphere
-        weighted = deviations * np.sqrt(weights * (1 + width / nu) / rows)[:, None]
-        _, sizes, axes = scipy.linalg.svd(weighted, full_matrices=False)
-        if sizes[-1] <= tolerance:
+        shifts = np.array([np.bincount(codes, weights * column) for column in centred]) / np.bincount(codes, weights)
+        deviations = centred - shifts.take(codes, axis=1)
+        weighted = deviations * np.sqrt(weights * (1 + width / nu) / rows)
+        # The weights need only rough axes; the last ones must have R's signs.
+        variances, axes = np.linalg.eigh(weighted @ weighted.T)
+        if variances[0] <= tolerance**2:
             return None
         if settled:
-            return pooled.means + shifts, sphere @ axes.T / sizes * (1 - 2 / nu) ** 0.5
-        earlier, weights = weights, 1 / (1 + np.square(deviations @ axes.T / sizes).sum(axis=1) / nu)
+            _, sizes, axes = scipy.linalg.svd(weighted.T, full_matrices=False)
+            return pooled.means + shifts.T / sphere.diagonal(), sphere @ axes.T / sizes * (1 - 2 / nu) ** 0.5
+        white = (axes / np.sqrt(variances)).T @ deviations
+        earlier, weights = weights, 1 / (1 + np.einsum("ij,ij->j", white, white) / nu)
         settled = bool(np.abs(weights - earlier).max() < _SETTLED_WEIGHTS)
     return None
 
@@ -116,13 +118,15 @@ def linear_rule(x: Floats, means: Floats, prior: Floats, scaling: Floats) -> tup
     """Return the rows' discriminant scores and their posterior probabilities."""
     centre = prior @ means
     centroids = (means - centre) @ scaling
-    scores, posterior = np.empty((scaling.shape[1], len(x))), np.empty((len(means), len(x)))
-    with np.errstate(all="ignore"), one_blas_thread(x.size):
+    scores = np.empty((scaling.shape[1], len(x)))
+    with np.errstate(divide="ignore"):
         constants = (np.log(prior) - np.square(centroids).sum(axis=1) / 2)[:, None]
-        for rows in row_blocks(len(x), max(x.shape[1], len(means))):
-            scores[:, rows] = scaling.T @ (x[rows] - centre).T
-            posterior[:, rows] = normalized(centroids @ scores[:, rows] + constants)
-    return scores, posterior
+
+    def log_scores(rows: slice) -> Floats:
+        scores[:, rows] = scaling.T @ (x[rows] - centre).T
+        return np.asarray(centroids @ scores[:, rows] + constants)
+
+    return scores, posteriors(log_scores, len(means), *x.shape)
 
 
 def predictive_scores(x: Floats, means: Floats, sphere: Floats, counts: Integers) -> Floats:
@@ -139,26 +143,38 @@ def debiased_scores(x: Floats, means: Floats, scaling: Floats, counts: Integers)
 
 
 def _squared_distances(x: Floats, means: Floats, sphere: Floats) -> Floats:
-    with np.errstate(all="ignore"):
-        return np.array([np.square((x - mean) @ sphere).sum(axis=1) for mean in means])
+    with np.errstate(all="ignore"), one_blas_thread(x.size):
+        white, centroids = ((each - means.mean(axis=0)) @ sphere for each in (x, means))
+        return np.asarray(scipy.spatial.distance.cdist(centroids, white, "sqeuclidean"))
 
 
 def linear_rule_without_each(
     x: Floats, codes: Integers, pooled: Pooled, sphere: Floats, log_prior: Floats, divisor: int
 ) -> Floats:
     """Return each row's posterior from the other rows, whose pooled variance has this `divisor`; NaN if undefined."""
-    counts, origin = pooled.counts[codes], pooled.means.mean(axis=0)
-    centroids = (pooled.means - origin) @ sphere
-    with np.errstate(all="ignore"), one_blas_thread(x.size):
-        deviations = sphere.T @ (x - pooled.means[codes]).T
-        stretch = np.where(counts > 1, counts / (counts - 1), np.nan)
-        leverages = stretch * np.square(deviations).sum(axis=0)
-        inflation = np.where(leverages < _WHOLE_LEVERAGE, stretch / (1 - leverages), np.nan)
-        distances = np.empty((len(centroids), len(x)))
-        for code, centroid in enumerate(centroids):
-            gaps = np.where(codes == code, deviations * stretch, deviations + (centroids - centroid).T[:, codes])
-            distances[code] = np.square(gaps).sum(axis=0) + inflation * np.square((gaps * deviations).sum(axis=0))
-    return normalized(log_prior - divisor / 2 * distances)
+    centroids = (pooled.means - pooled.means.mean(axis=0)) @ sphere
+    between = np.array([np.square(centroids - centroid).sum(axis=1) for centroid in centroids])
+    stretches = pooled.counts / np.where(pooled.counts > 1, pooled.counts - 1, np.nan)
+
+    def log_scores(rows: slice) -> Floats:
+        own = codes[rows]
+        deviations, stretch = sphere.T @ (x[rows].T - pooled.means.T.take(own, axis=1)), stretches[own]
+        lengths, along, cells = (
+            np.einsum("ij,ij->j", deviations, deviations),
+            centroids @ deviations,
+            (own, np.arange(len(own))),
+        )
+        inflation = stretch / np.where(stretch * lengths < _WHOLE_LEVERAGE, 1 - stretch * lengths, np.nan)
+        # A row's gap from a class's mean: its product with the row's own deviation, then its squared length.
+        products = lengths + along[cells] - along
+        distances = 2 * products - lengths + between.take(own, axis=1)
+        products[cells], distances[cells] = stretch * lengths, stretch**2 * lengths
+        return np.asarray(
+            np.broadcast_to(log_prior, (len(centroids), len(x)))[:, rows]
+            - divisor / 2 * (distances + inflation * products**2)
+        )
+
+    return posteriors(log_scores, len(centroids), *x.shape)
 
 
 @dataclass(frozen=True)
@@ -174,16 +190,12 @@ class Ellipsoid:
         return float(-2 * np.log(np.abs(self.sphere.diagonal()) * divisor**0.5).sum())
 
     def squared_lengths(self, x: Floats) -> Floats:
-        lengths = np.empty(len(x))
-        with np.errstate(all="ignore"), one_blas_thread(x.size):
-            for rows in row_blocks(*x.shape):
-                white = self.sphere.T @ (x[rows] - self.mean).T
-                np.einsum("ij,ij->j", white, white, out=lengths[rows])
-        return lengths
+        white = self.sphere.T @ (x - self.mean).T
+        return np.asarray(np.einsum("ij,ij->j", white, white))
 
     def log_density(self, x: Floats, divisor: float) -> Floats:
         """Return the normal log density, less its constant."""
-        return -(divisor * self.squared_lengths(x) + self.log_determinant(divisor)) / 2
+        return -divisor / 2 * self.squared_lengths(x) - self.log_determinant(divisor) / 2
 
     def log_density_without_each(self, x: Floats, divisor: float) -> Floats:
         """Return the same for the class's own rows, each under the estimate from the others; NaN if undefined."""

@@ -53,7 +53,7 @@ class Products:
         self._table = np.zeros((rows + -rows % self._tile, width + 1), dtype=np.float32)
         self._table[rows:, -1] = np.inf
         for part in row_blocks(rows, width):
-            self._table[part, :-1] = doubled = (points[part] - self._centre) * (-2 / self._unit)
+            self._table[part, :-1] = doubled = (points[part] - self._centre) / (self._unit / -2)
             self._table[part, -1] = (1 - self._error) / 4 * np.einsum("ij,ij->i", doubled, doubled)
 
     def nearest(self, x: Floats, count: int) -> tuple[Integers, Floats]:

@@ -151,7 +151,9 @@ class Stream:
             urns.heapsort_descending(4 * len(shares) * len(shares).bit_length(), shares, order)
         if replace:
             return self.by_inversion(np.cumsum(shares)[:-1], order, count, "left")
-        return order[urns.draw_by_weight(len(shares) + 6 * count * len(shares).bit_length(), shares, self.uniforms(count))]
+        return order[
+            urns.draw_by_weight(len(shares) + 6 * count * len(shares).bit_length(), shares, self.uniforms(count))
+        ]
 
     def _by_rejection(self, bound: int, count: int, shrinking: bool) -> Integers:
         """Draw up to `count` integers, each the first candidate of as many bits as the bound that lies below it."""

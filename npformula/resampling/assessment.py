@@ -16,8 +16,17 @@ from npformula.rbase.columns import as_numbers
 from npformula.rbase.containers import Printable, Table, Vector
 from npformula.rbase.tables import CrossTable
 from npformula.rbase.values import Categories, Matrix, as_categories
-from npformula.resampling.costs import squared_errors, weighted_mean
-from npformula.resampling.outcomes import Outcomes, as_shares, class_outcomes, fit_outcomes, indicators, read_pair
+from npformula.resampling.costs import Cost, squared_errors
+from npformula.resampling.outcomes import (
+    Outcomes,
+    as_shares,
+    class_outcomes,
+    complete_rows,
+    fit_outcomes,
+    indicators,
+    positive_place,
+    read_pair,
+)
 
 _MOST_CLASSES = 1000
 
@@ -41,7 +50,7 @@ def mse(fit: Any, newdata: Any = None) -> float:
         if observed.size != predicted.size:
             raise DataError("the observed and the predicted values have different numbers of columns")
         seen = Outcomes(observed, predicted.reshape(observed.shape)).complete()
-    return weighted_mean(squared_errors(seen.observed, seen.predicted), seen.weights)
+    return Cost("Mean squared error", squared_errors).of(seen.observed, seen.predicted, seen.weights)
 
 
 def error_rate(fit: Any, newdata: Any = None, *, threshold: float | None = None, positive: Any = None) -> float:
@@ -94,7 +103,7 @@ class Confusion(Printable):
     def __init__(self, seen: Outcomes, threshold: float | None, positive: Any) -> None:
         classes = list(seen.classes)
         has_positive = len(classes) == 2 or positive is not None or threshold is not None
-        place = seen.position(positive) if has_positive else None
+        place = positive_place(seen.classes, positive) if has_positive else None
         self.positive = None if place is None else classes[place]
         scores = seen.predicted
         if threshold is not None:
@@ -160,4 +169,11 @@ def _outcomes(first: Any, second: Any, tool: str) -> Outcomes:
         elif len(truth.levels) > 1:
             raise DataError(f"the classes are {listing(truth.levels)}, but the predictions {listing(guess.levels)}")
     guess = guess.starting_with(truth.levels)
-    return Outcomes(indicators(truth.with_levels(guess.levels)), indicators(guess), None, guess.levels).complete()
+    classes, truth = guess.levels, truth.with_levels(guess.levels)
+    # Rows with the same pair of classes are one row with a frequency.
+    pairs = (truth.codes.astype(np.intp) * len(classes) + guess.codes)[
+        complete_rows((truth.codes < 0) | (guess.codes < 0))
+    ]
+    cells = np.flatnonzero(counts := np.bincount(pairs))
+    true, called = (indicators(Categories(codes, classes)) for codes in np.divmod(cells, len(classes)))
+    return Outcomes(true, called, counts[cells].astype(float), classes)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from npformula.conditions import ArgumentError, choose
-from npformula.core.arrays import Floats
+from npformula.core.arrays import Floats, weighted_mean
 from npformula.fits.fit import Fit
 from npformula.resampling.outcomes import as_shares, is_binary
 
@@ -74,15 +74,10 @@ class Cost:
 
     def of(self, observed: Floats, predicted: Floats, weights: Floats | None) -> float:
         if self.loss is not None:
-            return weighted_mean(self.loss(observed, predicted), weights)
+            return weighted_mean(self.loss(observed, predicted), weights) if weights is None or weights.any() else 0.0
         assert self.function is not None
         value: Any = self.function(observed.copy(), predicted.copy())
         value = value.item() if isinstance(value, (np.ndarray, np.generic)) and value.size == 1 else value
         if not isinstance(value, numbers.Real):
             raise ArgumentError(f"'cost' must return one number, such as a mean, not a {type(value).__name__}")
         return float(value)
-
-
-def weighted_mean(values: Floats, weights: Floats | None) -> float:
-    """Return the mean, or 0 if nothing has weight."""
-    return float(values.mean() if weights is None else (values * weights).sum() / (weights.sum() or 1.0))

@@ -17,7 +17,7 @@ from npformula.rbase.columns import as_numbers
 from npformula.rbase.containers import Array, Printable, Table
 from npformula.rbase.datasets import row_names
 from npformula.rbase.values import Categories, as_categories
-from npformula.resampling.outcomes import Outcomes, class_outcomes, indicators, read_pair
+from npformula.resampling.outcomes import class_outcomes, complete_rows, positive_place, read_pair
 
 _MOST_CORNERS = 4000
 
@@ -39,20 +39,21 @@ def roc(fit: Any, newdata: Any = None, *, positive: Any = None) -> Roc:
     """
     if isinstance(fit, Fit):
         seen = class_outcomes(fit, newdata, "roc")
-        place = seen.position(positive)
-        return Roc(seen, place, seen.predicted[:, place])
+        place = positive_place(seen.classes, positive)
+        return Roc(seen.classes[place], seen.observed[:, place], seen.predicted[:, place], seen.weights)
     observed, predicted = read_pair(fit, newdata, "roc")
     truth = as_categories(observed, limit=1000)
     truth = truth.with_levels(truth.used_levels()) if len(truth.levels) > 2 else truth
     if isinstance(predicted, Categories) and predicted.ordered:
         predicted = np.where(predicted.codes < 0, np.nan, predicted.codes)
-    scores = as_numbers(predicted, "predicted")
+    scores = as_numbers(predicted, "predicted").ravel()
     if scores.size != len(truth):
         raise DataError("roc needs one score for each row, such as the positive class's column of the probabilities")
-    seen = Outcomes(indicators(truth), scores.ravel(), None, truth.levels).complete()
+    kept = complete_rows((truth.codes < 0) | np.isnan(scores))
     if len(truth.levels) < 2:
         raise DataError(f"roc needs both cases and controls, but every row is '{truth.levels[0]}'")
-    return Roc(seen, seen.position(positive), seen.predicted)
+    place = positive_place(truth.levels, positive)
+    return Roc(truth.levels[place], (truth.codes[kept] == place).astype(float), scores[kept], None)
 
 
 def auc(fit: Any, newdata: Any = None, *, positive: Any = None) -> float:
@@ -69,10 +70,10 @@ def auc(fit: Any, newdata: Any = None, *, positive: Any = None) -> float:
 class Roc(Printable):
     """Has `auc`, and `thresholds` halfway between the scores, with their `sensitivities` and `specificities`."""
 
-    def __init__(self, seen: Outcomes, place: int, scores: Floats) -> None:
-        self.positive, order = seen.classes[place], np.argsort(scores)
-        scores, weights = scores[order], 1.0 if seen.weights is None else seen.weights[order]
-        shares, ends = seen.observed[:, place][order], np.append(scores[1:] != scores[:-1], True)
+    def __init__(self, positive: str, shares: Floats, scores: Floats, frequencies: Floats | None) -> None:
+        self.positive, order = positive, np.argsort(scores)
+        scores, weights = scores[order], 1.0 if frequencies is None else frequencies[order]
+        shares, ends = shares[order], np.append(scores[1:] != scores[:-1], True)
         cases, controls = (np.append(0.0, np.cumsum(weights * part)[ends]) for part in (shares, 1 - shares))
         self.cases, self.controls = float(cases[-1]), float(controls[-1])
         if not (self.cases and self.controls):

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from npformula.conditions import ArgumentError, DataError, listing, warn
-from npformula.core.arrays import Floats
+from npformula.core.arrays import Booleans, Floats
 from npformula.fits.fit import Fit
 from npformula.formulas.frame import ModelFrame
 from npformula.rbase.columns import as_numbers, label_of, read_value
@@ -28,22 +28,28 @@ class Outcomes:
 
     def complete(self) -> Outcomes:
         """Drop the rows that lack a response or a prediction, with a warning."""
-        gaps = has_gap(self.observed) | has_gap(self.predicted)
-        if gaps.all():
-            raise DataError("no row has both a response and a prediction")
-        if not gaps.any():
-            return self
-        warn(f"{gaps.sum()} of the {len(gaps)} rows lack a response or a prediction, and are left out")
-        weights = None if self.weights is None else self.weights[~gaps]
-        return Outcomes(self.observed[~gaps], self.predicted[~gaps], weights, self.classes)
+        kept = complete_rows(has_gap(self.observed) | has_gap(self.predicted))
+        weights = None if self.weights is None else self.weights[kept]
+        return Outcomes(self.observed[kept], self.predicted[kept], weights, self.classes)
 
-    def position(self, level: Any) -> int:
-        """Return the place of the class that counts as positive: by default the second of two."""
-        if level is None and len(self.classes) == 2:
-            return 1
-        if level is None or label_of(level) not in self.classes:
-            raise ArgumentError(f"'positive' must name one of the classes {listing(self.classes)}")
-        return self.classes.index(label_of(level))
+
+def complete_rows(gaps: Booleans) -> Booleans | slice:
+    """Return the rows to keep, with a warning if some have `gaps`."""
+    if gaps.all():
+        raise DataError("no row has both a response and a prediction")
+    if not gaps.any():
+        return slice(None)
+    warn(f"{gaps.sum()} of the {len(gaps)} rows lack a response or a prediction, and are left out")
+    return ~gaps
+
+
+def positive_place(classes: tuple[str, ...], level: Any) -> int:
+    """Return the place of the class that counts as positive: by default the second of two."""
+    if level is None and len(classes) == 2:
+        return 1
+    if level is None or label_of(level) not in classes:
+        raise ArgumentError(f"'positive' must name one of the classes {listing(classes)}")
+    return classes.index(label_of(level))
 
 
 def has_gap(values: Floats) -> Any:

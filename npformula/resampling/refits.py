@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from npformula.conditions import DataError, FitError, NpformulaError
-from npformula.core.arrays import Floats, Integers, one_blas_thread
+from npformula.core.arrays import Floats, Integers, one_blas_thread, row_blocks
 from npformula.core.grouped import GroupedMatrix
 from npformula.core.least_squares import linear_predictor
 from npformula.core.reweighting import irls_changes, least_squares_changes
@@ -36,12 +36,11 @@ class Reweigher:
     @classmethod
     def of(cls, fit: Any) -> Reweigher | None:
         """Return None for a fit that this does not suit."""
-        if not (isinstance(fit, Linear) and fit.kind in ("lm", "glm") and fit.rank):
+        # Whitening would spread out a factor of many levels.
+        if not _is_plain_linear(fit) or isinstance(fit.design.matrix, GroupedMatrix):
             return None
         if fit.is_least_squares:
             return cls(fit)
-        if isinstance(fit.design.matrix, GroupedMatrix):
-            return None  # whitening would spread out its factors
         needs_help = fit.call.arguments.keys() & {"start", "etastart", "mustart"}
         return cls(fit) if getattr(fit, "converged", False) and not needs_help else None
 
@@ -149,14 +148,31 @@ def mean_square_rise(fit: Fit, left_out: Floats) -> float | None:
     if not _is_fixed_least_squares(fit):
         return None
     assert isinstance(fit, Linear)
-    design, white = fit.design, fit.basis.whiten(fit.design.x)
-    # Without row i, the residuals grow by white @ white[i] times its weight and its deleted residual.
-    with one_blas_thread(white.size):
-        shifts = white * (design.row_weights * (design.y - left_out))[:, None]
-        cross = shifts.sum(axis=0) @ ((design.y - fit.fitted_mean) @ white)
-        return float(2 * cross + ((shifts.T @ shifts) * (white.T @ white)).sum()) / len(white) ** 2
+    design, residuals = fit.design, fit.design.y - fit.fitted_mean
+    # Without row i, the residuals grow by X (X'WX)^-1 x_i times its pull: its weight times its deleted residual.
+    pulls = design.row_weights * (design.y - left_out)
+    if design.weights is None:
+        return float(np.square(pulls) @ fit.leverages) / design.rows**2
+    with one_blas_thread(design.matrix.size):
+        pulled, plain = (
+            _whitened_products(fit, scales, y)
+            for scales, y in ((pulls, np.ones(design.rows)), (np.ones(design.rows), residuals))
+        )
+    return float(2 * pulled[-1, :-1] @ plain[-1, :-1] + (pulled * plain)[:-1, :-1].sum()) / design.rows**2
 
 
-def _is_fixed_least_squares(fit: Fit) -> bool:
-    quick = Reweigher.of(fit)
-    return quick is not None and quick.fit.is_least_squares and fit.frame.reliance <= Reliance.AFFINE
+def _whitened_products(fit: Linear, scales: Floats, y: Floats) -> Floats:
+    """Return the cross-products of `y` and the whitened design, each of whose rows is times its scale."""
+    x, products = fit.design.matrix, np.zeros((fit.rank + 1, fit.rank + 1))
+    for rows in row_blocks(*x.shape):
+        block = np.vstack([fit.basis.whiten(x[rows]).T * scales[rows], y[rows]])
+        products += block @ block.T
+    return products
+
+
+def _is_plain_linear(fit: Any) -> bool:
+    return isinstance(fit, Linear) and fit.kind in ("lm", "glm") and fit.rank > 0
+
+
+def _is_fixed_least_squares(fit: Any) -> bool:
+    return _is_plain_linear(fit) and fit.is_least_squares and fit.frame.reliance <= Reliance.AFFINE

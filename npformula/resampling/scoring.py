@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from npformula.conditions import FitError, warn
-from npformula.core.arrays import Floats, Integers
+from npformula.core.arrays import Floats, Integers, weighted_mean
 from npformula.fits.fit import Fit
-from npformula.resampling.costs import Cost, weighted_mean
+from npformula.resampling.costs import Cost
 from npformula.resampling.folds import numbered_folds
 from npformula.resampling.outcomes import frequencies, has_gap
 

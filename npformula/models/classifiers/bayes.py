@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from npformula.conditions import DataError, FormulaError, choose, listing, not_negative, warn
-from npformula.core.arrays import Floats, Integers, row_blocks
-from npformula.core.votes import normalized
+from npformula.core.arrays import Floats, Integers, map_threads, rows_by_code
+from npformula.core.votes import posteriors
 from npformula.fits.call import Call, model_function
 from npformula.formulas.builder import build_frame
 from npformula.formulas.dataset import Dataset
@@ -27,6 +29,7 @@ from npformula.rbase.tables import Counts, CrossTable
 from npformula.rbase.values import Categories, Value
 
 _THRESHOLD = 0.001
+_THREADED_ROWS = 50_000
 
 
 def _on_arrays(function: Any, /, x: Any, y: Any, laplace: float | None = None) -> Any:
@@ -82,33 +85,45 @@ class _Normal:
     columns = ("mean", "sd")
 
     @classmethod
-    def fit(cls, x: Floats, codes: Integers, classes: int) -> _Normal:
-        known = ~np.isnan(x)
-        if not known.all():
-            x, codes = x[known], codes[known]
-        # Measured from one of the class's own values, a constant is exactly zero.
-        origins = np.full(classes, np.nan)
-        origins[codes] = x
-        counts, gaps = np.bincount(codes, minlength=classes), x - origins[codes]
-        with np.errstate(all="ignore"):
-            shifts = np.bincount(codes, gaps, classes) / counts
-            squares = np.bincount(codes, np.square(gaps - shifts[codes]), classes)
-            return cls(origins + shifts, np.where(counts > 1, np.sqrt(squares / (counts - 1)), np.nan))
+    def fit(cls, x: Floats, members: list[Integers]) -> _Normal:
+        means, deviations = np.full((2, len(members)), np.nan)
+        for code, rows in enumerate(members):
+            gaps = x.take(rows)
+            if math.isnan(gaps.sum()):
+                gaps = gaps[~np.isnan(gaps)]
+            if len(gaps):
+                # Measured from one of the class's own values, a constant is exactly zero.
+                origin = gaps[0]
+                gaps -= origin
+                gaps -= (shift := gaps.sum() / len(gaps))
+                means[code], deviations[code] = (
+                    origin + shift,
+                    np.sqrt(np.square(gaps, out=gaps).sum() / (len(gaps) - 1)),
+                )
+        return cls(means, deviations)
 
     @property
     def values(self) -> Floats:
         return np.column_stack([self.means, self.deviations])
 
-    def log_likelihood(self, x: Floats, threshold: float, eps: float) -> Floats:
+    def log_likelihood(self, threshold: float, eps: float) -> Callable[[Floats], Floats]:
         flat = self.deviations <= eps
         deviations = np.where(flat, threshold, self.deviations)[:, None]
-        logs = np.square((x - self.means[:, None]) / (deviations * math.sqrt(2)))
-        np.subtract(-np.log(deviations * math.sqrt(2 * math.pi)), logs, out=logs)
+        scales, peaks = 1 / (deviations * math.sqrt(2)), -np.log(deviations * math.sqrt(2 * math.pi))
         # A density that merely underflows is no empty cell, so only one with a stand-in deviation is replaced.
-        for code in np.flatnonzero(flat | (eps > 0)):
-            logs[code, np.exp(logs[code]) <= eps] = np.log(threshold)
-        logs[:, np.isnan(x)] = 0.0
-        return logs
+        floored = np.flatnonzero(flat | (eps > 0)).tolist()
+
+        def at(x: Floats) -> Floats:
+            logs = x - self.means[:, None]
+            logs *= scales
+            np.subtract(peaks, np.square(logs, out=logs), out=logs)
+            for code in floored:
+                logs[code, np.exp(logs[code]) <= eps] = np.log(threshold)
+            if (missing := np.isnan(x)).any():
+                logs[:, missing] = 0.0
+            return logs
+
+        return at
 
 
 @dataclass(frozen=True)
@@ -120,12 +135,11 @@ class _Multinomial:
     def fit(cls, x: Categories, codes: Integers, classes: int, laplace: float) -> _Multinomial:
         width = len(x.levels) + 1
         counts = np.bincount(codes * width + x.codes + 1, minlength=classes * width).reshape(classes, -1)[:, 1:]
-        with np.errstate(invalid="ignore"):
-            return cls((counts + laplace) / (counts + laplace).sum(axis=1, keepdims=True), x.levels)
+        return cls((counts + laplace) / (counts + laplace).sum(axis=1, keepdims=True), x.levels)
 
-    def log_likelihood(self, x: Integers, threshold: float, eps: float) -> Floats:
+    def log_likelihood(self, threshold: float, eps: float) -> Callable[[Integers], Floats]:
         logs = np.log(np.where(self.values <= eps, threshold, self.values))
-        return np.column_stack([logs, np.zeros(len(logs))])[:, x]
+        return functools.partial(np.column_stack([logs, np.zeros(len(logs))]).take, axis=1)
 
 
 class NaiveBayes(Classifier):
@@ -136,12 +150,17 @@ class NaiveBayes(Classifier):
         self.require_two_classes()
         if joint := [":".join(names) for names in frame.terms.term_variables if len(names) > 1]:
             raise FormulaError(f"naive_bayes takes the predictors as independent, so cannot use {listing(joint)}")
-        self._margins: dict[str, _Normal | _Multinomial] = {
-            name: _Multinomial.fit(x, self.codes, len(self.classes), laplace)
-            if isinstance(x, Categories)
-            else _Normal.fit(vector(x, name), self.codes, len(self.classes))
-            for name, x in frame.variables.items()
-        }
+        members = rows_by_code(self.codes)
+
+        def margin(name: str) -> _Normal | _Multinomial:
+            if isinstance(x := frame.variables[name], Categories):
+                return _Multinomial.fit(x, self.codes, len(members), laplace)
+            return _Normal.fit(vector(x, name), members)
+
+        names = list(frame.variables)
+        with np.errstate(all="ignore"):
+            margins = map_threads(margin, names) if len(self.codes) > _THREADED_ROWS else map(margin, names)
+            self._margins = dict(zip(names, margins, strict=True))
         self._heading = call.names.get("grouping", "Y")
 
     @property
@@ -211,16 +230,21 @@ class NaiveBayes(Classifier):
         )
 
     def _posterior(self, frame: ModelFrame, threshold: float, eps: float) -> Floats:
-        scores = np.log(np.bincount(self.codes))[:, None].repeat(frame.rows.count, axis=1)
+        log_counts, parts = np.log(np.bincount(self.codes))[:, None], list[tuple[Any, Any]]()
         for name, margin in self._margins.items():
             if (unknown := np.isnan(margin.values).any(axis=1)).any():
                 level = self.classes[unknown.argmax()]
                 raise DataError(f"class '{level}' has too few values of '{name}' to estimate their distribution")
-            x: Any = _plain(frame.variables[name], name)
             with np.errstate(all="ignore"):
-                for rows in row_blocks(len(x), len(scores)):
-                    scores[:, rows] += margin.log_likelihood(x[rows], threshold, eps)
-        return normalized(scores)
+                parts.append((margin.log_likelihood(threshold, eps), _plain(frame.variables[name], name)))
+
+        def log_scores(rows: slice) -> Floats:
+            scores = log_counts.repeat(rows.stop - rows.start, axis=1)
+            for log_likelihood, x in parts:
+                scores += log_likelihood(x[rows])
+            return scores
+
+        return posteriors(log_scores, len(log_counts), frame.rows.count, 1)
 
 
 def _plain(value: Value, name: str) -> Floats | Integers:

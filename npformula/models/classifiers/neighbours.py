@@ -40,13 +40,16 @@ class Poll:
         if own and self.k == len(self._x):
             raise ArgumentError(f"'k' must be below the number of rows, {self.k}, if each is to be left out")
         points = self._x if x is None else x
-        known = np.flatnonzero((np.abs(points) <= LARGEST).all(axis=1))
+        known = np.arange(len(points)) if own else np.flatnonzero((np.abs(points) <= LARGEST).all(axis=1))
 
         def count(tied: bool) -> Floats:
             return self._electorate.votes(points.take(known, axis=0), self.k, known if own else None, tied=tied)
 
-        votes = np.full((len(self._response.levels), len(points)), np.nan)
-        votes[:, known] = count(True) if self.use_all else self._thinned(count(True), count(False))
+        counted = count(True) if self.use_all else self._thinned(count(True), count(False))
+        if len(known) == len(points):
+            return counted
+        votes = np.full((len(counted), len(points)), np.nan)
+        votes[:, known] = counted
         return votes
 
     def winners(self, votes: Floats) -> tuple[Integers, Floats]:
@@ -232,7 +235,7 @@ def _with_shares(classes: Vector | Factor, shares: Floats, wanted: Any) -> Vecto
 def _complete_matrix(frame: pd.DataFrame, name: str) -> Floats:
     plain = all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in frame.dtypes)
     x = frame.to_numpy(dtype=float) if plain else read_numbers(frame, name)
-    faulty = ~(np.abs(x) <= LARGEST).all(axis=0)
-    if faulty.any():
+    if not -LARGEST <= x.min(initial=0) <= x.max(initial=0) <= LARGEST:
+        faulty = ~(np.abs(x) <= LARGEST).all(axis=0)
         raise DataError(f"no missing or infinite values are allowed in '{name}': see {listing(frame.columns[faulty])}")
     return x

@@ -13,8 +13,8 @@ from npformula.conditions import (
     flag,
 )
 from npformula.core import discriminant
-from npformula.core.arrays import Floats, map_chunks, one_blas_thread, row_blocks, rows_by_code
-from npformula.core.votes import normalized
+from npformula.core.arrays import Floats, rows_by_code
+from npformula.core.votes import posteriors
 from npformula.fits.call import Call, model_function
 from npformula.formulas.frame import ModelFrame
 from npformula.models.classifiers.arrays import fit_to_arrays, with_array_form
@@ -105,21 +105,18 @@ class QuadraticDiscriminant(Discriminant):
 
     def _posterior(self, frame: ModelFrame, prior: Floats) -> Floats:
         x, log_prior = self.columns_of(frame), log_shares(prior)[:, None]
-        posterior = np.empty((len(prior), len(x)))
-
-        def fill(chunk: slice) -> None:
-            for rows in row_blocks(chunk.stop, x.shape[1], chunk.start):
-                posterior[:, rows] = normalized(self._log_densities(x[rows]) + log_prior)
-
-        with one_blas_thread(x.size):
-            map_chunks(fill, *x.shape)
-        return posterior
+        return posteriors(lambda rows: self._log_densities(x[rows]) + log_prior, len(prior), *x.shape)
 
     def _log_densities(self, x: Floats) -> Floats:
         return np.array([shape.log_density(x, shape.count - self._unbiased) for shape in self._shapes])
 
     def _without_each(self, log_prior: Floats) -> Floats:
-        scores = self._log_densities(self._x)
-        for score, shape, rows in zip(scores, self._shapes, rows_by_code(self.codes), strict=True):
-            score[rows] = shape.log_density_without_each(self._x[rows], shape.count - 1 - self._unbiased)
-        return normalized(scores + log_prior)
+        def log_scores(rows: slice) -> Floats:
+            x, codes = self._x[rows], self.codes[rows]
+            scores = self._log_densities(x)
+            for members in rows_by_code(codes):
+                shape = self._shapes[code := codes[members[0]]]
+                scores[code, members] = shape.log_density_without_each(x[members], shape.count - 1 - self._unbiased)
+            return scores + np.broadcast_to(log_prior, (len(scores), self.N))[:, rows]
+
+        return posteriors(log_scores, len(self._shapes), *self._x.shape)

@@ -195,7 +195,9 @@ def _positive(name: str, value: Any, n: int) -> Floats:
     return values
 
 
-def _draws(law: variates.Law, n: int, first: Floats, second: Floats | float = 0.0, *, varies: Booleans | bool = True) -> Floats:
+def _draws(
+    law: variates.Law, n: int, first: Floats, second: Floats | float = 0.0, *, varies: Booleans | bool = True
+) -> Floats:
     """As in R, an element whose parameter is missing, or that cannot vary, uses none of the stream."""
     missing = np.isnan(first + second)
     drawn = varies & ~missing

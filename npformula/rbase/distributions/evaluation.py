@@ -72,7 +72,9 @@ class Distribution:
         if given.is_one_law and shares.min() > 0 and shares.max() < 1:
             low, high = self._law.ppf([shares.min(), shares.max()], **given.parameters)
             if high - low < shares.size:
-                return np.asarray(low + np.searchsorted(self._law.cdf(np.arange(low, high), **given.parameters), shares))
+                return np.asarray(
+                    low + np.searchsorted(self._law.cdf(np.arange(low, high), **given.parameters), shares)
+                )
         return given.through(self._law.ppf)
 
     def _read(self, first: Any, name: str) -> _Arguments:
