@@ -28,7 +28,7 @@ def _divided_dimensions(points: Floats) -> int:
     """Count the columns that spread wider than the cubes into which a tree would cut them."""
     spreads = np.sort(points[:: 1 + len(points) // 200].std(axis=0))[::-1]
     logs = np.log(spreads[spreads > 0])
-    return np.count_nonzero(logs * np.arange(1, len(logs) + 1) > logs.cumsum() - math.log(len(points)))
+    return int(np.count_nonzero(logs * np.arange(1, len(logs) + 1) > logs.cumsum() - math.log(len(points))))
 
 
 class Tree:
