@@ -36,8 +36,10 @@ def row_blocks(rows: int, columns: int, first: int = 0) -> list[slice]:
     return [slice(start, min(start + size, rows)) for start in range(first, rows, size)]
 
 
-def take_rows(matrix: Floats, rows: Integers | Booleans) -> Floats:
+def take_rows(matrix: Floats, rows: Integers | Booleans | slice) -> Floats:
     """Return ``matrix[rows]``, keeping a column-major matrix column-major."""
+    if isinstance(rows, slice):
+        return matrix[rows]
     return matrix.T.compress(rows, axis=-1).T if rows.dtype == bool else matrix.T.take(rows, axis=-1).T
 
 
@@ -52,7 +54,7 @@ def row_lengths(matrix: Floats) -> Floats:
     return np.hypot.reduce(matrix, axis=1, initial=0.0)
 
 
-def covariance_root(covariance: Floats) -> Floats:
+def symmetric_root(covariance: Floats) -> Floats:
     """Return C with C C' the `covariance`, which may be singular."""
     scales = np.sqrt(np.maximum(covariance.diagonal(), 1e-300))
     values, vectors = np.linalg.eigh(covariance / scales / scales[:, None])

@@ -15,7 +15,7 @@ import numpy as np
 
 from npformula.core.arrays import Floats, map_chunks, one_blas_thread
 from npformula.core.families import Family
-from npformula.core.grouped import DesignMatrix, GroupedMatrix
+from npformula.core.grouped import DesignMatrix, GroupedMatrix, column_products, keep_rows
 from npformula.core.irls import Control, IrlsEstimate
 from npformula.core.reweighting import irls_changes
 
@@ -90,7 +90,7 @@ class Confined:
         moves, size = points @ root.T, max(_BLOCK_CELLS // len(points), 1)
 
         def of_block(rows: slice) -> Floats:
-            x = self.x.take(np.arange(rows.start, rows.stop)) if isinstance(self.x, GroupedMatrix) else self.x[rows]
+            x = keep_rows(self.x, rows)
             predictor = (x @ moves.T).T if isinstance(x, GroupedMatrix) else moves @ x.T
             predictor += self.estimate.predictor[rows]
             y, mean = self.y[rows], link.mean(predictor)
@@ -99,7 +99,7 @@ class Confined:
                 units[[not (link.admits(one) and family.admits(link.mean(one))) for one in predictor]] = np.nan
             if self.weights is not None:
                 units, pulls = units * self.weights[rows], pulls * self.weights[rows]
-            totals = x.totals(np.zeros(len(root)), None, pulls.T).T if isinstance(x, GroupedMatrix) else pulls @ x
+            totals = column_products(x, pulls.T).T
             return np.column_stack([units.sum(axis=1), totals])
 
         def of_chunk(chunk: slice) -> Floats:

@@ -1,4 +1,7 @@
-"""A design matrix in which a factor of many levels is held as its codes, not as a column for each level."""
+"""A design matrix in which a factor of many levels is held as its codes, not as a column for each level.
+
+The functions at the end take such a matrix or a plain array alike.
+"""
 
 from __future__ import annotations
 
@@ -7,8 +10,20 @@ from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
+import scipy
 
-from npformula.core.arrays import Booleans, Floats, Integers, cross_products, row_blocks, take_rows
+from npformula.core.arrays import (
+    Booleans,
+    Floats,
+    Integers,
+    cross_products,
+    map_chunks,
+    one_blas_thread,
+    row_blocks,
+    take_rows,
+)
+
+_MOST_CANCELLATION = 1e8  # a sum that is smaller than its terms by more than this has too few digits left
 
 
 @dataclass(frozen=True)
@@ -88,10 +103,11 @@ class GroupedMatrix:
             product += share if group.values is None else (share.T * group.values).T
         return product
 
-    def take(self, rows: Integers | Booleans) -> GroupedMatrix:
-        """Keep some rows."""
+    def take(self, rows: Integers | Booleans | slice) -> GroupedMatrix:
+        """Keep some rows. Groups that shared their codes still do."""
+        codes = {id(group.codes): group.codes[rows] for group in self.groups}
         groups = (
-            replace(group, codes=group.codes[rows], values=None if group.values is None else group.values[rows])
+            replace(group, codes=codes[id(group.codes)], values=None if group.values is None else group.values[rows])
             for group in self.groups
         )
         return GroupedMatrix(take_rows(self.dense, rows), self.positions, tuple(groups))
@@ -109,56 +125,142 @@ class GroupedMatrix:
         dense = self.dense.T[np.searchsorted(self.positions, positions[wanted])].T
         return GroupedMatrix(dense, wanted, groups) if groups else dense
 
-    def totals(self, shift: Floats, weights: Floats | None, y: Floats) -> Floats:
-        """Return ``(x - shift)' W y`` for the columns of `y`. The shift of a group's columns must be zero."""
-        totals, weighted = np.empty((len(shift), y.shape[1])), y if weights is None else y * weights[:, None]
-        blocks = row_blocks(*self.dense.shape)
-        totals[self.positions] = sum((self.dense[rows] - shift[self.positions]).T @ weighted[rows] for rows in blocks)
+    def by_cells(self, shift: Floats) -> tuple[GroupedMatrix, Any]:
+        """Return z, and the sparse `back` with ``z @ back`` equal to ``x - shift``.
+
+        z has a column for every cell, and its groups' values are centred. Some of its columns are redundant, but the
+        rest are well conditioned even where a baseline has hardly any weight, or a variable lies far from zero.
+        """
+        dense = len(self.positions)
+        groups: list[Group] = []
+        entries = [(np.arange(dense), self.positions, np.ones(dense))]
+
+        def add(group: Group, values: Floats | None, multiple: float) -> None:
+            cells, coding = group.coding.shape[0], group.coding.tocoo()
+            same = (own for own in groups if values is None and own.values is None and own.codes is group.codes)
+            if (own := next(same, None)) is None:
+                first = groups[-1].positions[-1] + 1 if groups else dense
+                own = Group(group.codes, values, scipy.sparse.eye_array(cells, format="csr"), first + np.arange(cells))
+                groups.append(own)
+            entries.append((own.positions[coding.row], group.positions[coding.col], multiple * coding.data))
+
         for group in self.groups:
-            totals[group.positions] = np.array([group.totals(column) for column in weighted.T]).T
-        return totals
+            if group.values is None:
+                add(group, None, 1.0)
+                continue
+            centre = float(np.nan_to_num(group.values[:: 1 + len(self) // 500]).mean())
+            add(group, None, centre)
+            add(group, group.values - centre, 1.0)
+        z = GroupedMatrix(self.dense - shift[self.positions], np.arange(dense), tuple(groups))
+        rows, columns, multiples = map(np.concatenate, zip(*entries, strict=True))
+        return z, scipy.sparse.csr_array((multiples, (rows, columns)), (z.shape[1], self.shape[1]))
 
-    def cross_products(self, shift: Floats, weights: Floats | None, y: Floats) -> Floats:
-        """Return Z'WZ for ``Z = [x, y] - shift``. The shift of a group's columns must be zero."""
-        outside = np.concatenate([self.positions, self.shape[1] + np.arange(y.shape[1])])
-        products, roots = np.empty((len(shift), len(shift))), None if weights is None else np.sqrt(weights)
-        products[np.ix_(outside, outside)] = cross_products(self.dense, shift[outside], roots, y)
-        for position, column in zip(outside, [*self.dense.T, *y.T], strict=True):
-            weighted = column - shift[position]
-            if weights is not None:
-                weighted *= weights
-            for group in self.groups:
-                products[position, group.positions] = products[group.positions, position] = group.totals(weighted)
-        for count, group in enumerate(self.groups):
-            for other in self.groups[count:]:
-                block = group.products(other, weights)
-                products[np.ix_(group.positions, other.positions)] = block
-                products[np.ix_(other.positions, group.positions)] = block.T
-        return products
-
-    def quadratic_forms(self, shift: Floats, form: Floats) -> Floats:
-        """Return ``z @ form @ z`` for each row z of ``x - shift``. The shift of a group's columns must be zero."""
+    def quadratic_forms(self, form: Floats) -> Floats:
+        """Return ``x @ form @ x`` for each row x."""
         forms, inner = np.empty(len(self)), form[np.ix_(self.positions, self.positions)]
         by_cell = [2 * (group.coding @ form[np.ix_(group.positions, self.positions)]) for group in self.groups]
         for rows in row_blocks(*self.dense.shape):
-            dense = self.dense[rows] - shift[self.positions]
-            partners = dense @ inner
+            partners = self.dense[rows] @ inner
             for group, table in zip(self.groups, by_cell, strict=True):
                 partners += table[group.codes[rows]] * (1.0 if group.values is None else group.values[rows, None])
-            forms[rows] = np.einsum("ij,ij->i", dense, partners)
-        for group in self.groups:
-            for other in self.groups:
+            forms[rows] = np.einsum("ij,ij->i", self.dense[rows], partners)
+        for count, group in enumerate(self.groups):
+            for other in self.groups[count:]:
                 table = group.coding @ form[np.ix_(group.positions, other.positions)] @ other.coding.T
-                values = group.scaled(other.values)
-                forms += table[group.codes, other.codes] * (1.0 if values is None else values)
+                shares, values = table[group.codes, other.codes], group.scaled(other.values)
+                forms += (1 if other is group else 2) * (shares if values is None else shares * values)
         return forms
 
 
 DesignMatrix: TypeAlias = Floats | GroupedMatrix
 
 
+def stored_width(x: DesignMatrix) -> int:
+    """Return about how many numbers are held for each row."""
+    return len(x.positions) + len(x.groups) if isinstance(x, GroupedMatrix) else x.shape[1]
+
+
+def keep_rows(x: DesignMatrix, rows: Integers | Booleans | slice) -> DesignMatrix:
+    """Return some rows, in the same form."""
+    return x.take(rows) if isinstance(x, GroupedMatrix) else take_rows(x, rows)
+
+
+def keep_columns(x: DesignMatrix, positions: Integers) -> DesignMatrix:
+    """Return some columns, as an array if no group is left."""
+    return x.columns(positions) if isinstance(x, GroupedMatrix) else x.T[positions].T
+
+
+def shifted(x: DesignMatrix, shift: Floats) -> DesignMatrix:
+    """Return ``x - shift``, but for the columns of any group, which stay as they are."""
+    return replace(x, dense=x.dense - shift[x.positions]) if isinstance(x, GroupedMatrix) else x - shift
+
+
+def absolute(x: DesignMatrix) -> DesignMatrix:
+    """Return the size of each entry."""
+    if not isinstance(x, GroupedMatrix):
+        return np.abs(x)
+    groups = (
+        replace(group, coding=abs(group.coding), values=None if group.values is None else np.abs(group.values))
+        for group in x.groups
+    )
+    return GroupedMatrix(np.abs(x.dense), x.positions, tuple(groups))
+
+
 def column_totals(x: DesignMatrix) -> Floats:
     """Return the sum of each column."""
-    if isinstance(x, GroupedMatrix):
-        return x.totals(np.zeros(x.shape[1]), None, np.ones((len(x), 1))).ravel()
-    return x.sum(axis=0)
+    return column_products(x, np.ones(len(x))) if isinstance(x, GroupedMatrix) else x.sum(axis=0)
+
+
+def column_products(x: DesignMatrix, y: Floats) -> Floats:
+    """Return X'y, for `y` (n,) or (n, k)."""
+    if not isinstance(x, GroupedMatrix):
+        # `dot` lets other threads run, but would copy a block of a larger array.
+        return np.asarray(np.dot(y.T, x) if x.flags.forc else y.T @ x).T
+    products = np.empty((x.shape[1], *y.shape[1:]))
+    products[x.positions] = x.dense.T @ y
+    for group in x.groups:
+        products[group.positions] = group.totals(y) if y.ndim == 1 else np.transpose(list(map(group.totals, y.T)))
+    return products
+
+
+def weighted_products(x: DesignMatrix, weights: Floats | None) -> Floats:
+    """Return X'WX, for weights of either sign."""
+    if not isinstance(x, GroupedMatrix):
+        if not x.size:
+            return np.zeros((x.shape[1], x.shape[1]))
+        if weights is not None and weights.min() < 0:
+            return weighted_products(x, np.maximum(weights, 0)) - weighted_products(x, np.maximum(-weights, 0))
+        return cross_products(x, np.zeros(x.shape[1]), None if weights is None else np.sqrt(weights), x[:, :0])
+    products = np.empty((x.shape[1], x.shape[1]))
+    products[np.ix_(x.positions, x.positions)] = weighted_products(x.dense, weights)
+    for position, column in zip(x.positions, x.dense.T, strict=True):
+        weighted = column if weights is None else column * weights
+        for group in x.groups:
+            products[position, group.positions] = products[group.positions, position] = group.totals(weighted)
+    for count, group in enumerate(x.groups):
+        for other in x.groups[count:]:
+            block = group.products(other, weights)
+            products[np.ix_(group.positions, other.positions)] = block
+            products[np.ix_(other.positions, group.positions)] = block.T
+    return products
+
+
+def squared_row_lengths(x: DesignMatrix, root: Floats) -> Floats:
+    """Return the squared length of each row of ``x @ root``, without forming that."""
+    lengths = np.empty(len(x))
+
+    def fill(chunk: slice) -> None:
+        for rows in row_blocks(chunk.stop, x.shape[1], chunk.start):
+            image = root.T @ x[rows].T
+            lengths[rows] = np.einsum("ij,ij->j", image, image)
+
+    with one_blas_thread(x.size):
+        if not isinstance(x, GroupedMatrix):
+            map_chunks(fill, *x.shape)
+            return lengths
+        form = root @ root.T
+        lengths = x.quadratic_forms(form)
+        doubtful = np.flatnonzero(np.square(absolute(x) @ np.sqrt(form.diagonal())) > _MOST_CANCELLATION * lengths)
+        for rows in row_blocks(len(doubtful), x.shape[1]):
+            lengths[doubtful[rows]] = np.square(x.take(doubtful[rows]) @ root).sum(axis=1)
+    return lengths

@@ -23,6 +23,11 @@ class Latent:
         sign = np.copysign(1.0, -lower)
         return sign * (self.cdf(sign * upper) - self.cdf(sign * lower))
 
+    def interval(self, lower: Floats, upper: Floats) -> tuple[Floats, Floats, Floats]:
+        """Return the probability `between`, and the densities at its two ends over it."""
+        probability = self.between(lower, upper)
+        return probability, self.density(lower) / probability, self.density(upper) / probability
+
     def quantile(self, p: Floats) -> Floats:
         raise NotImplementedError
 

@@ -3,65 +3,59 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from itertools import combinations_with_replacement
 
 import numpy as np
-import scipy
 
-from npformula.core.arrays import Floats, one_blas_thread, row_blocks
-from npformula.core.grouped import DesignMatrix
+from npformula.core.arrays import Floats, one_blas_thread
+from npformula.core.grouped import DesignMatrix, GroupedMatrix, column_products, keep_columns, weighted_products
 from npformula.core.least_squares import Basis, column_basis, linear_predictor
-from npformula.core.newton import Evaluation, Minimum, RowSum, Transformed, approach, newton
+from npformula.core.newton import Evaluation, Minimum
+from npformula.core.row_sums import RowSum, Transformed
 from npformula.core.separation import Separation, newton_separation
 from npformula.core.variable_metric import Minimiser
 
+_WIDE = 32  # columns; with fewer, one product over all the classes is quicker than one for each pair
+
 
 @dataclass(frozen=True)
-class MultinomialLikelihood:
+class MultinomialLikelihood(RowSum):
     """Minus the log-likelihood, as a function of the coefficients of each class but the first, class by class."""
 
-    x: Floats  # (n, p)
     shares: Floats  # (n, classes): how each row's weight is spread over the classes
     weights: Floats | None = None
     offset: Floats | None = None  # (n, classes)
 
-    def __call__(self, point: Floats, curved: bool = True) -> Evaluation:
-        (rows, columns), others = self.x.shape, self.shares.shape[1] - 1
-        coefficients = point.reshape(others, columns)
-        value, gradient = 0.0, np.zeros((others, columns))
-        hessian = np.zeros((others, columns, others, columns) if curved else 0)
-        for block in row_blocks(rows, point.size if curved else columns):
-            x, counts = self.x[block].T, self.shares[block].T
-            scores = _scores(coefficients @ x, None if self.offset is None else self.offset[block].T)
-            probabilities = np.exp(scores)
-            totals = probabilities.sum(axis=0)
-            probabilities /= totals
-            scores -= np.log(totals)
-            expected = probabilities[1:]
-            if self.weights is not None:
-                counts, expected = counts * self.weights[block], expected * self.weights[block]
-            value -= float(np.einsum("ij,ij->", counts, scores))
-            gradient += (expected - counts[1:]) @ x.T
-            if curved:
-                _add_curvature(
-                    hessian, x if self.weights is None else x * np.sqrt(self.weights[block]), probabilities[1:]
-                )
-        return Evaluation(value, gradient.ravel(), hessian.reshape(point.size, point.size) if curved else hessian)
+    def evaluate(self, point: Floats, curved: bool) -> Evaluation:
+        x, counts = self.x, self.shares.T
+        coefficients = point.reshape(len(counts) - 1, x.shape[1])
+        predictors = (x @ coefficients.T).T if isinstance(x, GroupedMatrix) else coefficients @ x.T
+        scores = _scores(predictors, None if self.offset is None else self.offset.T)
+        probabilities = np.exp(scores)
+        totals = probabilities.sum(axis=0)
+        probabilities = expected = probabilities[1:] / totals
+        scores -= np.log(totals)
+        if self.weights is not None:
+            counts, expected = counts * self.weights, expected * self.weights
+        gradient = column_products(x, (expected - counts[1:]).T).T
+        hessian = self._hessian(probabilities, expected).reshape(point.size, point.size) if curved else np.empty(0)
+        return Evaluation(-float(np.einsum("ij,ij->", counts, scores)), gradient.ravel(), hessian)
 
-    def on_every(self, stride: int) -> MultinomialLikelihood:
-        """Return the likelihood of every `stride`-th row."""
-        parts = (self.x, self.shares, self.weights, self.offset)
-        x, shares, weights, offset = (None if part is None else part[::stride].copy(order="F") for part in parts)
-        assert x is not None and shares is not None
-        return MultinomialLikelihood(x, shares, weights, offset)
-
-
-def _add_curvature(hessian: Floats, x: Floats, probabilities: Floats) -> None:
-    """Add a block's share of the Hessian, given its (p, n) design times the root weights, and the probabilities."""
-    spread = probabilities[:, None, :] * x
-    flat = spread.reshape(-1, x.shape[1])
-    hessian -= (flat @ flat.T).reshape(hessian.shape)
-    for position, own in enumerate(spread):
-        hessian[position, :, position] += own @ x.T
+    def _hessian(self, probabilities: Floats, expected: Floats) -> Floats:
+        """Return a block for each pair of classes, given their probabilities, and those times the weights."""
+        x, others, columns = self.x, len(probabilities), self.x.shape[1]
+        if isinstance(x, GroupedMatrix) or columns > _WIDE:
+            hessian = np.empty((others, columns, others, columns))
+            for one, other in combinations_with_replacement(range(others), 2):
+                spread = 1 - probabilities[one] if one == other else probabilities[other]
+                block = weighted_products(x, expected[one] * spread)
+                hessian[one, :, other] = hessian[other, :, one] = block if one == other else -block
+            return hessian
+        rooted = x.T if self.weights is None else x.T * np.sqrt(self.weights)
+        flat = (probabilities[:, None, :] * rooted).reshape(others * columns, len(x))
+        hessian = -np.dot(flat, flat.T).reshape(others, columns, others, columns)
+        hessian[range(others), :, range(others)] += (flat @ rooted.T).reshape(others, columns, columns)
+        return hessian
 
 
 @dataclass(frozen=True)
@@ -123,16 +117,9 @@ def fit_multinomial(
         point = np.zeros(others * basis.rank)
         if start is not None:
             point = basis.coordinates(start.reshape(others, -1).T).T.ravel()
-        likelihood: RowSum
-        if isinstance(x, np.ndarray) and basis.can_whiten_sums(x):
-            likelihood = Transformed(
-                MultinomialLikelihood(x, shares, weights, offset), scipy.linalg.block_diag(*[basis.root] * others)
-            )
-        else:
-            likelihood = MultinomialLikelihood(basis.whiten(x), shares, weights, offset)
-        if maxit:
-            point = approach(likelihood, len(x), point, start is not None)
-        minimum = newton(likelihood, point, maxit=maxit)
+        z, transform = basis.factored(x, weights)
+        likelihood = Transformed(MultinomialLikelihood(z, shares, weights, offset), transform, others)
+        minimum = likelihood.minimum(point, warm=start is not None, maxit=maxit)
     coefficients = basis.mark_aliased(basis.root @ minimum.point.reshape(others, basis.rank).T).T
     return MultinomialEstimate(coefficients, basis, minimum)
 
@@ -143,7 +130,7 @@ def fit_multinomial_as_given(
     """Return the estimate at which `minimise` stops, from zero and on the design's own scale, with its Hessian."""
     x, others = likelihood.x, likelihood.shares.shape[1] - 1
     with one_blas_thread(x.size):
-        stop = minimise(replace(likelihood, x=x[:, basis.kept]), np.zeros(others * basis.rank))
+        stop = minimise(replace(likelihood, x=keep_columns(x, basis.kept)), np.zeros(others * basis.rank))
     start = np.zeros((others, x.shape[1]))
     start[:, basis.kept] = stop.point.reshape(others, -1)
     there = fit_multinomial(x, likelihood.shares, likelihood.weights, likelihood.offset, start=start, maxit=0)

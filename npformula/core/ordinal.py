@@ -5,72 +5,60 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy
 
-from npformula.core.arrays import Floats, Integers, one_blas_thread, row_blocks
-from npformula.core.grouped import DesignMatrix
+from npformula.core.arrays import Floats, Integers, one_blas_thread
+from npformula.core.grouped import DesignMatrix, column_products, keep_columns, weighted_products
 from npformula.core.latent import Latent
 from npformula.core.least_squares import Basis, column_basis, linear_predictor
-from npformula.core.newton import Evaluation, Minimum, RowSum, Transformed, approach, newton
+from npformula.core.newton import Evaluation, Minimum
+from npformula.core.row_sums import RowSum, Transformed
 from npformula.core.separation import Separation, newton_separation
 from npformula.core.variable_metric import Minimiser
 
-_TEMPORARIES = 10  # about how many vectors the gradient's arithmetic has in use at once
 _FAR = 1e100  # stands for the infinite outer cut-points, without making inf * 0
 
 
 @dataclass(frozen=True)
-class OrdinalLikelihood:
+class OrdinalLikelihood(RowSum):
     """Minus the log-likelihood, as a function of the slopes followed by the cut-points."""
 
-    x: Floats  # (n, p), without an intercept
     codes: Integers
-    weights: Floats  # all positive
+    weights: Floats
     offset: Floats
     latent: Latent
 
-    def __call__(self, point: Floats, curved: bool = True) -> Evaluation:
-        rows, columns = self.x.shape
+    def with_weight(self) -> OrdinalLikelihood:
+        """Leave out the rows of no weight, whose probabilities may be zero."""
+        return self if self.weights.all() else self.on_rows(self.weights > 0)
+
+    def evaluate(self, point: Floats, curved: bool) -> Evaluation:
+        x, codes, weights, columns = self.x, self.codes, self.weights, self.x.shape[1]
         cuts = np.concatenate([[-_FAR], point[columns:], [_FAR]])
-        # The two outer cut-points get places too, which are dropped at the end.
-        size = columns + len(cuts)
-        value, gradient, hessian = 0.0, np.zeros(size), np.zeros((size, size) if curved else 0)
-        for block in row_blocks(rows, size if curved else _TEMPORARIES):
-            value += self._add_block(block, point[:columns], cuts, gradient, hessian)
-        free = np.arange(size - 2)
-        free[columns:] += 1
-        return Evaluation(value, gradient[free], hessian[free][:, free] if curved else hessian)
-
-    def on_every(self, stride: int) -> OrdinalLikelihood:
-        """Return the likelihood of every `stride`-th row."""
-        parts = (self.codes[::stride], self.weights[::stride], self.offset[::stride])
-        return OrdinalLikelihood(self.x[::stride].copy(order="F"), *parts, self.latent)
-
-    def _add_block(self, block: slice, slopes: Floats, cuts: Floats, gradient: Floats, hessian: Floats) -> float:
-        """Add a block's share of the gradient and, unless it is empty, of the Hessian; return that of the value."""
-        x, codes, weights, columns = self.x[block], self.codes[block], self.weights[block], len(slopes)
-        predictor, above = x @ slopes + self.offset[block], codes + 1
-        lower, upper = cuts[codes] - predictor, cuts[above] - predictor
-        probability = self.latent.between(lower, upper)
-        up, low = self.latent.density(upper) / probability, self.latent.density(lower) / probability
-        weighted_up, weighted_low = weights * up, weights * low
+        predictor = x @ point[:columns] + self.offset
+        lower, upper = cuts.take(codes) - predictor, cuts[1:].take(codes) - predictor
+        probability, low, up = self.latent.interval(lower, upper)
+        weighted_low, weighted_up = weights * low, weights * up
 
         def by_cut(at_lower: Floats, at_upper: Floats) -> Floats:
-            return np.add(np.bincount(codes, at_lower, len(cuts)), np.bincount(above, at_upper, len(cuts)))
+            return np.add(np.bincount(codes, at_lower, len(cuts))[1:-1], np.bincount(codes, at_upper, len(cuts))[:-2])
 
-        gradient[:columns] += (weighted_up - weighted_low) @ x
-        gradient[columns:] += by_cut(weighted_low, -weighted_up)
-        if hessian.size:
-            up_up = weighted_up * (up - self.latent.score(upper))
-            low_low = weighted_low * (low + self.latent.score(lower))
-            up_low = -weighted_up * low
-            by_cuts, row = np.zeros((len(x), len(cuts))), np.arange(len(x))
-            by_cuts[row, codes], by_cuts[row, above] = low_low + up_low, up_up + up_low
-            mixed, neighbours = x.T @ by_cuts, np.diag(np.bincount(codes, up_low, len(cuts) - 1), 1)
-            hessian[:columns, :columns] += (x.T * (up_up + low_low + 2 * up_low)) @ x
-            hessian[:columns, columns:] -= mixed
-            hessian[columns:, :columns] -= mixed.T
-            hessian[columns:, columns:] += np.diag(by_cut(low_low, up_up)) + neighbours + neighbours.T
-        return -float(weights @ np.log(probability))
+        value = -float(weights @ np.log(probability))
+        gradient = np.concatenate([column_products(x, weighted_up - weighted_low), by_cut(weighted_low, -weighted_up)])
+        if not curved:
+            return Evaluation(value, gradient, np.empty(0))
+        up_up = weighted_up * (up - self.latent.score(upper))
+        low_low = weighted_low * (low + self.latent.score(lower))
+        up_low = -weighted_up * low
+        by_cuts, row = np.zeros((len(cuts), len(x))), np.arange(len(x))
+        by_cuts[codes, row], by_cuts[1:][codes, row] = low_low + up_low, up_up + up_low
+        mixed = -column_products(x, by_cuts[1:-1].T)
+        neighbours = np.diag(np.bincount(codes, up_low, len(cuts))[1:-2], 1)
+        hessian = np.empty((point.size, point.size))
+        hessian[:columns, :columns] = weighted_products(x, up_up + low_low + 2 * up_low)
+        hessian[:columns, columns:], hessian[columns:, :columns] = mixed, mixed.T
+        hessian[columns:, columns:] = np.diag(by_cut(low_low, up_up)) + neighbours + neighbours.T
+        return Evaluation(value, gradient, hessian)
 
 
 @dataclass(frozen=True)
@@ -134,7 +122,6 @@ def fit_ordinal(
     """
     weights = np.ones(len(x)) if weights is None else weights
     offset = np.zeros(len(x)) if offset is None else offset
-    used = slice(None) if weights.all() else weights > 0
     with one_blas_thread(x.size):
         basis = column_basis(x, weights)
         slopes, white_slopes = x.shape[1] - 1, basis.rank - 1
@@ -149,15 +136,12 @@ def fit_ordinal(
         else:
             white = basis.coordinates(np.concatenate([[0.0], start[:slopes]]))[1:]
             point = np.concatenate([white, start[slopes:] + basis.root[0, 1:] @ white])
-        others = (codes[used], weights[used], offset[used], latent)
-        likelihood: RowSum
-        if isinstance(x, np.ndarray) and basis.can_whiten_sums(x):
-            likelihood = Transformed(OrdinalLikelihood(x[used, 1:], *others), transform)
-        else:
-            likelihood = OrdinalLikelihood(basis.whiten(x)[used, 1:], *others)
-        if maxit:
-            point = approach(likelihood, len(others[0]), point, start is not None)
-        minimum = newton(likelihood, point, maxit=maxit)
+        z, whitening = basis.factored(x, weights)
+        likelihood = Transformed(
+            OrdinalLikelihood(z, codes, weights, offset, latent).with_weight(),
+            scipy.linalg.block_diag(whitening[:, 1:], np.eye(classes - 1)),
+        )
+        minimum = likelihood.minimum(point, warm=start is not None, maxit=maxit)
     coefficients = transform @ minimum.point
     coefficients[:slopes] = basis.mark_aliased(np.concatenate([[0.0], coefficients[:slopes]]))[1:]
     return OrdinalEstimate(coefficients, transform, basis, minimum)
@@ -172,8 +156,8 @@ def fit_ordinal_as_given(
     logs of the gaps between cut-points.
     """
     x, codes, weights, offset = likelihood.x, likelihood.codes, likelihood.weights, likelihood.offset
-    used, kept, slopes = weights > 0, basis.kept[1:], x.shape[1] - 1
-    narrow = OrdinalLikelihood(x[used][:, kept], codes[used], weights[used], offset[used], likelihood.latent)
+    kept, slopes = basis.kept[1:], x.shape[1] - 1
+    narrow = replace(likelihood, x=keep_columns(x, kept)).with_weight()
 
     def from_gaps(point: Floats) -> Floats:
         return np.concatenate([point[: len(kept)], np.cumsum([point[len(kept)], *np.exp(point[len(kept) + 1 :])])])

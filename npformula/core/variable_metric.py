@@ -13,7 +13,7 @@ import numpy as np
 
 from npformula.conditions import FitError
 from npformula.core.arrays import Floats
-from npformula.core.newton import Evaluation, Objective, updated_inverse
+from npformula.core.newton import Evaluation, Objective
 
 _STEP_REDUCTION = 0.2
 _SUFFICIENT_SHARE = 1e-4  # of the fall that the slope promises
@@ -65,11 +65,18 @@ def variable_metric(
             if progress:
                 change, gradient, iterations = there.gradient - gradient, there.gradient, iterations + 1
                 progress = bool(step @ change > 0)
-                inverse = updated_inverse(inverse, step, change)
+                inverse = _updated_inverse(inverse, step, change)
             updates = updates + 1 if progress and updates < 2 * len(point) else 0
             report(iterations, value)
             if finished or iterations >= maxit:
                 return Stop(point, value, iterations, iterations < maxit)
+
+
+def _updated_inverse(inverse: Floats, step: Floats, change: Floats) -> Floats:
+    """Return the BFGS update of an inverse Hessian, given a step and the change that it made in the gradient."""
+    curvature, image = step @ change, inverse @ change
+    crossed = np.outer(image, step)
+    return inverse + ((1 + image @ change / curvature) * np.outer(step, step) - crossed - crossed.T) / curvature
 
 
 def _search(

@@ -8,7 +8,7 @@ import numpy as np
 
 from npformula.core.arrays import Booleans, Floats, Integers, one_blas_thread, row_blocks
 from npformula.core.families import Family
-from npformula.core.grouped import GroupedMatrix, column_totals
+from npformula.core.grouped import GroupedMatrix, absolute, column_totals, keep_rows, shifted, stored_width
 from npformula.core.least_squares import Basis, linear_predictor
 from npformula.fits.parametric import Parametric
 from npformula.fits.refittable import Estimate
@@ -54,8 +54,7 @@ class Linear(Parametric):
     @cached_property
     def leverages(self) -> Floats:
         """The diagonal of the hat matrix."""
-        lengths = self.basis.squared_lengths(self.design.matrix)
-        return lengths if self.working_weights is None else lengths * self.working_weights
+        return self.basis.squared_lengths(self.design.matrix, self.working_weights)
 
     @cached_property
     def null_directions(self) -> Floats:
@@ -66,20 +65,22 @@ class Linear(Parametric):
     def column_spreads(self) -> Floats:
         """The mean distance of each column of the design from its rough centre, ``basis.shift``."""
         x, centre = self.design.matrix, self.basis.shift
-        return np.sum([np.abs(x[rows] - centre).sum(axis=0) for rows in row_blocks(*x.shape)], axis=0) / len(x)
+        parts = (shifted(keep_rows(x, rows), centre) for rows in row_blocks(len(x), stored_width(x)))
+        return np.sum([column_totals(absolute(part)) for part in parts], axis=0) / len(x)
 
     def is_inestimable(self, design: Design, tolerance: float) -> Booleans:
         """Mark the rows that break a dependence among the fit's own columns, by `tolerance` of their spread."""
-        x, sizes, outside = design.matrix, np.abs(self.null_directions), np.empty(design.rows, dtype=bool)
+        x, sizes, outside = design.matrix, np.abs(self.null_directions), np.zeros(design.rows, dtype=bool)
         allowed = tolerance * sizes
         allowed[: design.intercept] = 0.0
+        least = self.column_spreads @ allowed
         with one_blas_thread(x.size):
-            for rows in row_blocks(*x.shape):
-                block = x[rows]
-                slack = (np.abs(block - self.basis.shift) + self.column_spreads) @ allowed + 1e-12 * np.abs(
-                    block
-                ) @ sizes
-                outside[rows] = (np.abs(block @ self.null_directions) > slack).any(axis=1)
+            for rows in row_blocks(len(x), stored_width(x) + sizes.shape[1]):
+                breaches = np.abs(keep_rows(x, rows) @ self.null_directions) - least
+                suspects = np.flatnonzero((breaches > 0).any(axis=1))
+                block = keep_rows(x, rows.start + suspects)[:]
+                slack = np.abs(block - self.basis.shift) @ allowed + 1e-12 * np.abs(block) @ sizes
+                outside[rows.start + suspects] = (breaches[suspects] > slack).any(axis=1)
         return outside
 
     @cached_property
@@ -115,7 +116,7 @@ class Linear(Parametric):
                 x, root, centre = design.columns(columns).matrix, self.basis.root[columns], self.column_centres[columns]
                 if isinstance(x, GroupedMatrix):
                     form = root @ root.T
-                    squares = x.quadratic_forms(np.zeros(len(centre)), form) - 2 * (x @ (form @ centre))
+                    squares = x.quadratic_forms(form) - 2 * (x @ (form @ centre))
                     factors[:, term] = np.maximum(squares + centre @ form @ centre, 0.0)
                     continue
                 narrow_root = np.linalg.qr(root.T, mode="r")

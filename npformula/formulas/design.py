@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from npformula.core.arrays import Booleans, Floats, Integers, take_rows
-from npformula.core.grouped import DesignMatrix, GroupedMatrix
+from npformula.core.grouped import DesignMatrix, GroupedMatrix, keep_columns, keep_rows
 
 
 @dataclass(frozen=True)
@@ -69,15 +69,13 @@ class Design:
             part if part is None or not len(part) else take_rows(part, rows)
             for part in (self.y, self.weights, self.offset)
         )
-        x = self.matrix.take(rows) if isinstance(self.matrix, GroupedMatrix) else take_rows(self.matrix, rows)
-        return self.changed(x=x, y=y, weights=weights, offset=offset)
+        return self.changed(x=keep_rows(self.matrix, rows), y=y, weights=weights, offset=offset)
 
     def columns(self, positions: Integers) -> Design:
         """Keep some columns."""
         names = tuple(self.names[position] for position in positions)
         positions = np.asarray(positions, dtype=np.intp)
-        x = self.matrix.columns(positions) if isinstance(self.matrix, GroupedMatrix) else self.matrix.T[positions].T
-        return self.changed(x=x, names=names, assign=self.assign[positions])
+        return self.changed(x=keep_columns(self.matrix, positions), names=names, assign=self.assign[positions])
 
     def without(self, terms: Collection[int]) -> Design:
         """Drop the columns of some terms, numbered as in `assign`. The other terms keep their coding."""

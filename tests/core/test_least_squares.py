@@ -26,3 +26,13 @@ def test_only_truly_dependent_columns_are_aliased(rows):
         [np.ones(rows), stamp, np.full(rows, 0.1), tiny, other, (stamp - 1.7e9) / 3 + other, np.zeros(rows)]
     )
     assert least_squares(x, random.normal(size=rows)).basis.kept.tolist() == [0, 1, 3, 4]
+
+
+@pytest.mark.parametrize("columns", [11, 12, 13, 60])
+def test_more_columns_than_rows_keep_the_first_independent_ones(columns):
+    random = np.random.default_rng(columns)
+    x, y = random.normal(size=(12, columns)), random.normal(size=12)
+    x[:, 0], x[:, 3] = 1, x[:, 1] - x[:, 2]
+    solution, kept = least_squares(x, y), np.delete(np.arange(columns), 3)[:12]
+    np.testing.assert_array_equal(solution.basis.kept, kept)
+    np.testing.assert_allclose(solution.coefficients[kept], np.linalg.lstsq(x[:, kept], y, rcond=None)[0], rtol=1e-9)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from npformula.core import latent
+from npformula.core import latent, multinomial
 from npformula.core.multinomial import MultinomialLikelihood
 from npformula.core.ordinal import OrdinalLikelihood
 
@@ -16,7 +16,9 @@ def assert_exact_derivatives(likelihood, point):
     np.testing.assert_allclose(here.hessian, [(a.gradient - b.gradient) / 2e-6 for a, b in pairs], atol=1e-6)
 
 
-def test_multinomial_derivatives():
+@pytest.mark.parametrize("wide", [0, 100])
+def test_multinomial_derivatives(monkeypatch, wide):
+    monkeypatch.setattr(multinomial, "_WIDE", wide)
     assert_exact_derivatives(MultinomialLikelihood(X, np.eye(4)[CODES], WEIGHTS), np.linspace(-1, 1, 9))
 
 

@@ -30,7 +30,7 @@ from npformula.conditions import (
     NpformulaWarning,
     SeparationWarning,
 )
-from npformula.core import arrays, least_squares, newton
+from npformula.core import arrays, least_squares, row_sums
 
 pytestmark = pytest.mark.filterwarnings("error")
 MTCARS, HOUSING, WOMEN = data("mtcars"), data("housing"), data("Womenlf")
@@ -223,8 +223,8 @@ def test_chunks_threads_and_pilots_change_no_estimate(monkeypatch, model):
     warnings.filterwarnings("ignore", ".*theta is infinite")
     plain = model(formula, frame)
     monkeypatch.setattr(arrays, "_CHUNK_CELLS", 4000)
-    monkeypatch.setattr(newton, "_PILOT_ROWS_EACH", 25)
-    monkeypatch.setattr(newton, "_PILOT_ROWS", 600)
+    monkeypatch.setattr(row_sums, "_PILOT_ROWS_EACH", 25)
+    monkeypatch.setattr(row_sums, "_PILOT_ROWS", 600)
     monkeypatch.setattr(least_squares, "_COPIED_CELLS", 0)
     fits = []
     for threads in (1, 3):

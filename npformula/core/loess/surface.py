@@ -13,7 +13,7 @@ from functools import cached_property
 
 import numpy as np
 
-from npformula.core.arrays import Floats, Integers, covariance_root, one_blas_thread, row_blocks
+from npformula.core.arrays import Floats, Integers, one_blas_thread, row_blocks, symmetric_root
 from npformula.core.loess.blending import blend, blend_width
 from npformula.core.loess.leverage import own_shares
 from npformula.core.loess.local import LocalFits, Neighbourhoods
@@ -141,7 +141,7 @@ class InterpolatedSurface:
     def covariance_root(self, variances: Floats) -> Floats:
         """Return a root of the covariance of all the vertices' values and slopes."""
         with one_blas_thread(self._x.size * self.rank):
-            return covariance_root(self._covariance(np.arange(self.tree.vertices.shape[1]), variances))
+            return symmetric_root(self._covariance(np.arange(self.tree.vertices.shape[1]), variances))
 
     def deltas(self) -> tuple[float, float]:
         count, vertices = self._x.shape[1], np.arange(self.tree.vertices.shape[1])

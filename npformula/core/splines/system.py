@@ -11,7 +11,7 @@ import numpy as np
 import scipy
 
 from npformula.conditions import FitError
-from npformula.core.arrays import Floats, Integers, covariance_root
+from npformula.core.arrays import Floats, Integers, symmetric_root
 from npformula.core.loops import Loop
 from npformula.core.splines.basis import SplineRows
 
@@ -85,7 +85,7 @@ class Factor:
         """A dense root of Z B'WB Z."""
         gram = self.system.gram
         upper = sum(np.diag(gram[offset, :-offset], offset) for offset in (1, 2, 3))
-        return self.solve(covariance_root(np.diag(gram[0]) + upper + np.transpose(upper)))
+        return self.solve(symmetric_root(np.diag(gram[0]) + upper + np.transpose(upper)))
 
     def checked(self, variable: str) -> Factor:
         """Return the factor, unless rounding has ruined it."""

@@ -118,9 +118,9 @@ class MultinomialFit(CategoricalModel):
             # R counts the weights of the network that it fits, most of which it holds at zero.
             print(f"# weights:  {(columns + 1) * (1 if self.is_binary else len(levels))} ({self.rank} variable)")
         if bfgs is not None:
-            self.estimate = fit_multinomial_as_given(likelihood(self.design.x), best.basis, bfgs)
+            self.estimate = fit_multinomial_as_given(likelihood(self.design.matrix), best.basis, bfgs)
         elif trace:
-            _report(0, likelihood(self.design.x)(np.zeros(best.coefficients.size), False).value)
+            _report(0, likelihood(self.design.matrix)(np.zeros(best.coefficients.size), False).value)
         if trace:
             ending = "converged" if self.converged else f"stopped after {self.estimate.minimum.iterations} iterations"
             print(f"final  value {format_fixed(self.value, 6)} \n{ending}")

@@ -123,7 +123,9 @@ class OrdinalFit(CategoricalModel):
         if bfgs is not None:
             design = self.design
             offset = np.zeros(design.rows) if design.offset is None else design.offset
-            likelihood = OrdinalLikelihood(design.x, design.y.astype(np.intp), design.row_weights, offset, self.latent)
+            likelihood = OrdinalLikelihood(
+                design.matrix, design.y.astype(np.intp), design.row_weights, offset, self.latent
+            )
             self.estimate = fit_ordinal_as_given(
                 likelihood, best.basis, self._binary_start() if start is None else start, bfgs
             )
