@@ -20,13 +20,14 @@ from npformula.formulas.terms import updated_formula
 from npformula.rbase.containers import Array
 from npformula.resampling.jobs import run_tasks
 from npformula.resampling.outcomes import checked_fit
-from npformula.resampling.refits import Reweigher, batched
+from npformula.resampling.refits import Reweigher, batched, is_plain_least_squares
 from npformula.resampling.replicates import Bootstrap
 from npformula.resampling.resamples import Strata, row_counts
 from npformula.resampling.splits import row_codes
 from npformula.resampling.statistic import Outcome, Statistic, checked_replicates, read_statistics, statistic_names
 
 _RESPONSE = ".response"
+_WHOLE_LEVERAGE = 1 - 1e-10
 
 
 def Boot(
@@ -76,7 +77,9 @@ def Boot(
     original = read_statistics(value)
     names = _names(labels, len(original)) or statistic_names(value) or [f"V{at + 1}" for at in range(len(original))]
     layers = Strata(np.zeros(rows, dtype=np.intp) if strata is None else row_codes(fit, strata, "strata"))
-    samples, measure = layers.draw(R), Statistic(sampler.refitted_value, "i", layers)
+    is_linear = is_coef and method == "case" and is_plain_least_squares(fit)
+    deletion_changes = functools.partial(_deletion_changes, fit) if is_linear else None
+    samples, measure = layers.draw(R), Statistic(sampler.refitted_value, "i", layers, deletion_changes)
     quick = Reweigher.of(fit) if is_coef else None
     if quick is None:
         outcomes = run_tasks(measure.outcomes, lambda: samples, R, "replicate", n_jobs)
@@ -129,7 +132,7 @@ class _Residuals(_Cases):
         if not weights.all():
             raise fit.not_applicable("method='residual'", "rows of weight zero have no residual; use subset=")
         # A row that is fitted exactly, whatever its response, tells nothing of the errors.
-        spare = np.where(fit.leverages < 1 - 1e-10, 1 - fit.leverages, np.inf)
+        spare = np.where(fit.leverages < _WHOLE_LEVERAGE, 1 - fit.leverages, np.inf)
         residuals = (fit.observed() - fit.response_at(fit.frame)) * np.sqrt(weights / spare)
         return cls(fit, function, residuals - residuals.mean(), weights**-0.5)
 
@@ -157,6 +160,13 @@ def _coefficients(
         coefficients = quick.fit.parameters + changes @ quick.fit.basis.root.T
         for fresh, found, sample in zip(np.isnan(changes[:, 0]), coefficients, samples, strict=True):
             yield measure.outcome(sample.astype(np.intp)) if fresh else found
+
+
+def _deletion_changes(fit: Any) -> Floats:
+    """Return how the coefficients change without each row; NaN for a row that one of them rests on."""
+    changes = np.full((fit.design.rows, len(fit.parameters)), np.nan)
+    changes[:, fit.basis.kept] = np.where(fit.leverages[:, None] < _WHOLE_LEVERAGE, -fit.deletion.dfbeta, np.nan)
+    return changes
 
 
 def _names(labels: Any, count: int) -> list[str] | None:

@@ -174,5 +174,9 @@ def _is_plain_linear(fit: Any) -> bool:
     return isinstance(fit, Linear) and fit.kind in ("lm", "glm") and fit.rank > 0
 
 
-def _is_fixed_least_squares(fit: Any) -> bool:
-    return _is_plain_linear(fit) and fit.is_least_squares and fit.frame.reliance <= Reliance.AFFINE
+def is_plain_least_squares(fit: Any) -> bool:
+    return _is_plain_linear(fit) and fit.is_least_squares
+
+
+def _is_fixed_least_squares(fit: Fit) -> bool:
+    return is_plain_least_squares(fit) and fit.frame.reliance <= Reliance.AFFINE

@@ -29,6 +29,7 @@ class Statistic:
     function: Callable[[Any], Any]
     stype: str | None
     strata: Strata
+    deletion_changes: Callable[[], Floats] | None = None  # what leaving out each row does, by a closed form
 
     def argument(self, sample: Any) -> Any:
         if self.stype is None:
@@ -59,8 +60,11 @@ class Statistic:
                 return self.argument(np.delete(rows, row))
             return np.where(codes == codes[row], (1 - step) * even + step * (rows == row), even)
 
-        found = run_tasks(lambda some: (self.outcome(altered(row)) for row in some), lambda: rows, len(rows), "row", 1)
-        changes = stacked(found, len(original)) - original
+        if self.deletion_changes is None:
+            found = run_tasks(lambda some: map(self.outcome, map(altered, some)), lambda: rows, len(rows), "row", 1)
+            changes = stacked(found, len(original)) - original
+        else:
+            changes = self.deletion_changes()
         return changes / step if self.stype == "w" else changes * (1 - self.strata.sizes)[:, None]
 
 

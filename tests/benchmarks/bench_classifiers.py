@@ -12,7 +12,11 @@ def classes(rows, width, count=3):
     random = np.random.default_rng(1)
     codes = random.integers(count, size=rows)
     x = random.normal(size=(rows, width)) + random.normal(size=(count, width))[codes] / 2
-    return pd.DataFrame(x).add_prefix("x").assign(y=pd.Categorical.from_codes(codes, list("abc"[:count])))
+    return (
+        pd.DataFrame(x)
+        .add_prefix("x")
+        .assign(y=pd.Categorical.from_codes(codes, [str(code + 1) for code in range(count)]))
+    )
 
 
 def scikit(module, name, **options):
@@ -26,7 +30,7 @@ def scikit(module, name, **options):
     return job
 
 
-def neighbours(rows, width, test, goal):
+def neighbours(rows, width, test, goal=2):
     def halves(d):
         x = d.drop(columns="y")
         return x.iloc[test:], x.iloc[:test], d["y"].iloc[test:]
@@ -41,50 +45,93 @@ def neighbours(rows, width, test, goal):
         f"knn, {rows:,} rows, {width} predictors, {test:,} new rows",
         lambda: classes(rows + test, width, 2),
         lambda d: nf.knn(*halves(d), k=5).cat.codes.mean(),
-        r=f"new <- 1:{test}; mean(class::knn(d[-new, 1:{width}], d[new, 1:{width}], d$y[-new], 5) == 'b')",
+        r=f"new <- 1:{test}; mean(class::knn(d[-new, 1:{width}], d[new, 1:{width}], d$y[-new], 5) == '2')"
+        if rows * test < 1e9
+        else None,
         peers={"scikit-learn": peer},
         goal=goal,
         tolerance=5e-3,  # near ties vote here and in R
     )
 
 
-def discriminant(function, peer):
+PEERS = {
+    "lda": scikit("discriminant_analysis", "LinearDiscriminantAnalysis"),
+    "qda": scikit("discriminant_analysis", "QuadraticDiscriminantAnalysis"),
+    "naive_bayes": scikit("naive_bayes", "GaussianNB"),
+}
+
+
+def posteriors(model, rows, width, count=3):
+    def ours(d):
+        fit = getattr(nf, model)("y ~ .", d)
+        return fit.predict(d, type="raw") if model == "naive_bayes" else fit.predict(d).posterior
+
+    r = f"predict({model}(y ~ ., d), d)$posterior"
+    if model == "naive_bayes":
+        r = "predict(e1071::naiveBayes(y ~ ., d), d, type = 'raw')"
     return Benchmark(
-        f"{function} and posteriors, 300,000 rows, 10 predictors",
-        lambda: classes(300_000, 10),
-        lambda d: getattr(nf, function)("y ~ .", d).predict(d).posterior,
-        r=f"predict({function}(y ~ ., d), d)$posterior",
-        peers={"scikit-learn": scikit("discriminant_analysis", peer)},
-        tolerance=1e-3,  # scikit-learn has other divisors
+        f"{model} and posteriors, {rows:,} rows, {width} predictors" + f", {count} classes" * (count > 3),
+        lambda: classes(rows, width, count),
+        ours,
+        r=r if rows <= (20_000 if model == "naive_bayes" else 300_000) else None,
+        peers={"scikit-learn": PEERS[model]} if rows > 400 else {},
+        goal=1,
+        tolerance=5e-3 if rows > 400 else 1e-6,  # scikit-learn has other divisors
     )
 
 
-def small(name, ours, r):
-    return Benchmark(f"{name}, 400 rows", lambda: classes(400, 4), ours, r=r, goal=1)
+def left_out(model, rows, width):
+    return Benchmark(
+        f"{model} with CV=True, {rows:,} rows, {width} predictors",
+        lambda: classes(rows, width),
+        lambda d: getattr(nf, model)("y ~ .", d, CV=True).posterior,
+        r=f"{model}(y ~ ., d, CV = TRUE)$posterior",
+        goal=1,
+    )
+
+
+def few_neighbours(name, ours, r):
+    return Benchmark(
+        f"{name}, 400 rows",
+        lambda: classes(400, 4),
+        lambda parts: ours(*parts),
+        r=r,
+        setup=lambda d: (d.iloc[:, :4], d["y"]),
+        r_setup="x <- d[1:4]; y <- d$y",
+        goal=1,
+    )
+
+
+def metrics():
+    return __import__("sklearn.metrics").metrics
 
 
 BENCHMARKS = [
-    discriminant("lda", "LinearDiscriminantAnalysis"),
-    discriminant("qda", "QuadraticDiscriminantAnalysis"),
-    neighbours(30_000, 3, 30_000, 2),
+    *(posteriors(model, *shape) for shape in [(400, 4), (20_000, 10), (300_000, 10), (1_000_000, 10)] for model in PEERS),
+    posteriors("lda", 20_000, 200),
+    posteriors("qda", 20_000, 200),
+    posteriors("lda", 100_000, 10, 50),
+    left_out("lda", 400, 4),
+    left_out("lda", 300_000, 10),
+    left_out("qda", 20_000, 200),
+    neighbours(30_000, 3, 30_000),
+    neighbours(1_000_000, 3, 100_000),
     neighbours(30_000, 85, 2_000, 1),
     neighbours(4_822, 85, 1_000, 1),
-    Benchmark(
-        "naive_bayes and posteriors, 300,000 rows, 10 predictors",
-        lambda: classes(300_000, 10),
-        lambda d: nf.naive_bayes("y ~ .", d).predict(d, type="raw"),
-        peers={"scikit-learn": scikit("naive_bayes", "GaussianNB")},
-        goal=1,
-        tolerance=1e-3,
-    ),
+    few_neighbours("knn", lambda x, y: nf.knn(x, x, y), "class::knn(x, x, y)"),
+    few_neighbours("knn_cv", nf.knn_cv, "class::knn.cv(x, y)"),
     Benchmark(
         "auc, 1,000,000 scores",
         lambda: classes(1_000_000, 1, 2),
         lambda d: nf.auc(d["y"], d["x0"]),
-        peers={"scikit-learn": lambda d: __import__("sklearn.metrics").metrics.roc_auc_score(d["y"].cat.codes, d["x0"])},
+        peers={"scikit-learn": lambda d: metrics().roc_auc_score(d["y"].cat.codes, d["x0"])},
     ),
-    small("lda and posteriors", lambda d: nf.lda("y ~ .", d).predict(d).posterior, "predict(lda(y ~ ., d), d)$posterior"),
-    small("qda and posteriors", lambda d: nf.qda("y ~ .", d).predict(d).posterior, "predict(qda(y ~ ., d), d)$posterior"),
-    small("naive_bayes and posteriors", lambda d: nf.naive_bayes("y ~ .", d).predict(d, type="raw"), "predict(e1071::naiveBayes(y ~ ., d), d, type = 'raw')"),
-    small("knn_cv", lambda d: nf.knn_cv(d.iloc[:, :4], d["y"]).cat.codes + 1, "as.integer(class::knn.cv(d[1:4], d$y))"),
+    Benchmark(
+        "confusion_table, 1,000,000 rows, 100 classes",
+        lambda: classes(1_000_000, 1, 100).assign(guess=lambda d: d["y"].array[::-1]),
+        lambda d: nf.confusion_table(d["y"], d["guess"]).table,
+        r="table(d$guess, d$y)",
+        peers={"scikit-learn": lambda d: metrics().confusion_matrix(d["guess"].cat.codes, d["y"].cat.codes)},
+        goal=1,
+    ),
 ]  # fmt: skip

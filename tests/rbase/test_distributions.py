@@ -21,6 +21,45 @@ def test_draws_follow_their_law_and_do_not_depend_on_how_they_are_split(name, pa
     np.testing.assert_allclose((whole[:, None] <= cuts).mean(axis=0), probability(cuts, *parameters), atol=0.025)
 
 
+@pytest.mark.parametrize("parameters", [(1, 0.7), (20, 0.5), (90, 0.9), (2e9, 1e-8), (9.9,)])
+def test_a_table_gives_the_counts_that_a_search_does(parameters):
+    draw = nf.rbinom if len(parameters) == 2 else nf.rpois
+    nf.set_seed(1)
+    tabled = draw(2000, *parameters)
+    nf.set_seed(1)
+    np.testing.assert_array_equal(tabled, draw(2000, *(np.full(2000, each) for each in parameters)))
+
+
+@pytest.mark.parametrize("spread", [1, 30])
+def test_a_weighted_sample_takes_what_a_running_total_does(spread):
+    weights = np.exp(spread * np.random.default_rng(1).normal(size=70))
+    nf.set_seed(1)
+    left, shares, total, expected = np.argsort(-weights).tolist(), weights / weights.cumsum()[-1], 1.0, []
+    for uniform in nf.runif(70):
+        expected.append(left.pop(np.searchsorted(shares[left].cumsum()[:-1], total * uniform)))
+        total -= shares[expected[-1]]
+    nf.set_seed(1)
+    np.testing.assert_array_equal(nf.sample(70, prob=weights), expected)
+
+
+def test_a_sample_of_a_huge_population_skips_the_repeats():
+    nf.set_seed(1)
+    expected = pd.unique(np.asarray(nf.sample(10**7 + 1, 30_000, replace=True)))
+    nf.set_seed(1)
+    assert len(expected) < 30_000
+    np.testing.assert_array_equal(nf.sample(10**7 + 1, len(expected)), expected)
+
+
+@pytest.mark.parametrize("name", ["dbinom", "pbinom", "qbinom", "dpois", "qpois", "pt"])
+def test_a_long_vector_gives_what_its_pieces_do(name):
+    random, function = np.random.default_rng(1), getattr(nf, name)
+    x = random.random(70_000) if name[0] == "q" else random.integers(12, size=70_000)
+    parameters = (9, 0.3) if "binom" in name else (4,)
+    whole = function(x, *parameters)
+    np.testing.assert_array_equal(whole[::1000], function(x[::1000], *parameters))
+    np.testing.assert_array_equal(whole, function(x, *(np.full(len(x), each) for each in parameters)))
+
+
 def test_an_element_that_cannot_vary_uses_none_of_the_stream():
     nf.set_seed(1)
     with pytest.warns(DataWarning, match="NAs produced"):

@@ -53,6 +53,15 @@ def test_the_jackknife_serves_when_replicates_are_few():
     np.testing.assert_allclose(nf.boot_ci(result, 0.5, "bca").bca, own)
 
 
+@pytest.mark.parametrize("formula", ["mpg ~ poly(wt, 2) + offset(qsec)", "mpg ~ wt + I(2 * wt)", "mpg ~ I(hp > 300)"])
+@pytest.mark.filterwarnings("ignore:.*replicates failed")
+def test_the_jackknife_of_least_squares_equals_refits(formula):
+    fit = nf.lm(formula, CARS, weights="carb - 1")
+    quick, plain = (nf.Boot(fit, f, R=9, strata="am") for f in (None, lambda each: each.coef()))
+    for position in range(len(fit.coef())):
+        np.testing.assert_allclose(quick.influence(position), plain.influence(position), atol=1e-8)
+
+
 def test_the_result_pickles_with_its_lambda_and_the_data_are_untouched():
     def spoiling(values, rows):
         values[0] = 0

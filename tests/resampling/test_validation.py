@@ -44,8 +44,10 @@ def test_shortcuts_give_what_refitting_gives(name, K):
         np.testing.assert_allclose(result.predictions[held], expected, rtol=1e-6, atol=1e-8)
 
 
-def test_the_closed_form_adjustment_equals_the_one_by_refits():
-    fit = MODELS["weighted lm"](D)
+@pytest.mark.parametrize("weights", [None, "w"])
+@pytest.mark.parametrize("formula", ["y ~ poly(x, 2) + offset(z)", "y ~ x + I(2 * x) + factor(g)"])
+def test_the_closed_form_adjustment_equals_the_one_by_refits(formula, weights):
+    fit = nf.lm(formula, frame(300).assign(g=np.arange(300) % 60), weights=weights)
     by_refits = nf.cv_glm(fit, cost=lambda y, p: np.mean((y - p) ** 2)).delta
     np.testing.assert_allclose(nf.cv_glm(fit).delta, by_refits, rtol=1e-12)
 

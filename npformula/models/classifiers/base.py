@@ -43,6 +43,7 @@ class Classifier(Model):
         response = occupied_classes(frame)
         self.classes, self.codes = response.levels, response.codes
         self.lev = list(self.classes if response.is_text else frame.class_response().levels)
+        self._counts = np.bincount(self.codes)
         if not frame.terms.predictors or frame.offset is not None:
             raise FormulaError(f"{self.kind} needs a predictor and takes no offset, unlike '{frame.terms.tree.text}'")
 
@@ -53,7 +54,7 @@ class Classifier(Model):
 
     @property
     def counts(self) -> Vector:
-        return Vector(np.bincount(self.codes), index=list(self.classes))
+        return Vector(self._counts, index=list(self.classes), copy=True)
 
     @property
     def is_from_arrays(self) -> bool:

@@ -169,7 +169,7 @@ class NaiveBayes(Classifier):
 
     @property
     def apriori(self) -> Counts:
-        return Counts(np.bincount(self.codes), index=pd.Index(self.classes, name=self._heading))
+        return Counts(self._counts, index=pd.Index(self.classes, name=self._heading), copy=True)
 
     @property
     def tables(self) -> dict[str, Table]:
@@ -230,7 +230,7 @@ class NaiveBayes(Classifier):
         )
 
     def _posterior(self, frame: ModelFrame, threshold: float, eps: float) -> Floats:
-        log_counts, parts = np.log(np.bincount(self.codes))[:, None], list[tuple[Any, Any]]()
+        log_counts, parts = np.log(self._counts)[:, None], list[tuple[Any, Any]]()
         for name, margin in self._margins.items():
             if (unknown := np.isnan(margin.values).any(axis=1)).any():
                 level = self.classes[unknown.argmax()]

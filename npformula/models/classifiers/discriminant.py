@@ -45,7 +45,7 @@ class Discriminant(Classifier):
         self.require_two_classes()
         self.N, self._unbiased, self._x = len(self.codes), method != "mle", self.columns_of(frame)
         self._has_own_prior = prior is None
-        self._prior = np.bincount(self.codes) / self.N if prior is None else self._read_prior(prior)
+        self._prior = self._counts / self.N if prior is None else self._read_prior(prior)
 
     @property
     def prior(self) -> Vector:
@@ -65,7 +65,7 @@ class Discriminant(Classifier):
     def leave_one_out(self) -> Floats | None:
         if self.frame.reliance > Reliance.AFFINE:
             return None
-        shares = np.bincount(self.codes)[:, None] - self.observed().T if self._has_own_prior else self._prior[:, None]
+        shares = self._counts[:, None] - self.observed().T if self._has_own_prior else self._prior[:, None]
         posterior = self._without_each(log_shares(shares))
         return None if np.isnan(posterior).any() else posterior.T
 

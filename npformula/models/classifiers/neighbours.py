@@ -210,13 +210,13 @@ class NeighbourFit(Classifier):
         return _with_shares(classes, frame.rows.vector(shares).to_numpy(), prob)
 
     def tidy_columns(self) -> dict[str, Any]:
-        return {"class": list(self.classes), "n": np.bincount(self.codes)}
+        return {"class": list(self.classes), "n": self._counts.copy()}
 
     def glance_values(self) -> dict[str, Any]:
         return {"k": self.k, **super().glance_values()}
 
     def r_text(self, digits: int | None = None) -> str:
-        counts = layout_named_vector(self.classes, format_numbers(np.bincount(self.codes)))
+        counts = layout_named_vector(self.classes, format_numbers(self._counts))
         return f"Call:\n{self.call}\n\n{self.k}-nearest-neighbour classifier\n\nTraining rows in each class:\n{counts}"
 
 

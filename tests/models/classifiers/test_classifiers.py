@@ -8,6 +8,7 @@ import scipy
 import npformula as nf
 from npformula.conditions import ArgumentError, DataError, DataWarning, FormulaError
 from npformula.core.discriminant import debiased_scores, with_householder_signs
+from npformula.core.nearest import Products
 
 IRIS = nf.data("iris")
 X, Y = IRIS.iloc[:, :4], IRIS["Species"]
@@ -44,6 +45,28 @@ def test_a_large_training_set_seats_every_row_that_ties_but_for_rounding():
     tenths, codes = random.integers(90, size=(12_000, 2)), random.integers(3, size=12_000)
     shares = nf.knn(tenths / 10, (tenths[:50] + 1) / 10, codes, k=4, prob=True).prob
     np.testing.assert_allclose(shares, counted_shares(tenths + 0.0, codes, tenths[:50] + 1, 4).max(axis=1))
+
+
+@pytest.mark.parametrize(("rows", "count"), [(1, 1), (700, 700), (3000, 9)])
+def test_products_find_the_nearest_across_tiles_and_blocks(rows, count):
+    random = np.random.default_rng(rows)
+    points, x = np.sort(random.normal(size=(rows, 9)).round(1), axis=0), random.normal(size=(300, 9))
+    x[0] = 1e60
+    found, distances = Products(points).nearest(x, count)
+    everything = scipy.spatial.distance.cdist(x, points, "sqeuclidean")
+    np.testing.assert_allclose(distances, np.sort(everything, axis=1)[:, :count])
+    np.testing.assert_allclose(distances, np.take_along_axis(everything, found, 1))
+
+
+@pytest.mark.parametrize("model", [nf.lda, nf.qda])
+def test_left_out_posteriors_equal_refits_in_every_block(model):
+    random = np.random.default_rng(1)
+    codes = np.sort(random.integers(30, size=5000))
+    frame = pd.DataFrame({"x": codes + random.normal(size=5000), "z": random.normal(size=5000), "y": codes})
+    left_out = model("y ~ .", frame).leave_one_out()
+    for row in (0, 2500, 4999):
+        refitted = model("y ~ .", frame.drop(index=row)).predict(frame.iloc[[row]]).posterior
+        np.testing.assert_allclose(left_out[[row]], refitted, atol=1e-10)
 
 
 def test_the_predictive_rule_weighs_t_densities():
