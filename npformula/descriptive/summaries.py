@@ -63,11 +63,6 @@ class FrameSummary(Table):
         return layout_matrix(columns, [""] * len(self), names, right=False)
 
 
-def is_data(x: Any) -> bool:
-    """Whether `x` is data to be summarised, not a result with a ``summary`` of its own."""
-    return not (type(x).__module__.startswith("npformula.") and hasattr(type(x), "summary"))
-
-
 def summarise(x: Any, *positional: Any, **options: Any) -> Any:
     """Return the summary that suits `x`."""
     if positional:

@@ -17,6 +17,7 @@ from npformula.effects.results import (
     GridEffect,
     LatentEffect,
     LinearEffect,
+    MeanEffect,
     Transformation,
     Uncertainty,
     reach,
@@ -89,6 +90,8 @@ class Request:
             result = LinearEffect(*shared, self._transformation, self.residuals)
         elif not isinstance(self.fit, Parametric):
             result = PredictedProbabilities(*shared) if self.fit.classes else PredictedEffect(*shared)
+        elif self.fit.classes is None:
+            result = MeanEffect(*shared)
         else:
             result = LatentEffect(*shared) if self.latent else CategoricalEffect(*shared)
         if count := np.count_nonzero(~result.estimable):

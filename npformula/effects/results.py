@@ -272,6 +272,18 @@ class LinearEffect(GridEffect):
         return f"\n {self.term} effect\n{offset}{self.tables(self.on_scale(scale)[0]).r_text(digits)}"
 
 
+class MeanEffect(LinearEffect):
+    """An effect on the expected response of any other parametric model, with errors by the delta method."""
+
+    @property
+    def _rows(self) -> Floats:
+        return self.grids.fit.mean_jacobian(self.design)
+
+    @cached_property
+    def fit(self) -> Array:
+        return Array(self._masked(self.grids.fit.mean(self.grids.fit.estimate, self.design)))
+
+
 class LatentEffect(LinearEffect):
     """An effect on the latent response of ``polr``, which its `thresholds` cut into classes."""
 

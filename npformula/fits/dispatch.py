@@ -9,6 +9,12 @@ from npformula.conditions import NotApplicableError
 from npformula.fits.fit import Fit, FormulaText
 
 
+def has_method(target: Any, name: str) -> bool:
+    """Whether this package, and not pandas, gives `target` the method; a fit without it gives its own refusal."""
+    owners = (kind for kind in type(target).__mro__ if name in vars(kind))
+    return isinstance(target, Fit) or any(kind.__module__.startswith("npformula.") for kind in owners)
+
+
 def call_method(name: str, target: Any, args: Sequence[Any], options: Mapping[str, Any]) -> Any:
     """Call the method `name`; on a summary, where it may be a plain attribute, return that."""
     if isinstance(target, str) and name == "update":

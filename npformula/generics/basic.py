@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 
 from npformula.core.families import Gaussian
-from npformula.descriptive.summaries import is_data, summarise
-from npformula.fits.dispatch import call_method
+from npformula.descriptive.summaries import summarise
+from npformula.fits.dispatch import call_method, has_method
 from npformula.rbase.containers import Table
 
 __all__ = [
@@ -56,9 +56,9 @@ def summary(fit: Any, /, *args: Any, **options: Any) -> Any:
        Min. 1st Qu.  Median    Mean 3rd Qu.    Max.
        2.00   26.00   36.00   42.98   56.00  120.00
     """
-    if is_data(fit):
-        return summarise(fit, *args, **options)
-    return call_method("summary", fit, args, options)
+    if has_method(fit, "summary"):
+        return call_method("summary", fit, args, options)
+    return summarise(fit, *args, **options)
 
 
 def coef(fit: Any, /, *args: Any, **options: Any) -> Any:

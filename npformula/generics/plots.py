@@ -5,8 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from npformula.diagnostics.plots.basic import add_data, add_straight_lines, plot_data
-from npformula.fits.dispatch import call_method
-from npformula.fits.fit import Fit
+from npformula.fits.dispatch import call_method, has_method
 
 __all__ = ["abline", "lines", "plot", "points"]
 
@@ -28,7 +27,7 @@ def plot(x: Any, /, *args: Any, **options: Any) -> Any:
     >>> figure = plot(lm("dist ~ speed", data("cars")))
     >>> ax = plot("dist ~ speed", data("cars"))
     """
-    return call_method("plot", x, args, options) if _has_method(x, "plot") else plot_data(x, *args, **options)
+    return call_method("plot", x, args, options) if has_method(x, "plot") else plot_data(x, *args, **options)
 
 
 def lines(x: Any, /, *args: Any, **options: Any) -> Any:
@@ -41,7 +40,7 @@ def lines(x: Any, /, *args: Any, **options: Any) -> Any:
     >>> ax = plot("mpg ~ horsepower", data("Auto"))
     >>> ax = lines(lm("mpg ~ poly(horsepower, 2)", data("Auto")), col="red")
     """
-    if _has_method(x, "lines"):
+    if has_method(x, "lines"):
         return call_method("lines", x, args, options)
     return add_data(x, *args, **{"type": "l", **options})
 
@@ -73,12 +72,6 @@ def abline(a: Any = None, b: Any = None, **options: Any) -> Any:
     """
     if a is None:
         a = options.pop("reg") if "reg" in options else options.pop("coef", None)
-    if _has_method(a, "abline"):
+    if has_method(a, "abline"):
         return call_method("abline", a, () if b is None else (b,), options)
     return add_straight_lines(a, b, **options)
-
-
-def _has_method(target: Any, name: str) -> bool:
-    """Whether this package, and not pandas, gives `target` the method; a fit without it gives its own refusal."""
-    owners = (kind for kind in type(target).__mro__ if name in vars(kind))
-    return isinstance(target, Fit) or any(kind.__module__.startswith("npformula.") for kind in owners)

@@ -43,10 +43,8 @@ def likelihood_ratio_table(fits: Sequence[Parametric], *, tested: bool) -> Likel
         # R takes one minus the lower tail, so that it prints 0 for any p-value below 1e-16.
         columns["Pr(Chi)"] = 1 - (1 - chisq_tail(np.maximum(statistics, 0), df))
     table = LikelihoodRatioTable(columns, index=[str(number + 1) for number in range(len(fits))])
-    table.heading = (
-        f"Likelihood ratio tests of {fits[0].comparison_title}\n",
-        f"Response: {fits[0].frame.response_label}",
-    )
+    title = fits[0].comparison_title or f"{fits[0].kind} models"
+    table.heading = (f"Likelihood ratio tests of {title}\n", f"Response: {fits[0].frame.response_label}")
     return table
 
 

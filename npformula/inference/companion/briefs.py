@@ -101,7 +101,8 @@ def brief(
     fit = parametric_fit(fit, "brief")
     refuse_unknown("brief", options)
     estimates, is_linear = Estimates.of(fit, vcov_, dispersion), isinstance(fit, Linear)
-    exponentiate = wants_exponentials(fit, True if exponentiate is None and not is_linear else exponentiate)
+    is_categorical = not is_linear and fit.classes is not None
+    exponentiate = wants_exponentials(fit, True if exponentiate is None and is_categorical else exponentiate)
     shown = _term_positions(fit, terms) + [0] * (terms is None if intercept is None else flag("intercept", intercept))
     tables = {}
     for name, whole in (equations(fit, estimates) or {"": estimates}).items():

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from npformula.conditions import flag
-from npformula.descriptive.summaries import is_data, summarise
-from npformula.fits.dispatch import call_method
+from npformula.descriptive.summaries import summarise
+from npformula.fits.dispatch import call_method, has_method
 from npformula.fits.linear import Linear
 from npformula.fits.parametric import Parametric, correlations_from_root
 from npformula.inference.checks import is_linear_model, refuse_options, wants_exponentials
@@ -76,7 +76,7 @@ def S(
     }
     if not isinstance(fit, Parametric):
         refuse_options(fit, brief=brief, vcov_=vcov_, exponentiate=exponentiate, dispersion=dispersion, **switches)
-        return summarise(fit) if is_data(fit) else call_method("summary", fit, (), {})
+        return call_method("summary", fit, (), {}) if has_method(fit, "summary") else summarise(fit)
     refuse_options(
         fit, adj_r2=adj_r2 and not is_linear_model(fit), resid_summary=resid_summary and not isinstance(fit, Linear)
     )
@@ -85,8 +85,9 @@ def S(
         shown -= {"header", "resid_summary", "adj_r2"}
     if wants_exponentials(fit, False if brief and exponentiate is None else exponentiate):
         shown.add("exponentiate")
-    kind = _LinearSummary if is_linear_model(fit) else _GlmSummary if isinstance(fit, Linear) else _ClassSummary
-    return kind(fit, vcov_, dispersion, shown)
+    if isinstance(fit, Linear):
+        return (_LinearSummary if is_linear_model(fit) else _GlmSummary)(fit, vcov_, dispersion, shown)
+    return (_ClassSummary if fit.classes else _Summary)(fit, vcov_, dispersion, shown)
 
 
 class _Summary(Printable):
@@ -123,6 +124,14 @@ class _Summary(Printable):
         """Return the fit's own columns, with the standard errors and tests that are shown here."""
         shown = zip(("std.error", "statistic", "p.value"), self._estimates.table().T[1:], strict=True)
         return {**self.fit.tidy_columns(), **dict(shown)}
+
+    def r_text(self, digits: int | None = None) -> str:
+        digits = model_digits(digits)
+        lines = [*self._opening(), self._coefficients_text(digits), self._fitstats_text(), ""]
+        return "\n".join([*lines, *self._correlations(digits), *self._exponentials()])
+
+    def _exponentials(self) -> list[str]:
+        return [] if self.exponentiated is None else [EXPONENTIATED, self.exponentiated.r_text(), ""]
 
     def _opening(self) -> list[str]:
         if "header" not in self._shown:
@@ -210,9 +219,8 @@ class _GlmSummary(_Summary):
             f"\n{self._fitstats_text()}\n",
             f"Number of Fisher Scoring iterations: {fit.iter}\n",
             *self._correlations(model),
+            *self._exponentials(),
         ]
-        if self.exponentiated is not None:
-            lines += [EXPONENTIATED, self.exponentiated.r_text(), ""]
         return "\n".join(lines)
 
 

@@ -14,14 +14,12 @@ from npformula.core.multinomial import MultinomialEstimate
 from npformula.core.ordinal import OrdinalEstimate
 from npformula.core.separation import Separation
 from npformula.core.votes import most_probable
-from npformula.fits.parametric import Parametric, correlations_from_root
+from npformula.fits.parametric import correlations_from_root
 from npformula.fits.refittable import Estimate
 from npformula.formulas.design import Design
 from npformula.formulas.frame import ModelFrame
-from npformula.models.base import Model
-from npformula.models.methods.companion import CompanionMethods
-from npformula.models.methods.inference import InferenceMethods
 from npformula.models.methods.plots import CategoricalPlots
+from npformula.models.parametric import ParametricModel
 from npformula.models.regression.separation import slowest_term_note, warn_of_separation
 from npformula.printing.correlations import format_correlations
 from npformula.printing.numbers import format_number
@@ -50,7 +48,7 @@ class CategoricalEstimate(Estimate, Protocol):
     def covariance_root(self) -> Floats: ...
 
 
-class CategoricalModel(CategoricalPlots, InferenceMethods, CompanionMethods, Parametric, Model):
+class CategoricalModel(CategoricalPlots, ParametricModel):
     """Weights count as frequencies."""
 
     estimate: CategoricalEstimate

@@ -13,15 +13,13 @@ from npformula.core.arrays import Floats, Integers, row_lengths
 from npformula.core.downdating import Downdater
 from npformula.core.grouped import GroupedMatrix
 from npformula.core.least_squares import Basis
-from npformula.fits.linear import Linear
 from npformula.fits.parametric import correlations_from_root
 from npformula.formulas.design import Design
 from npformula.formulas.frame import ModelFrame
 from npformula.formulas.registry import Reliance
-from npformula.models.base import Model
-from npformula.models.methods.companion import CompanionMethods
-from npformula.models.methods.inference import InferenceMethods, InfluenceMethods
+from npformula.models.methods.inference import InfluenceMethods
 from npformula.models.methods.plots import LinearPlots
+from npformula.models.parametric import ParametricModel
 from npformula.models.regression.prediction import TermPredictor
 from npformula.printing.coefficients import format_coefficient_table
 from npformula.printing.correlations import format_correlations, format_symbolic_correlations
@@ -30,7 +28,7 @@ from npformula.printing.numbers import format_numbers, zap_small
 from npformula.rbase.containers import Printable, Table, Vector
 
 
-class LinearModel(LinearPlots, InfluenceMethods, InferenceMethods, CompanionMethods, Linear, Model):
+class LinearModel(LinearPlots, InfluenceMethods, ParametricModel):
     """The base of the fits of ``lm`` and ``glm``."""
 
     def response_at(self, frame: ModelFrame) -> Floats:
@@ -57,14 +55,6 @@ class LinearModel(LinearPlots, InfluenceMethods, InferenceMethods, CompanionMeth
             return self.frame.rows.vector(self.residual_values(kind))
         terms = TermPredictor(self, self.frame)
         return terms.table(terms.shares() + self.residual_values("working")[:, None])
-
-    def coefficients_text(self, digits: int) -> str:
-        """Return the coefficients as a fit prints them."""
-        if not self.design.names:
-            return "No coefficients"
-        return "Coefficients:\n" + layout_named_vector(
-            self.design.names, format_numbers(self.parameters, digits), gap=2
-        )
 
 
 class LinearSummary(Printable):

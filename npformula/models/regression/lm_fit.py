@@ -240,9 +240,6 @@ class LinearFit(LinearModel, LeastSquaresSmoother):
             self.design, self.basis.kept, self.frame.rows.index, self.frame.response_label
         )
 
-    def r_text(self, digits: int | None = None) -> str:
-        return f"\nCall:\n{self.call}\n\n{self.coefficients_text(model_digits(digits))}\n"
-
 
 class LinearFitSummary(LinearSummary):
     """Has `coefficients`, `sigma`, `r_squared`, `adj_r_squared`, `fstatistic`, `df`, `residuals` and `cov_unscaled`."""

@@ -27,7 +27,7 @@ from npformula.rbase.values import Matrix
 
 
 class MultivariateFit(MultivariateMethods, MultivariateCompanionMethods, Model):
-    """What `lm` returns for ``cbind(a, b) ~ x``. `responses` holds an ordinary fit for each column."""
+    """What `lm` returns for ``cbind(a, b) ~ x``. `responses` holds an ordinary fit for each, which gives intervals."""
 
     def __init__(self, call: Call, frame: ModelFrame) -> None:
         super().__init__(call, frame)
@@ -103,11 +103,6 @@ class MultivariateFit(MultivariateMethods, MultivariateCompanionMethods, Model):
         errors = self.residual_matrix.T @ self.residual_matrix / (self.df_residual() or UNDEFINED)
         labels = [f"{response}:{name}" for response in self.names for name in self.design.names]
         return Table(np.kron(errors, root @ root.T), index=labels, columns=labels)
-
-    def predict(self, newdata: Any = None) -> Table:
-        """Return each response's fitted mean at each row of `newdata`. For intervals, use one of `responses`."""
-        frame = self.frame.at(newdata)
-        return self.labelled(frame, self.response_at(frame))
 
     def summary(self, **options: Any) -> ByResponse:
         """Return the summary of each response."""
