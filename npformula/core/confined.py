@@ -16,7 +16,8 @@ import numpy as np
 from npformula.core.arrays import Floats, map_chunks, one_blas_thread
 from npformula.core.families import Family
 from npformula.core.grouped import DesignMatrix, GroupedMatrix, column_products, keep_rows
-from npformula.core.irls import Control, IrlsEstimate
+from npformula.core.irls import Control
+from npformula.core.least_squares import Basis
 from npformula.core.reweighting import irls_changes
 
 _TOLERANCE = 1e-10  # of the deviance, in units of the dispersion
@@ -38,20 +39,21 @@ class Confined:
     y: Floats
     weights: Floats | None
     family: Family
-    estimate: IrlsEstimate
+    predictor: Floats  # the fit's, with any offset
+    basis: Basis  # of `x`, under the fit's working weights
 
     @cached_property
     def white(self) -> Floats:
-        return self.estimate.solution.basis.whiten(self.x)
+        return self.basis.whiten(self.x)
 
     def by_scoring(self, barred: Sequence[Floats], points: Floats, start: Floats, control: Control) -> Fits:
         """Take R's steps from the linear predictor `start`, which is one for all the models or a row for each."""
         weights = np.broadcast_to(1.0 if self.weights is None else self.weights, (len(points), len(self.y)))
         projectors = np.array([directions @ directions.T for directions in barred])
-        arguments = (self.white, self.y, self.estimate.predictor, self.family, weights, start, control)
+        arguments = (self.white, self.y, self.predictor, self.family, weights, start, control)
         changes = irls_changes(*arguments, held=(projectors, points))
         with np.errstate(all="ignore"):
-            means = self.family.link.mean(self.estimate.predictor + changes @ self.white.T)
+            means = self.family.link.mean(self.predictor + changes @ self.white.T)
             return Fits(changes, np.einsum("ij,ij->i", weights, self.family.unit_deviance(self.y, means)))
 
     def by_descent(self, barred: Sequence[Floats], points: Floats, dispersion: float) -> Fits:
@@ -62,7 +64,6 @@ class Confined:
         found = Fits(np.full(points.shape, np.nan), np.full(len(points), np.nan))
         active, lengths = np.arange(len(points)), np.ones(len(points))
         last_scores, last_squares = np.zeros(points.shape), np.zeros(len(points))
-        tolerance = _TOLERANCE * dispersion + _ROUNDING * self.estimate.deviance
         with np.errstate(all="ignore"), one_blas_thread(self.x.size):
             for count in range(_MOST_PASSES):
                 deviances, scores = self._evaluate(points)
@@ -75,6 +76,7 @@ class Confined:
                 # The next step's fall is known but for a share, which is about that by which the score last shrank.
                 falls, points = lengths * squares, points + lengths[:, None] * scores
                 is_sound = np.isfinite(deviances + falls) & (lengths > 0)
+                tolerance = _TOLERANCE * dispersion + _ROUNDING * deviances
                 settled = is_sound & (np.maximum(falls, squares) * np.clip(rates, 0.01, 1) < tolerance)
                 found.changes[active[settled]] = points[settled]
                 found.deviances[active[settled]] = (deviances - falls)[settled]
@@ -86,13 +88,13 @@ class Confined:
 
     def _evaluate(self, points: Floats) -> tuple[Floats, Floats]:
         """Return each point's deviance and its score, which is minus half the deviance's gradient."""
-        family, link, root = self.family, self.family.link, self.estimate.solution.basis.root
+        family, link, root = self.family, self.family.link, self.basis.root
         moves, size = points @ root.T, max(_BLOCK_CELLS // len(points), 1)
 
         def of_block(rows: slice) -> Floats:
             x = keep_rows(self.x, rows)
             predictor = (x @ moves.T).T if isinstance(x, GroupedMatrix) else moves @ x.T
-            predictor += self.estimate.predictor[rows]
+            predictor += self.predictor[rows]
             y, mean = self.y[rows], link.mean(predictor)
             units, pulls = family.unit_deviance(y, mean), (y - mean) * link.slope(predictor) / family.variance(mean)
             if not (link.admits(predictor) and family.admits(mean)):

@@ -9,12 +9,14 @@ import numpy as np
 
 from npformula.core.arrays import Floats, Integers
 from npformula.core.confined import Confined
-from npformula.core.least_squares import zero_aliased
+from npformula.core.least_squares import Basis, column_basis, zero_aliased
 from npformula.fits.linear import Linear
 from npformula.fits.parametric import Parametric
+from npformula.formulas.design import Design
 
 # A smaller glm is fitted from R's starting values, so that iteration stops on R's very digits.
 _WARM_CELLS = 20_000
+_SPARE_COLUMNS = 30  # every model pays for all the candidates' columns, so with many it is cheaper on its own
 BATCH = 48  # models: enough for matrix products to run at full speed
 
 
@@ -26,39 +28,48 @@ def is_worth_warming(fit: Parametric) -> bool:
 
 
 class Holding:
-    """Each method takes up to `BATCH` models. A NaN deviance marks one that needs a fit of its own."""
+    """A NaN deviance marks a model that needs a fit of its own."""
 
-    def __init__(self, fit: Any) -> None:
-        design = fit.design
-        self._fit, self._basis, self._own = fit, fit.basis, zero_aliased(fit.parameters)
-        self._models = Confined(design.matrix, design.y, design.weights, fit.family, fit.estimate)
+    def __init__(self, fit: Any, design: Design, basis: Basis, coefficients: Floats) -> None:
+        self._fit, self._basis, self._own = fit, basis, zero_aliased(coefficients)
+        self._models = Confined(design.matrix, design.y, design.weights, fit.family, fit.estimate.predictor, basis)
+        self._is_warm = design.matrix.size > _WARM_CELLS
 
     @classmethod
     def of(cls, fit: Any) -> Holding | None:
         """Return None unless `fit` is a glm whose estimate is a sound point to work from."""
-        if not isinstance(fit, Linear) or fit.is_least_squares or not fit.rank:
-            return None
-        own: Any = fit
-        return cls(fit) if own.converged and not (own.separated or own.boundary) else None
+        return cls(fit, fit.design, fit.basis, fit.parameters) if _is_sound_glm(fit) else None
 
-    def without(self, dropped: Sequence[Integers]) -> Floats:
+    @classmethod
+    def within(cls, fit: Any, design: Design, own: Integers) -> Holding | None:
+        """Do the same for a wider `design` of full rank, whose columns `own` are the fit's."""
+        if not _is_sound_glm(fit) or len(design.names) > 2 * len(own) + _SPARE_COLUMNS:
+            return None
+        basis, coefficients = column_basis(design.matrix, fit.working_weights), np.zeros(len(design.names))
+        coefficients[own] = fit.parameters
+        return cls(fit, design, basis, coefficients) if basis.rank == len(coefficients) else None
+
+    def without(self, dropped: Sequence[Integers]) -> list[float]:
         """Return the deviance of the model without each set of columns."""
-        barred, own = self._barred(dropped), self._basis.coordinates(self._own)
+        batches = (dropped[first : first + BATCH] for first in range(0, len(dropped), BATCH))
+        return [deviance for batch in batches for deviance in self._without(batch).tolist()]
+
+    def _without(self, dropped: Sequence[Integers]) -> Floats:
+        barred, own, models = self._barred(dropped), self._basis.coordinates(self._own), self._models
         points = np.array([-directions @ (own @ directions) for directions in barred])
-        if is_worth_warming(self._fit):
-            return self._models.by_descent(barred, points, self._fit.dispersion).deviances
-        family, design = self._fit.family, self._fit.design
+        if self._is_warm:
+            return models.by_descent(barred, points, self._fit.dispersion).deviances
         with np.errstate(all="ignore"):
-            start = family.link.predictor(family.starting_mean(design.y, design.weights))
-        return self._models.by_scoring(barred, points, start, self._fit.control).deviances
+            start = models.family.link.predictor(models.family.starting_mean(models.y, models.weights))
+        return models.by_scoring(barred, points, start, self._fit.control).deviances
 
     def at(self, held: Sequence[Integers], guesses: Floats, previous: Floats) -> tuple[Floats, Floats]:
-        """Return the coefficients and deviance of each model whose columns `held` stay as in its row of `guesses`.
+        """Return the coefficients and deviance of up to `BATCH` models, whose columns `held` stay as in `guesses`.
 
         R sets out from the means of the `previous` coefficients.
         """
         barred, points = self._barred(held), self._changes(guesses)
-        if is_worth_warming(self._fit):
+        if self._is_warm:
             found = self._models.by_descent(barred, points, self._fit.dispersion)
         else:
             start = self._fit.estimate.predictor + self._changes(previous) @ self._models.white.T
@@ -70,6 +81,13 @@ class Holding:
 
     def _barred(self, held: Sequence[Integers]) -> list[Floats]:
         return [reach_of(self._basis.root, columns) for columns in held]
+
+
+def _is_sound_glm(fit: Any) -> bool:
+    if not isinstance(fit, Linear) or fit.is_least_squares or not fit.rank:
+        return False
+    glm: Any = fit
+    return glm.converged and not (glm.separated or glm.boundary)
 
 
 def reach_of(root: Floats, columns: Integers) -> Floats:

@@ -16,7 +16,7 @@ from npformula.core.least_squares import least_squares
 from npformula.fits.linear import Linear
 from npformula.fits.parametric import Parametric
 from npformula.formulas.design import Design
-from npformula.inference.holding import BATCH, Holding, is_worth_warming, reach_of
+from npformula.inference.holding import Holding, is_worth_warming, reach_of
 
 # A closed form is trusted while it cancels no more than this share of a sum of squares; beyond that, refit.
 _CANCELLATION = 1e-6
@@ -48,9 +48,7 @@ class Submodels:
             lost = (solution.effects @ reach_of(solution.basis.root, dropped[at]) for at in plain)
             deviances[plain] = [self.whole.deviance + effects @ effects for effects in lost]
         elif holding := Holding.of(self.model):
-            for first in range(0, len(plain), BATCH):
-                batch = plain[first : first + BATCH]
-                deviances[batch] = holding.without([dropped[at] for at in batch])
+            deviances[plain] = holding.without([dropped[at] for at in plain])
         return [
             _brief(self.estimate(columns)) if math.isnan(deviance) else Submodel(deviance, self.whole.rank - len(gone))
             for columns, gone, deviance in zip(kept, dropped, deviances.tolist(), strict=True)
@@ -79,6 +77,12 @@ class Submodels:
         # A factor that is held as codes is refitted faster than its columns could be written out.
         if isinstance(self.model, Linear) and self._is_least_squares and isinstance(design.matrix, np.ndarray):
             quick = _by_projection(self.model, design, groups)
+        elif holding := Holding.within(self.model, design, own):
+            others = [np.delete(np.arange(len(design.names)), np.concatenate([own, group])) for group in groups]
+            quick = [
+                None if math.isnan(deviance) else Submodel(deviance, len(own) + len(group))
+                for group, deviance in zip(groups, holding.without(others), strict=True)
+            ]
         found = []
         for group, model in zip(groups, quick, strict=True):
             if model is None:

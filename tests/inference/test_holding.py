@@ -30,12 +30,15 @@ def sample(rows, levels=4):
 
 
 def tables(fit, parm=None):
-    return [np.asarray(table, float) for table in (nf.anova(fit), nf.drop1(fit), nf.Anova(fit), nf.confint(fit, parm))]
+    additions = [nf.add1(fit, terms) for terms in (["I(x^2)"], ["I(x^3)", "poly(o, 2)"], ["o", "I(3 * x)"])]
+    found = (nf.anova(fit), nf.drop1(fit), nf.Anova(fit), nf.confint(fit, parm), *additions)
+    return [np.asarray(table, float) for table in found]
 
 
 def assert_as_one_by_one(fit, monkeypatch, tolerance, parm=None):
     together = tables(fit, parm)
     monkeypatch.setattr(Holding, "of", lambda fit: None)
+    monkeypatch.setattr(Holding, "within", lambda *arguments: None)
     for found, expected in zip(together, tables(fit, parm), strict=True):
         np.testing.assert_allclose(found, expected, rtol=tolerance, atol=1e-30)
 
