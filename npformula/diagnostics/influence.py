@@ -9,7 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from npformula.core.arrays import Floats, one_blas_thread, row_blocks
+from npformula.core.arrays import Floats, map_chunks, one_blas_thread, row_blocks, row_lengths
+from npformula.core.grouped import keep_rows
+from npformula.core.least_squares import linear_predictor
 from npformula.fits.linear import Linear
 from npformula.printing.numbers import EPSILON, UNDEFINED
 from npformula.rbase.containers import Printable, Table, Vector
@@ -84,17 +86,25 @@ class Influence:
             variance = self.residuals @ self.residuals / self.fit.df_residual()
             return _defined((np.square(self.deleted_sigmas) / variance) ** self.fit.rank / self._remainders)
 
-    @property
-    def dfbeta(self) -> Floats:
-        """The (rows, rank) changes in the coefficients."""
-        return self._coefficient_changes(self._leave_one_out, np.ones(self.fit.rank))
+    def dfbeta(self, *, standardised: bool = False, out: Floats | None = None) -> Floats:
+        """Return the (rows, rank) changes in the coefficients; if `standardised`, in standard errors."""
+        basis, x, weights = self.fit.basis, self.fit.design.matrix, self.fit.working_weights
+        by_row, back = self._leave_one_out, basis.root[basis.kept]
+        if standardised:
+            with np.errstate(all="ignore"):
+                by_row, back = _defined(by_row / self.deleted_sigmas), back / row_lengths(back)[:, None]
+        by_row = by_row if weights is None else by_row * np.sqrt(weights)
+        changes = np.empty((len(x), basis.rank), order="F") if out is None else out
 
-    @property
-    def dfbetas(self) -> Floats:
-        """`dfbeta`, in standard errors."""
-        unit_errors = np.linalg.norm(self.fit.basis.root[self.fit.basis.kept], axis=1)
-        with np.errstate(all="ignore"):
-            return self._coefficient_changes(_defined(self._leave_one_out / self.deleted_sigmas), 1 / unit_errors)
+        def fill(chunk: slice) -> None:
+            for rows in row_blocks(chunk.stop, x.shape[1], chunk.start):
+                np.multiply(linear_predictor(keep_rows(z, rows), images), by_row[rows, None], out=changes[rows])
+
+        with one_blas_thread(x.size):
+            z, transform = basis.factored(x, weights)
+            images = transform @ back.T
+            map_chunks(fill, *x.shape)
+        return changes
 
     def labelled(self, values: Floats, columns: Sequence[str] | None = None, filler: Any = np.nan) -> Any:
         """Label a measure, which is not copied. As in R, rows of zero weight go, and excluded ones get `filler`."""
@@ -116,7 +126,7 @@ class Influence:
             sigma = np.sqrt(np.float64(self.fit.deviance()) / self.fit.df_residual())
         parts = InfluenceList(
             self.labelled(self.leverages, filler=0),
-            self.labelled(self.dfbeta, self.names, filler=0) if do_coef else None,
+            self.labelled(self.dfbeta(), self.names, filler=0) if do_coef else None,
             self.labelled(self.deleted_sigmas, filler=sigma),
         )
         residuals = self.labelled(self.residuals)
@@ -131,16 +141,6 @@ class Influence:
     @cached_property
     def _leave_one_out(self) -> Floats:
         return np.where(self.leverages == 1, 0.0, self.predictive)
-
-    def _coefficient_changes(self, by_row: Floats, by_column: Floats) -> Floats:
-        basis, x, weights = self.fit.basis, self.fit.design.matrix, self.fit.working_weights
-        by_row = by_row if weights is None else by_row * np.sqrt(weights)
-        back = basis.root[basis.kept] * by_column[:, None]
-        changes = np.empty((basis.rank, len(x)))
-        with one_blas_thread(x.size):
-            for rows in row_blocks(*x.shape):
-                np.multiply(back @ basis.whiten(x[rows]).T, by_row[rows], out=changes[:, rows])
-        return changes.T
 
 
 @dataclass(frozen=True, repr=False)

@@ -9,6 +9,7 @@ import numpy as np
 import scipy
 
 from npformula.conditions import DataError
+from npformula.core.arrays import row_blocks
 from npformula.diagnostics.influence import Influence
 from npformula.printing.abbreviations import abbreviate
 from npformula.printing.layout import MAX_PRINT, layout_matrix, omission_note
@@ -30,10 +31,11 @@ class InfluenceMeasures(Printable):
             )
         short = abbreviate(["1_" if name == "(Intercept)" else name for name in influence.names])
         names = [*(f"dfb.{name}" for name in short), "dffit", "cov.r", "cook.d", "hat"]
-        others = [influence.dffits, influence.covratios, influence.cooks_distances, influence.leverages]
-        values = np.vstack([influence.dfbetas.T, *others])
-        marks = np.empty(values.shape, dtype=bool)
-        np.logical_or(values[:rank] > 1, values[:rank] < -1, out=marks[:rank])
+        values, marks = (np.empty((len(names), fit.design.rows), dtype=kind) for kind in (float, bool))
+        influence.dfbeta(standardised=True, out=values[:rank].T)
+        values[rank:] = influence.dffits, influence.covratios, influence.cooks_distances, influence.leverages
+        for rows in row_blocks(fit.design.rows, rank):
+            np.greater(np.abs(values[:rank, rows]), 1, out=marks[:rank, rows])
         marks[-4] = np.abs(influence.dffits) > 3 * np.sqrt(rank / (count - rank))
         marks[-3] = np.abs(1 - influence.covratios) > 3 * rank / (count - rank)
         marks[-2] = influence.cooks_distances > scipy.special.fdtri(rank, count - rank, 0.5)

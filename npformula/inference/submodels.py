@@ -11,8 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from npformula.conditions import FitError
-from npformula.core.arrays import Booleans, Floats, Integers, one_blas_thread
+from npformula.core.arrays import Booleans, Floats, Integers, one_blas_thread, take_rows
+from npformula.core.grouped import keep_columns
 from npformula.core.least_squares import least_squares
+from npformula.core.projection import Projection
 from npformula.fits.linear import Linear
 from npformula.fits.parametric import Parametric
 from npformula.formulas.design import Design
@@ -74,8 +76,7 @@ class Submodels:
     def extensions(self, design: Design, own: Integers, groups: Sequence[Integers]) -> list[Submodel]:
         """Return the model with each group of `design`'s columns added to the fit's own."""
         quick: list[Submodel | None] = [None] * len(groups)
-        # A factor that is held as codes is refitted faster than its columns could be written out.
-        if isinstance(self.model, Linear) and self._is_least_squares and isinstance(design.matrix, np.ndarray):
+        if isinstance(self.model, Linear) and self._is_least_squares:
             quick = _by_projection(self.model, design, groups)
         elif holding := Holding.within(self.model, design, own):
             others = [np.delete(np.arange(len(design.names)), np.concatenate([own, group])) for group in groups]
@@ -159,25 +160,26 @@ def score_statistic(fit: Linear, smaller: Any, larger: Design) -> float:
 
 def _by_projection(fit: Linear, design: Design, groups: Sequence[Integers]) -> list[Submodel | None]:
     """Regress the residuals on what the fit leaves of each group. None marks a group that needs a fresh fit."""
-    roots = None if fit.design.weights is None else np.sqrt(fit.design.weights)[:, None]
-    basis, residuals = fit.basis.whiten(fit.design.x), fit.residual_values("pearson")
-    if roots is not None:
-        basis *= roots
+    projection = Projection(fit.design.matrix, fit.design.weights, fit.basis)
+    residuals = fit.residual_values("pearson")[projection.used]
     found: list[Submodel | None] = []
-    with one_blas_thread(basis.size):
+    with one_blas_thread(design.matrix.size):
         for batch in _batches(groups):
-            columns = np.array(design.columns(np.concatenate(batch)).x, order="F")
-            sizes = np.abs(columns[0])
+            added = keep_columns(design.matrix, np.concatenate(batch))
+            # A factor that is held as codes is refitted faster than its columns could be written out.
+            if not isinstance(added, np.ndarray):
+                found += [None] * len(batch)
+                continue
+            columns = take_rows(added, projection.used).T
+            sizes = np.abs(columns[:, 0])
             if fit.design.intercept:
-                columns -= columns[0].copy()
-            if roots is not None:
-                columns *= roots
+                columns -= columns[:, :1].copy()
+            columns = projection.weighted(columns)
             # A column that varies only by rounding is a constant, which least squares itself has to judge.
-            lengths = np.einsum("ij,ij->j", columns, columns) + np.square(1e-8 * sizes) * len(columns)
-            columns -= ((basis.T @ columns).T @ basis.T).T
+            lengths = np.einsum("ij,ij->i", columns, columns) + np.square(1e-8 * sizes) * projection.rows
             edges = np.cumsum([len(group) for group in batch])[:-1]
-            parts = zip(np.split(columns, edges, axis=1), np.split(lengths, edges), strict=True)
-            found += [_gain(fit, part, part_lengths, residuals) for part, part_lengths in parts]
+            parts = zip(np.split(projection.residuals(columns), edges), np.split(lengths, edges), strict=True)
+            found += [_gain(fit, part.T, part_lengths, residuals) for part, part_lengths in parts]
     return found
 
 

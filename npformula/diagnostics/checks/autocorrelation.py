@@ -9,7 +9,7 @@ import numpy as np
 
 from npformula.conditions import ArgumentError, DataError, choose, flag, whole_number
 from npformula.core.arrays import Floats
-from npformula.diagnostics.checks.projection import Projection
+from npformula.core.projection import Projection
 from npformula.fits.fit import Fit
 from npformula.inference.checks import linear_fit, require_error_variance
 from npformula.printing.layout import layout_matrix

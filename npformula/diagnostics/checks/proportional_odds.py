@@ -11,9 +11,11 @@ import numpy as np
 from npformula.conditions import DataError, FitError, SeparationWarning, warn
 from npformula.core.arrays import Floats, one_blas_thread
 from npformula.core.families import Binomial
+from npformula.core.grouped import weighted_products
 from npformula.core.irls import irls
-from npformula.core.least_squares import column_basis
+from npformula.core.least_squares import Basis, column_basis
 from npformula.core.links import LINKS
+from npformula.formulas.design import Design
 from npformula.inference.anova_table import AnovaTable
 from npformula.inference.checks import refusal, refuse_aliased
 from npformula.inference.distributions import chisq_tail
@@ -49,9 +51,9 @@ def po_test(fit: Any, /) -> ProportionalOddsTest:
     names = design.names[1:]
     if not names:
         raise DataError("po_test needs a model with predictors")
-    basis = column_basis(design.x, design.weights)
-    x = basis.whiten(design.x)
-    starts = [basis.coordinates(np.concatenate([[-zeta], fit.coef()])) for zeta in fit.zeta]
+    x, own = design.matrix, fit.parameters[: len(names)]
+    basis = column_basis(x, design.weights)
+    starts = [np.concatenate([[-zeta], own]) for zeta in fit.parameters[len(names) :]]
     logits = [
         irls(x, (design.y > cut).astype(float), Binomial(LINKS["logit"]), design.weights, design.offset, start=start)
         for cut, start in enumerate(starts)
@@ -59,22 +61,20 @@ def po_test(fit: Any, /) -> ProportionalOddsTest:
     for level, logit in zip(fit.classes, logits, strict=False):
         if not logit.converged or np.minimum(logit.mean, 1 - logit.mean).min() < _CERTAIN:
             warn(f"the logit for > '{level}' has probabilities near 0 or 1, as under separation", SeparationWarning)
-    coordinates = np.array([logit.coefficients[1:] for logit in logits])
+    coordinates = np.array([basis.coordinates(logit.coefficients)[1:] for logit in logits])
     try:
-        covariance = _joint_covariance(x, design.row_weights, [logit.mean for logit in logits])[:, 1:, :, 1:]
+        covariance = _joint_covariance(basis, design, [logit.mean for logit in logits])[:, 1:, :, 1:]
         overall = _equality_statistic(coordinates, covariance)
         to_slopes = basis.root[1:, 1:]
-        slopes, by_slope = (
-            coordinates @ to_slopes.T,
-            np.einsum("ja,malb,jb->jml", to_slopes, covariance, to_slopes, optimize=True),
-        )
+        slopes = coordinates @ to_slopes.T
+        by_slope = np.einsum("mljb,jb->jml", to_slopes @ covariance.transpose(0, 2, 1, 3), to_slopes)
         each = [_equality_statistic(slopes[:, [at]], block[:, None, :, None]) for at, block in enumerate(by_slope)]
     except np.linalg.LinAlgError:
         raise FitError("po_test cannot fit a binary logit at each cut-point; is a class nearly empty?") from None
 
     chisq, df = np.array([overall, *each]), (cuts - 1) * np.array([len(names), *[1] * len(names)])
     estimates = {
-        "b[polr]": fit.coef(),
+        "b[polr]": own,
         **{f"b[>{level}]": row for level, row in zip(fit.classes, slopes, strict=False)},
     }
     columns = {name: [math.nan, *values] for name, values in estimates.items()}
@@ -84,15 +84,20 @@ def po_test(fit: Any, /) -> ProportionalOddsTest:
     )
 
 
-def _joint_covariance(x: Floats, weights: Floats, means: list[Floats]) -> Floats:
+def _joint_covariance(basis: Basis, design: Design, means: list[Floats]) -> Floats:
     """Return the (cuts, p, cuts, p) covariance of the logits' coefficients. Their responses are nested events."""
-    with one_blas_thread(x.size):
-        inverses = [np.linalg.inv((x.T * (weights * mean * (1 - mean))) @ x) for mean in means]
-        covariance = np.empty((len(means), x.shape[1]) * 2)
+
+    def information(variances: Floats) -> Floats:
+        return transform.T @ weighted_products(z, design.row_weights * variances) @ transform
+
+    with one_blas_thread(design.matrix.size):
+        z, transform = basis.factored(design.matrix, design.weights)
+        inverses = [np.linalg.inv(information(mean * (1 - mean))) for mean in means]
+        covariance = np.empty((len(means), basis.rank) * 2)
         for low, high in combinations_with_replacement(range(len(means)), 2):
             block = inverses[low]
             if low < high:
-                block = block @ (x.T * (weights * means[high] * (1 - means[low]))) @ x @ inverses[high]
+                block = block @ information(means[high] * (1 - means[low])) @ inverses[high]
             # car repeats the block where a symmetric matrix has its transpose. Only the overall test can tell.
             covariance[low, :, high] = covariance[high, :, low] = block
     return covariance

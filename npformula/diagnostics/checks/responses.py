@@ -9,8 +9,8 @@ import numpy as np
 
 from npformula.conditions import ArgumentError, DataError, listing
 from npformula.core.arrays import Floats
+from npformula.core.projection import Projection
 from npformula.descriptive.inputs import as_frame
-from npformula.diagnostics.checks.projection import Projection
 from npformula.fits.call import Call, model_function
 from npformula.fits.fit import Fit
 from npformula.formulas.frame import ModelFrame

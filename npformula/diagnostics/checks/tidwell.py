@@ -19,6 +19,7 @@ from npformula.conditions import (
     whole_number,
 )
 from npformula.core.arrays import Floats
+from npformula.core.grouped import DesignMatrix, GroupedMatrix
 from npformula.core.least_squares import LeastSquares, least_squares, linear_predictor
 from npformula.fits.call import Call, model_function
 from npformula.fits.parametric import two_sided_p_values
@@ -128,15 +129,20 @@ def box_tidwell(
 class _PowerModel:
     """The columns are the other terms, then each candidate's power z, then each constructed variable z log z."""
 
-    def __init__(self, y: Floats, candidates: Floats, others: Floats) -> None:
+    def __init__(self, y: Floats, candidates: Floats, others: DesignMatrix) -> None:
         self.y, self._logs = y, np.log(candidates)
         # A change of units alters neither the steps nor the tests, and keeps high powers in range.
         self._logs -= self._logs.mean(axis=0)
-        self._x = np.asfortranarray(np.hstack([others, candidates, candidates]))
+        dense = others.dense if isinstance(others, GroupedMatrix) else others
+        self._columns = np.asfortranarray(np.hstack([dense, candidates, candidates]))
+        self._x: DesignMatrix = self._columns
+        if isinstance(others, GroupedMatrix):
+            positions = np.append(others.positions, others.shape[1] + np.arange(2 * candidates.shape[1]))
+            self._x = replace(others, dense=self._columns, positions=positions)
 
     def step(self, powers: Floats) -> tuple[Floats, LeastSquares]:
         """Return the relative change that each power needs, and the regression with the constructed variables."""
-        count, x = len(powers), self._x
+        count, x = len(powers), self._columns
         with np.errstate(all="ignore"):
             logs = self._logs * powers
             x[:, -2 * count : -count] = shifted = np.expm1(logs)
@@ -144,7 +150,7 @@ class _PowerModel:
             x[:, -count:] = logs * shifted + (logs - shifted)
             if (wild := ~(np.abs(logs).max(axis=0) < 200)).any():
                 x[:, -2 * count :] = 0.0
-            solution = least_squares(x, self.y)
+            solution = least_squares(self._x, self.y)
             if wild.any() or np.isnan(solution.coefficients[-2 * count :]).any():
                 lost = wild if wild.any() else np.isnan(solution.coefficients[-2 * count :]).reshape(2, -1).any(axis=0)
                 return np.where(lost, np.nan, 0.0), solution
@@ -171,10 +177,11 @@ def _read_model(call: Call, other_x: str | None) -> tuple[_PowerModel, list[str]
     if not chosen.any():
         raise FormulaError("box_tidwell needs a predictor to transform")
     names = np.array(design.names)[chosen]
-    if (unsuited := (design.x[:, chosen] <= 0).any(axis=0)).any():
+    columns = design.columns(np.flatnonzero(chosen)).x
+    if (unsuited := (columns <= 0).any(axis=0)).any():
         raise DataError(
             f"the variables to be transformed must have only positive values, unlike {listing(names[unsuited])}; "
             "put such terms in other_x="
         )
     y = y if design.offset is None else y - design.offset
-    return _PowerModel(y, design.x[:, chosen], design.x[:, ~chosen]), names.tolist()
+    return _PowerModel(y, columns, design.without(terms).matrix), names.tolist()

@@ -5,9 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+import scipy
 
 from npformula.conditions import ArgumentError, DataError, SeparationWarning, choose, flag, listing, warn
-from npformula.core.arrays import Floats, one_blas_thread, row_blocks
+from npformula.core.arrays import Floats, one_blas_thread
+from npformula.core.grouped import weighted_products
 from npformula.fits.linear import Linear
 from npformula.formulas.scope import Scope
 from npformula.inference.checks import linear_fit, refuse_aliased, require_residual_df
@@ -154,14 +156,15 @@ def _score_variances(fit: Linear, kind: str) -> Floats:
 
 def _meat_root(fit: Linear, variances: Floats) -> Floats:
     """Return a root of X' diag(variances) X, with X in the fit's orthonormal basis."""
-    x, meat = fit.design.matrix, np.zeros((fit.rank, fit.rank))
-    if not np.isfinite(variances).all():
-        return meat + np.nan
-    spreads = np.sqrt(variances)
-    with one_blas_thread(x.size):
-        for rows in row_blocks(*x.shape):
-            scores = fit.basis.whiten(x[rows])
-            scores *= spreads[rows, None]
-            meat += scores.T @ scores
-    sizes, directions = np.linalg.eigh(meat)
-    return directions * np.sqrt(np.where(sizes > 1e-15 * sizes.max(initial=0), sizes, 0))
+    if not (fit.rank and np.isfinite(variances).all()):
+        return np.full((fit.rank, fit.rank), np.nan)
+    with one_blas_thread(fit.design.matrix.size):
+        z, transform = fit.basis.factored(fit.design.matrix, fit.working_weights)
+        products = weighted_products(z, variances)
+        meat = transform.T @ products @ transform
+        # A variance that is no more than the rounding in its terms is zero.
+        terms = np.square(np.sqrt(np.abs(products.diagonal())) @ np.abs(transform))
+        triangle, order, rank, _ = scipy.linalg.lapack.dpstrf(meat, 1e-14 * terms.max())
+    root = np.zeros(meat.shape)
+    root[order - 1, :rank] = np.triu(triangle[:rank]).T
+    return root

@@ -167,11 +167,11 @@ class InfluenceMethods(Linear):
 
     def dfbeta(self) -> Table:
         """Return the coefficients less what they would be without each row."""
-        return self.deletion.labelled(self.deletion.dfbeta, self.deletion.names, filler=0)
+        return self.deletion.labelled(self.deletion.dfbeta(), self.deletion.names, filler=0)
 
     def dfbetas(self) -> Table:
         """Return `dfbeta` in standard errors."""
-        return self.deletion.labelled(self.deletion.dfbetas, self.deletion.names, filler=0)
+        return self.deletion.labelled(self.deletion.dfbeta(standardised=True), self.deletion.names, filler=0)
 
     def influence(self, do_coef: bool = True) -> InfluenceList:
         """Return the quantities from which the other measures are made."""

@@ -1,0 +1,77 @@
+"""The tools on a factor that is held as codes, against the same model with a column for each level."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import npformula as nf
+from npformula.conditions import DataError
+from npformula.core.grouped import GroupedMatrix
+
+ROWS, LEVELS = 6000, 100
+
+
+@pytest.fixture(scope="module")
+def frame():
+    random = np.random.default_rng(4)
+    codes, (x, z, noise) = random.integers(LEVELS, size=ROWS), random.normal(size=(3, ROWS))
+    columns = {f"d{level}": 1.0 * (codes == level) for level in range(1, LEVELS)}
+    columns |= {"g": pd.Categorical(codes), "x": x, "year": 2000 + z, "u": np.exp(z / 2), "level": codes % 7}
+    columns |= {"y": np.exp(1 + x / 4 + z / 8 + noise / 5), "w": random.integers(5, size=ROWS)}
+    columns |= {"count": random.poisson(np.exp(1 + x / 4)), "grade": pd.qcut(x + random.logistic(size=ROWS), 3)}
+    return pd.DataFrame(columns)
+
+
+DUMMIES = " + ".join(f"d{level}" for level in range(1, LEVELS))
+MODELS = {
+    "lm": lambda terms, d: nf.lm(f"y ~ x + year + {terms}", d),
+    "weighted and aliased": lambda terms, d: nf.lm(f"y ~ x + year + {terms} + level", d, weights="w"),
+    "glm": lambda terms, d: nf.glm(f"count ~ x + year + {terms}", d, family=nf.poisson, weights="w"),
+}
+
+
+def serial_correlation(fit):
+    nf.set_seed(1)
+    return nf.durbin_watson_test(fit, reps=40).p
+
+
+TOOLS = [
+    nf.vcov_hc,
+    nf.dfbeta,
+    serial_correlation,
+    lambda fit: nf.influence_measures(fit).infmat,
+    lambda fit: nf.add1(fit, ["u", "I(2 * x)", "poly(u, 2)"]),
+    lambda fit: nf.Effect("x", fit).se,
+]
+TRANSFORMATIONS = [lambda fit: nf.boxcox(fit, plotit=False).y, lambda fit: nf.power_transform(fit).lambda_]
+
+
+def assert_close(found, expected):
+    found, expected = np.asarray(found, float), np.asarray(expected, float)
+    scale = np.nanmax(np.abs(expected), axis=0)
+    np.testing.assert_allclose(found / scale, expected / scale, rtol=0, atol=1e-7)
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_tools_never_write_out_the_columns(model, frame):
+    coded, spread = (MODELS[model](terms, frame) for terms in ("g", DUMMIES))
+    for tool in TOOLS + TRANSFORMATIONS * (model != "glm"):
+        assert_close(tool(coded), tool(spread))
+    assert isinstance(coded.design.matrix, GroupedMatrix) and "expanded" not in vars(coded.design.matrix)
+
+
+def test_the_sandwich_is_its_definition(frame):
+    fit = nf.lm("y ~ x + g", frame)
+    influences = np.linalg.pinv(fit.design.x) * np.asarray(fit.residuals())
+    assert_close(nf.hccm(fit, "hc0"), influences @ influences.T)
+
+
+def test_levels_of_one_row_leave_a_sandwich_singular(frame):
+    lone = frame.assign(g=pd.Categorical(np.where(frame.index < 5, -1 - frame.index, frame["g"].astype(int))))
+    with pytest.raises(DataError, match="singular"):
+        nf.Anova(nf.lm("y ~ x + g", lone), vcov_=lambda fit: nf.vcov_hc(fit, "HC0"))
+
+
+def test_checks_of_powers_and_of_proportional_odds(frame):
+    assert_close(*(nf.box_tidwell("y ~ u", frame, other_x=f"~ x + {terms}").result for terms in ("g", DUMMIES)))
+    assert_close(*(nf.po_test(nf.polr(f"grade ~ x + {terms}", frame)) for terms in ("g", DUMMIES)))
