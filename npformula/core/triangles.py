@@ -44,6 +44,8 @@ class Triangle:
 
 
 def with_inverse(kept: Integers, triangle: Floats) -> Triangle:
+    # Pickling would lay a slice out afresh, and products round by the layout, so a saved fit would differ.
+    triangle = triangle.copy(order="K")
     # Inverting the transpose makes `triangle @ inverse` the accurate product, as whitening needs.
     return Triangle(kept, triangle, scipy.linalg.lapack.dtrtri(triangle.T, lower=1)[0].T if len(kept) else triangle)
 

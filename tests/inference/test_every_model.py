@@ -64,6 +64,14 @@ def test_step_ends_where_no_single_change_helps(model):
     assert "anova" not in vars(start)
 
 
+@pytest.mark.parametrize("rows", [200, 3500])
+def test_a_saved_fit_gives_the_very_same_tables(model, rows):
+    fit = model("a * f + b", frame(rows))
+    saved = pickle.loads(pickle.dumps(fit))
+    for tool in nf.anova, nf.drop1, nf.Anova, nf.confint, nf.vif, lambda fit: nf.add1(fit, "~ . + c"):
+        np.testing.assert_array_equal(tool(saved), tool(fit))
+
+
 def test_results_ignore_units_and_origin(model):
     d = frame(150)
     plain, moved = model("a + b + f", d), model("a + b + f", d.assign(a=d["a"] * 1e3 + 1.7e9, b=d["b"] * 1e-9))
