@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from npformula.conditions import FitError
 from npformula.core.additive.terms import Curve, Smoother, Term
 from npformula.core.arrays import Floats, one_blas_thread
+from npformula.core.grouped import DesignMatrix, GroupedMatrix
 from npformula.core.irls import Control, IrlsEstimate, WorkingProblem, deviance_change
-from npformula.core.least_squares import column_basis, least_squares, linear_predictor
+from npformula.core.least_squares import Basis, column_basis, least_squares, linear_predictor
 
 _MEMORY = 8  # the past sweeps from which the next starting point is extrapolated
 _HALVINGS = 30
+_GROUPED_INFLATION = 1e6  # projecting through cross-products loses as many digits as this has
 
 
 @dataclass(frozen=True)
@@ -49,8 +51,8 @@ def local_scoring(
             current = [term.weighted(weights, last) for term, last in zip(terms, smoothers, strict=True)]
             # While the weights are still moving there is no point in backfitting to the end.
             tolerance = backfitting.epsilon if family.is_least_squares else max(backfitting.epsilon, change / 100)
-            white = column_basis(x, given_weights).whiten(x)
-            curves, count, settled = backfit(white, current, response, weights, smooths, tolerance, backfitting.maxit)
+            plane = projection(x, column_basis(x, given_weights), weights)
+            curves, count, settled = backfit(plane, current, response, weights, smooths, tolerance, backfitting.maxit)
             smoothers, smooths, sweeps = current, np.array([curve.fitted for curve in curves]), [*sweeps, count]
             bends, previous = smooths.sum(axis=0), coefficients
             solution = least_squares(x, response - bends, given_weights)
@@ -74,8 +76,18 @@ def local_scoring(
     return AdditiveEstimate(linear, curves, sweeps, settled)
 
 
+def projection(x: DesignMatrix, basis: Basis, weights: Floats) -> Callable[[Floats], Floats]:
+    """Return the function that fits a vector by weighted least squares on `x`, whose `basis` is given."""
+    if not isinstance(x, GroupedMatrix) or basis.inflation > _GROUPED_INFLATION:
+        white = basis.whiten(x)
+        return lambda values: white @ ((weights * values) @ white)
+    centred, root = replace(x, dense=x.dense - basis.shift[x.positions]), np.zeros(basis.root.shape)
+    root[basis.kept] = basis.inverse
+    return lambda values: centred @ (root @ (x.totals(basis.shift, weights, values[:, None]).ravel() @ root))
+
+
 def backfit(
-    white: Floats,
+    plane: Callable[[Floats], Floats],
     smoothers: Sequence[Smoother],
     response: Floats,
     weights: Floats,
@@ -85,33 +97,31 @@ def backfit(
 ) -> tuple[list[Curve], int, bool]:
     """Smooth each term's partial residuals in turn until the curves settle; also return the sweeps, and if they did.
 
-    `white` is an orthonormal basis for the parametric part. Anderson's extrapolation picks each sweep's start, so that
+    `plane` is the projection on the parametric part. Anderson's extrapolation picks each sweep's start, so that
     closely related predictors take tens of sweeps, not hundreds.
     """
-    roots, smooths = np.sqrt(weights), start
-    response = response - white @ ((weights * response) @ white)
+    roots, smooths = np.sqrt(weights), start.copy()
+    response = response - plane(response)
     floor = 1e-13 * np.linalg.norm(roots * response)
-    results: list[Floats] = []
-    changes: list[Floats] = []
-    products = np.empty((0, 0))
-    for sweep in range(1, maxit + 1):
+    results, changes = np.empty((2, _MEMORY, smooths.size))
+    products = np.empty((_MEMORY, _MEMORY))
+    for sweep in range(maxit):
         residuals = response - smooths.sum(axis=0)
-        residuals -= white @ ((weights * residuals) @ white)
-        curves = []
-        for smoother, old in zip(smoothers, smooths, strict=True):
+        residuals -= plane(residuals)
+        slot, known, curves = sweep % _MEMORY, min(sweep + 1, _MEMORY), []
+        result, change = results[slot].reshape(smooths.shape), changes[slot].reshape(smooths.shape)
+        for smoother, old, new in zip(smoothers, smooths, result, strict=True):
             residuals += old
             curves.append(smoother.curve(residuals))
-            residuals -= curves[-1].fitted
-        result = np.array([curve.fitted for curve in curves])
-        change = ((result - smooths) * roots).ravel()
-        if np.linalg.norm(change) <= tolerance * np.linalg.norm(result * roots) + floor:
-            return curves, sweep, True
-        results, changes = [*results[1 - _MEMORY :], result], [*changes[1 - _MEMORY :], change]
-        products = np.pad(products[1 - _MEMORY :, 1 - _MEMORY :], (0, 1))
-        products[-1] = products[:, -1] = [change @ earlier for earlier in changes]
-        sizes = np.sqrt(products.diagonal())
-        shares = np.linalg.solve(products / sizes / sizes[:, None] + 1e-12 * np.eye(len(sizes)), 1 / sizes) / sizes
-        smooths = np.zeros(result.shape)
-        for share, earlier in zip(shares / shares.sum(), results, strict=True):
-            smooths += share * earlier
-    return curves, maxit, False
+            new[:] = curves[-1].fitted
+            residuals -= new
+        np.subtract(result, smooths, out=change)
+        change *= roots
+        products[slot, :known] = products[:known, slot] = changes[:known] @ changes[slot]
+        sizes = np.sqrt(products.diagonal()[:known])
+        if settled := bool(sizes[slot] <= tolerance * np.linalg.norm(np.multiply(result, roots, out=smooths)) + floor):
+            break
+        cosines = products[:known, :known] / sizes / sizes[:, None]
+        shares = np.linalg.solve(cosines + 1e-12 * np.eye(known), 1 / sizes) / sizes
+        np.dot(shares / shares.sum(), results[:known], out=smooths.ravel())
+    return curves, sweep + 1, settled

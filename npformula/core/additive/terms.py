@@ -5,13 +5,14 @@ Points are (d, m) throughout. A term holds what depends on its predictors; `weig
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from npformula.conditions import ArgumentError, DataError
-from npformula.core.arrays import Floats, Integers
+from npformula.core.arrays import Floats, Integers, row_blocks
 from npformula.core.least_squares import column_basis
 from npformula.core.loess.polynomial import LocalModel
 from npformula.core.loess.selection import halve_by_selection
@@ -69,7 +70,7 @@ class Smoother:
         """Smooth the partial residuals of the rows."""
         parameters, values = self.fit(self.term.totals(self.weights * partial))
         trend = (self.totals * values) @ self._white
-        return Curve(self, parameters, trend, (values - self._white @ trend)[self.term.groups])
+        return Curve(self, parameters, trend, (values - self._white @ trend).take(self.term.groups))
 
     def trend_columns(self, points: Floats) -> Floats:
         return self._basis.whiten(self.term.polynomial(points))
@@ -96,13 +97,21 @@ class Curve:
     fitted: Floats
 
     def at(self, x: Floats) -> Floats:
-        points = self.smoother.term.units.convert(x)
-        return self.smoother.values(self.parameters, points) - self.smoother.trend_columns(points) @ self.trend
+        smoother = self.smoother
+        return self._by_blocks(
+            x, lambda points: smoother.values(self.parameters, points) - smoother.trend_columns(points) @ self.trend
+        )
 
     def variance_factors(self, x: Floats) -> Floats:
         """Return Hastie's (1992) approximate variance over the dispersion: the leverage less the polynomial's."""
-        points = self.smoother.term.units.convert(x)
-        return self.smoother.own_shares(points) - np.square(self.smoother.trend_columns(points)).sum(axis=1)
+        smoother = self.smoother
+        return self._by_blocks(
+            x, lambda points: smoother.own_shares(points) - np.square(smoother.trend_columns(points)).sum(axis=1)
+        )
+
+    def _by_blocks(self, x: Floats, compute: Callable[[Floats], Floats]) -> Floats:
+        units = self.smoother.term.units
+        return np.concatenate([compute(units.convert(x[:, rows])) for rows in row_blocks(x.shape[1], 1)])
 
 
 class SplineTerm(Term):

@@ -11,8 +11,8 @@ import numpy as np
 
 from npformula.core.arrays import Floats, Integers, row_blocks
 from npformula.core.loess.tree import Tree
+from npformula.core.smoothing.points import count_below
 
-_FEW_CUTS = 24
 _NARROWEST = 1e-9  # of its distance from zero; in a narrower box, rounding could put nodes on its sides
 
 
@@ -47,7 +47,7 @@ class Grid:
         """Return the box of each of the (d, m) points, and its coordinates, which run from -1 to 1 across that box."""
         boxes, shares = np.zeros(points.shape[1], dtype=np.intp), []
         for line, places in zip(self.lines, points, strict=True):
-            steps = _intervals(line, places)
+            steps = count_below(line[1:-1], places)
             share = places - ((line[:-1] + line[1:]) / 2).take(steps)
             share *= (2 / np.diff(line)).take(steps)
             shares.append(share)
@@ -78,10 +78,3 @@ def _chebyshev(order: int) -> tuple[Floats, Floats, Floats]:
     nodes = np.polynomial.chebyshev.chebpts1(order)
     inverse = np.asarray(np.linalg.inv(np.vander(nodes)), dtype=float)
     return nodes, inverse, np.kron(inverse, inverse)
-
-
-def _intervals(line: Floats, places: Floats) -> Integers:
-    """Return the interval of each place; one on a boundary belongs to the lower."""
-    if len(line) > _FEW_CUTS:
-        return line[1:-1].searchsorted(places)
-    return np.add.reduce((places > line[1:-1, None]).view(np.uint8), dtype=np.uint8).astype(np.intp)

@@ -7,13 +7,12 @@ from functools import cached_property
 
 import numpy as np
 
-from npformula.core.arrays import Floats, Integers, row_blocks
+from npformula.core.arrays import Floats, Integers
 from npformula.core.smoothing.nearest import Neighbours
-from npformula.core.smoothing.points import typical_value
+from npformula.core.smoothing.points import count_below, typical_value
 from npformula.core.smoothing.problem import Sample
 
 _BLOCK_CELLS = 200_000
-_FEW_EDGES = 100
 
 
 class BinMeans:
@@ -64,24 +63,13 @@ class BinMeans:
         boxes, inside = np.zeros(len(points), dtype=np.intp), np.ones(len(points), dtype=bool)
         for column, edges in zip(points.T, self.edges, strict=True):
             boxes *= len(edges) - 1
-            boxes += _count_below(edges[1:-1], column)
+            boxes += count_below(edges[1:-1], column)
             inside &= (column >= edges[0]) & (column <= edges[-1])
         return np.where(inside, boxes, -1)
 
     def _places(self, boxes: Integers) -> Integers:
         places = np.searchsorted(self._occupied, boxes)
         return np.where(np.append(self._occupied, -2)[places] == boxes, places, len(self._occupied))
-
-
-def _count_below(edges: Floats, x: Floats) -> np.ndarray:
-    """Return how many `edges` lie below each x. A few are quicker to compare in turn than to bisect."""
-    if len(edges) > _FEW_EDGES or len(x) < 100 * len(edges):
-        return np.searchsorted(edges, x)
-    counts = np.zeros(len(x), dtype=np.uint8)
-    for rows in row_blocks(len(x), 1):
-        for edge in edges:
-            counts[rows] += (x[rows] > edge).view(np.uint8)
-    return counts
 
 
 class SortedBins:

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from npformula.core.arrays import Floats, Integers
+from npformula.core.arrays import Floats, Integers, row_blocks
+
+_FEW_EDGES = 24
+_TABLE_CELLS = 8192
 
 
 def distinct_points(x: Floats) -> tuple[Floats, Integers]:
@@ -30,6 +33,31 @@ def stable_order(distances: Floats) -> Integers:
     width = distances.shape[1]
     order[:, 1:] += width * steps.cumsum(axis=1)
     return np.sort(order, axis=1) % width
+
+
+def count_below(edges: Floats, x: Floats) -> Integers:
+    """Return how many of the sorted `edges` lie below each x. Bisection is slow on numbers that are in no order."""
+    is_few = 0 < len(edges) <= _FEW_EDGES
+    if len(x) < (100 * len(edges) if is_few else _TABLE_CELLS) or not 0 < len(edges) < _TABLE_CELLS // 4:
+        return edges.searchsorted(x)
+    counts = np.empty(len(x), dtype=np.intp)
+    if is_few:
+        for rows in row_blocks(len(x), 2):
+            counts[rows] = np.add.reduce((x[rows] > edges[:, None]).view(np.uint8), dtype=np.uint8)
+        return counts
+
+    def cells_of(values: Floats) -> Integers:
+        shares = (values.clip(edges[0], edges[-1]) - edges[0]) / (edges[-1] - edges[0] or 1.0)
+        return (shares * _TABLE_CELLS).astype(np.intp)
+
+    # A table over equal cells has the answer wherever a cell holds no edge.
+    held = np.bincount(cells_of(edges))
+    table = np.where(held, -1, held.cumsum())
+    for rows in row_blocks(len(x), 2):
+        counts[rows] = found = table.take(cells_of(x[rows]))
+        unsure = rows.start + np.flatnonzero(found < 0)
+        counts[unsure] = edges.searchsorted(x[unsure])
+    return counts
 
 
 def typical_value(y: Floats) -> float:

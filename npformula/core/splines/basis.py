@@ -11,7 +11,8 @@ from functools import cached_property
 
 import numpy as np
 
-from npformula.core.arrays import Floats, Integers
+from npformula.core.arrays import Floats, Integers, row_blocks
+from npformula.core.smoothing.points import count_below
 
 _ROWS, _COLUMNS = np.indices((4, 4))
 _HANKEL = _ROWS + _COLUMNS
@@ -65,6 +66,11 @@ class SplineBasis:
         """The band of the integrals of products of second derivatives."""
         return self.banded(np.einsum("ran,rbn->abn", self.roughness, self.roughness))
 
+    @cached_property
+    def block_places(self) -> Integers:
+        """Where each interval's (4, 4) block lies in a band, read by columns."""
+        return 4 * self.acting[np.minimum(_ROWS, _COLUMNS)] + np.abs(_ROWS - _COLUMNS)[:, :, None]
+
     def banded(self, blocks: Floats) -> Floats:
         """Add up each interval's (4, 4) block."""
         band = np.zeros((4, self.size), order="F")  # as LAPACK takes it
@@ -79,7 +85,7 @@ class SplineBasis:
 
     def at(self, x: Floats, derivative: int = 0) -> SplineRows:
         """Evaluate the splines or their derivatives; beyond the knots they continue as straight lines."""
-        intervals = self.knots[1:-1].searchsorted(x, "right")
+        intervals = count_below(np.nextafter(self.knots[1:-1], -np.inf), x)  # a knot opens its interval
         widths = self.widths[intervals]
         places = (x - self.knots[intervals]) / widths
         powers = np.zeros((4, len(x)))
@@ -99,7 +105,7 @@ class SplineBasis:
 
 @dataclass(frozen=True)
 class SplineRows:
-    """The matrix B of the splines at some points."""
+    """The matrix B of the splines at some points. For sums over the points, they must be in order."""
 
     basis: SplineBasis
     intervals: Integers
@@ -108,26 +114,29 @@ class SplineRows:
     def times(self, coefficients: Floats) -> Floats:
         """Return B c."""
         polynomials = np.einsum("pcn,cn->pn", self.basis.pieces, coefficients[self.basis.acting])
-        return np.einsum("pn,pn->n", polynomials.take(self.intervals, axis=1), self.powers)
+        values = np.empty(len(self.intervals))
+        for rows in row_blocks(len(values), 4):
+            np.einsum(
+                "pn,pn->n", polynomials.take(self.intervals[rows], axis=1), self.powers[:, rows], out=values[rows]
+            )
+        return values
 
     def project(self, values: Floats) -> Floats:
         """Return B' v."""
-        parts = np.einsum("pcn,pn->cn", self.basis.pieces, self._sums(self.powers * values))
+        parts = np.einsum("pcn,pn->cn", self.basis.pieces, self._moments(values, 0))
         return np.asarray(np.bincount(self.basis.acting.ravel(), parts.ravel()), dtype=float)
 
     def interval_grams(self, weights: Floats) -> Floats:
         """Return each interval's (4, 4, intervals) part of B' W B, for points within the knots."""
-        low = self.powers * weights
-        sums = np.concatenate([self._sums(low), self._sums(low[1:] * self.powers[3])])
+        sums = np.concatenate([self._moments(weights, 0), self._moments(weights * self.powers[3], 1)])
         return np.einsum("pan,pbn->abn", self.basis.pieces, np.einsum("pqn,qbn->pbn", sums[_HANKEL], self.basis.pieces))
 
     def quadratic(self, band: Floats) -> Floats:
         """Return the diagonal of B M B', given the band of M."""
-        basis = self.basis
-        blocks = band[np.abs(_ROWS - _COLUMNS)[:, :, None], basis.acting[np.minimum(_ROWS, _COLUMNS)]]
-        total = np.zeros(len(self.intervals))
-        for first, row in enumerate(self._entries):
-            total += row * np.einsum("bn,bn->n", blocks[first].take(self.intervals, axis=1), self._entries)
+        blocks, total = band.ravel("F").take(self.basis.block_places), np.empty(len(self.intervals))
+        for rows in row_blocks(len(total), 16):
+            entries, own = self._entries[:, rows], blocks.take(self.intervals[rows], axis=2)
+            np.einsum("an,an->n", np.einsum("abn,bn->an", own, entries), entries, out=total[rows])
         return total
 
     def dense(self) -> Floats:
@@ -139,10 +148,21 @@ class SplineRows:
     @cached_property
     def _entries(self) -> Floats:
         """The (4, points) entries of B that may not be zero."""
-        return sum(
-            piece.take(self.intervals, axis=1) * power
-            for piece, power in zip(self.basis.pieces, self.powers, strict=True)
-        )  # type: ignore[return-value]
+        entries = np.empty(self.powers.shape)
+        for rows in row_blocks(len(self.intervals), 16):
+            pieces = self.basis.pieces.take(self.intervals[rows], axis=2)
+            np.einsum("pcn,pn->cn", pieces, self.powers[:, rows], out=entries[:, rows])
+        return entries
 
-    def _sums(self, rows: Floats) -> Floats:
-        return np.array([np.bincount(self.intervals, row, len(self.basis.widths)) for row in rows])
+    @cached_property
+    def _runs(self) -> tuple[Integers, Integers]:
+        """The intervals that hold any points, and the first point of each."""
+        bounds = self.intervals.searchsorted(np.arange(len(self.basis.knots)))
+        (occupied,) = (bounds[1:] > bounds[:-1]).nonzero()
+        return occupied, bounds[occupied]
+
+    def _moments(self, values: Floats, lowest: int) -> Floats:
+        """Return each interval's sums of `values` times the powers from `lowest` up."""
+        (occupied, starts), sums = self._runs, np.zeros((4 - lowest, len(self.basis.widths)))
+        sums[:, occupied] = [np.add.reduceat(power * values, starts) for power in self.powers[lowest:]]
+        return sums

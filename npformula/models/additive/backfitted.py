@@ -85,7 +85,7 @@ class BackfittedModel(GeneralisedFit):
 
     def curve_columns(self, frame: ModelFrame, labels: Sequence[str], compute: CurveMethod) -> Floats:
         """Evaluate something of each term's curve on a frame's rows: zero if it has none, and NaN at missing values."""
-        columns = np.zeros((frame.rows.count, len(labels)))
+        columns = np.zeros((frame.rows.count, len(labels)), order="F")
         for column, label in zip(columns.T, labels, strict=True):
             if (curve := self.curves.get(label)) is None:
                 continue
@@ -94,9 +94,9 @@ class BackfittedModel(GeneralisedFit):
                 continue
             x = term_inputs(frame, label)
             known = curve.smoother.term.units.reachable(x)
-            column[~known] = np.nan
+            column[:] = np.nan
             if known.any():
-                column[known] = compute(curve, x[:, known])
+                column[known] = compute(curve, x.compress(known, axis=1))
         return columns
 
     def _curve_parts(self, frame: ModelFrame, by_term: TermPredictor | None, compute: CurveMethod) -> Floats:

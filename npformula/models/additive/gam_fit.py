@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from npformula.conditions import ArgumentError, choose
+from npformula.core.additive.scoring import projection
 from npformula.core.additive.terms import Curve
 from npformula.core.arrays import Floats
 from npformula.core.least_squares import linear_predictor
@@ -79,10 +80,11 @@ class AdditiveFit(Model):
     def nl_chisq(self) -> Vector:
         """How much the working sum of squares rises without each curve, once the parametric part is refitted."""
         model, rises = self.backfitted, {}
-        weights = 1.0 if model.working_weights is None else model.working_weights
-        white, residuals = model.basis.whiten(self.design.x), model.residual_values("working")
+        residuals = model.residual_values("working")
+        weights = np.ones(len(residuals)) if model.working_weights is None else model.working_weights
+        plane = projection(self.design.matrix, model.basis, weights)
         for label, curve in model.curves.items():
-            rest = curve.fitted - white @ ((weights * curve.fitted) @ white)
+            rest = curve.fitted - plane(curve.fitted)
             rises[label] = float((weights * rest * (rest + 2 * residuals)).sum())
         return Vector(rises, dtype=float)
 

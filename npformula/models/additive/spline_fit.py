@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 
 from npformula.conditions import ArgumentError, choose, whole_number
-from npformula.core.arrays import Floats
+from npformula.core.arrays import Floats, row_blocks
 from npformula.core.splines.basis import SplineRows
 from npformula.core.splines.pooling import PooledResponses, Ties
 from npformula.core.splines.system import Factor
 from npformula.fits.call import Call
+from npformula.fits.smoother import INTERVALS
 from npformula.formulas.frame import ModelFrame
 from npformula.models.smoothers.base import Derivative, SmootherModel
 from npformula.models.smoothers.coordinates import Curve
@@ -24,7 +25,6 @@ from npformula.printing.numbers import format_number
 from npformula.rbase.columns import read_numbers
 from npformula.rbase.containers import Array, RList, Table, Vector
 
-_INTERVALS = ("none", "confidence", "prediction", "simultaneous")
 _LARGEST_ROOT = 1000  # up to this many coefficients, simultaneous bands are measured on them, not on the rows
 _FARTHEST = 1e100  # in ranges of the data; the squares of larger numbers overflow
 
@@ -185,7 +185,7 @@ class SplineFit(SmootherModel):
         """
         newdata, curve = newdata if x is None else x, self.derivative(deriv)
         if se_fit or interval != "none":
-            if deriv and choose("interval", interval, _INTERVALS) == "prediction":
+            if deriv and choose("interval", interval, INTERVALS) == "prediction":
                 raise ArgumentError("a derivative has no prediction interval")
             return SmootherModel.predict(
                 curve, named_columns(self.frame, newdata), se_fit=se_fit, interval=interval, level=level
@@ -255,8 +255,9 @@ class SplineFit(SmootherModel):
     ) -> Floats:
         finite = np.abs(points[:, 0] - self._ties.x[0]) < _FARTHEST * self._extent
         values = np.full((len(points), *shape), np.nan)
-        if finite.any():
-            values[finite] = compute(self._system.basis.at(self._ties.scaled(points[finite, 0]), deriv))
+        for rows in row_blocks(len(points), 2):
+            if len(x := points[rows, 0][finite[rows]]):
+                values[rows][finite[rows]] = compute(self._system.basis.at(self._ties.scaled(x), deriv))
         return values
 
 
