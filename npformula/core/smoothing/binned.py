@@ -45,19 +45,20 @@ DENSITY_KERNELS = {
 
 def linear_bins(x: Floats, masses: Sequence[Floats | None], size: int, origin: float, step: float) -> Floats:
     """Share each mass (None for ones) between the points either side of its `x`, on a grid of `size` points."""
-    bins = np.zeros((len(masses), size + 3))
-    for start in range(0, len(x), length := max(16_384, 4 * size)):
-        shares = x[start : start + length] - origin
+    # A complex number holds the shares to the left and to the right, so that one scatter does for both.
+    bins = np.zeros((len(masses), size + 2), dtype=complex)
+    for rows in row_blocks(len(x), 4):
+        shares = x[rows] - origin
         shares /= step
         floors = np.floor(shares.clip(-1, size, out=shares))
         shares -= floors
-        lefts, rests = floors.astype(np.intp), 1 - shares
-        lefts += 1
-        for row, mass in zip(bins, masses, strict=True):
-            part = None if mass is None else mass[start : start + length]
-            row[1:] += np.bincount(lefts, shares if part is None else shares * part, size + 2)
-            row[:-1] += np.bincount(lefts, rests if part is None else rests * part, size + 2)
-    return bins[:, 1 : size + 1]
+        lefts, rests, pairs = floors.astype(np.intp), 1 - shares, np.empty(len(shares), dtype=complex)
+        for totals, mass in zip(bins, masses, strict=True):
+            part = 1.0 if mass is None else mass[rows]
+            np.multiply(rests, part, out=pairs.real)
+            np.multiply(shares, part, out=pairs.imag)
+            np.add.at(totals, lefts, pairs)
+    return bins.real[:, :size] + bins.imag.take(np.arange(-1, size - 1), axis=1)
 
 
 def convolved(bins: Floats, heights: Floats) -> Floats:

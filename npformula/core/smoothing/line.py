@@ -8,6 +8,7 @@ import numpy as np
 
 from npformula.core.arrays import Booleans, Floats, Integers, row_blocks
 from npformula.core.smoothing.points import stable_order
+from npformula.core.smoothing.running import PrefixSums
 
 
 class Line:
@@ -15,10 +16,7 @@ class Line:
 
     def __init__(self, x: Floats, masses: Floats) -> None:
         self.order = stable_order(x[None])[0]
-        self.x, masses = x.take(self.order), masses.take(self.order, axis=1)
-        self._running = np.pad(masses.cumsum(axis=1), ((0, 0), (1, 0)))
-        # What each step of the running sums lost to rounding is kept, so that their differences are exact.
-        self._lost = np.pad((masses - np.diff(self._running, axis=1)).cumsum(axis=1), ((0, 0), (1, 0)))
+        self.x, self._sums = x.take(self.order), PrefixSums(masses.take(self.order, axis=1))
         bounds = np.flatnonzero(np.concatenate([[True], self.x[1:] != self.x[:-1], [True]]))
         self._run_starts, self._run_stops = (np.repeat(ends, np.diff(bounds)) for ends in (bounds[:-1], bounds[1:]))
 
@@ -40,7 +38,7 @@ class Line:
             guesses,
             lambda rows, first: points[rows] - x[first] > x[first + k] - points[rows],
         )
-        sums = self._between(firsts, firsts + k)
+        sums = self._sums.between(firsts, firsts + k)
         radii = np.maximum(points - x[firsts], x[firsts + k - 1] - points)
         before, after = np.maximum(firsts - 1, 0), np.minimum(firsts + k, count - 1)
         left_tie = (firsts > 0) & (points - x[before] == radii)
@@ -71,12 +69,8 @@ class Line:
             fewest,
             lambda rows, taken: order[left_start[rows] + taken] < order[inner_stop[rows] + wanted[rows] - taken - 1],
         )
-        left_sums = self._between(left_start, left_start + from_left)
-        return left_sums + self._between(inner_start, inner_stop + wanted - from_left)
-
-    def _between(self, starts: Integers, stops: Integers) -> Floats:
-        main, lost = (sums.take(stops, axis=1) - sums.take(starts, axis=1) for sums in (self._running, self._lost))
-        return main + lost
+        left_sums = self._sums.between(left_start, left_start + from_left)
+        return left_sums + self._sums.between(inner_start, inner_stop + wanted - from_left)
 
 
 def _bisect(

@@ -14,8 +14,23 @@ from npformula.core.smoothing.cells import Cells
 from npformula.core.smoothing.direct import batches
 
 _BLOCK_CELLS = 20_000
-_RUN = 256  # a longer running sum is made in two stages, so that its rounding does not pile up
+_RUN = 16
+_ACCUMULATOR = np.tri(_RUN).T.copy()  # a matrix product makes short running sums several times as fast as `cumsum`
 _FEW = 32
+
+
+class PrefixSums:
+    """Sums over any stretches along the last axis of `values`, which large values elsewhere do not blur."""
+
+    def __init__(self, values: Floats) -> None:
+        # What each step of the running sums lost to rounding is kept, so that their differences are exact.
+        self._sums = running, lost = np.zeros((2, *values.shape[:-1], values.shape[-1] + 1))
+        values.cumsum(axis=-1, out=running[..., 1:])
+        (values - (running[..., 1:] - running[..., :-1])).cumsum(axis=-1, out=lost[..., 1:])
+
+    def between(self, starts: Integers, stops: Integers) -> Floats:
+        parts = self._sums.take(stops, axis=-1) - self._sums.take(starts, axis=-1)
+        return np.asarray(parts[0] + parts[1])
 
 
 class RunningSums:
@@ -25,7 +40,7 @@ class RunningSums:
     """
 
     def __init__(self, x: Floats, groups: Cells, middles: Integers, reach: int, bounds: Integers, unit: float) -> None:
-        reach = reach if reach <= _RUN else -(-reach // _RUN) * _RUN
+        reach = -(-reach // _RUN) * _RUN
         centres, owners = groups.centres, np.repeat(np.arange(len(middles)), groups.counts)
         self.members = groups.members()
         self.offsets = (groups.x[self.members] - centres[owners]) / unit
@@ -43,16 +58,21 @@ class RunningSums:
             terms *= factors
         terms[:, 0] *= -1
         terms[:, :, 0] = 0.0
-        runs = terms.reshape(len(terms), 2, -1, min(terms.shape[2], _RUN))
-        sums, results = np.empty_like(runs), np.empty((powers, len(self._places) - 1, len(self.members)))
+        results = np.empty((powers, len(self._places) - 1, len(self.members)))
         for result in results:
-            np.cumsum(runs, axis=3, out=sums)
-            if runs.shape[2] > 1:
-                sums[:, :, 1:] += np.cumsum(sums[:, :, :-1, -1], axis=2)[..., None]
-            ends = sums.take(self._places)
+            ends = _accumulated(terms).take(self._places)
             np.subtract(ends[1:], ends[:-1], out=result)
             terms *= self.distances
         return results
+
+
+def _accumulated(terms: Floats) -> Floats:
+    """Return the running sums along the last axis, made in stages, so that their rounding does not pile up."""
+    if terms.shape[-1] % _RUN:
+        return terms.cumsum(axis=-1)
+    sums = np.dot(terms.reshape(-1, _RUN), _ACCUMULATOR).reshape(*terms.shape[:-1], -1, _RUN)
+    sums[..., 1:, :] += _accumulated(sums[..., -1])[..., :-1, None]
+    return sums.reshape(terms.shape)
 
 
 def running_sums(x: Floats, points: Floats, bounds: Integers, width: float, unit: float) -> Iterator[RunningSums]:
