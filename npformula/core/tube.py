@@ -14,6 +14,7 @@ import numpy as np
 import scipy
 
 from npformula.core.arrays import Floats
+from npformula.core.brent import brent_root
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Tube:
                 return math.inf
         if low == high:
             return high
-        return float(scipy.optimize.brentq(lambda c: self.miss_probability(c, df) - (1 - level), low, high))
+        return brent_root(lambda c: self.miss_probability(c, df) - (1 - level), low, high, 1e-12)
 
 
 def curve_tube(blocks: Iterable[Floats]) -> Tube:

@@ -8,16 +8,18 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import scipy
 
 from npformula.conditions import FitError
-from npformula.core.arrays import Floats
+from npformula.core.arrays import Floats, map_threads
+from npformula.core.brent import brent_minimum
 from npformula.graphics import canvas, marks, scales
 from npformula.graphics.options import plot_function
 from npformula.printing.numbers import format_number
 from npformula.printing.settings import model_digits
 from npformula.rbase.containers import Array, Printable, Table
 
+_TOLERANCE = 1e-5  # the relative accuracy of the value found
+_THREADED_ROWS = 10_000
 _TIE = 1e-10  # scores this close, relatively, differ by rounding alone
 
 
@@ -36,12 +38,11 @@ class Tuning(Printable):
         cls, name: str, scores: Mapping[float, float], *, criterion: str = "loocv", prefer_small: bool = False
     ) -> Tuning:
         """Pick the least score. Of values that tie, the largest wins unless `prefer_small`."""
-        values = np.array(sorted(scores))
-        curve = np.array([scores[value] for value in values], dtype=float)
-        curve[~np.isfinite(curve)] = np.nan
-        if np.isnan(curve).all():
+        values = np.array(ordered := sorted(scores))
+        curve = np.array([scores[value] for value in ordered], dtype=float)
+        curve[np.isinf(curve)] = np.nan
+        if math.isnan(least := np.fmin.reduce(curve)):
             raise FitError(f"{criterion} is undefined for every '{name}' tried: too few distinct points; give '{name}'")
-        least = np.nanmin(curve)
         tied = values[curve <= least + _TIE * abs(least)]
         return cls(name, criterion, Array(values), Array(curve), tied[0 if prefer_small else -1].item())
 
@@ -96,12 +97,12 @@ def search_tuning(
     whole: bool = False,
     prefer_small: bool = False,
     valleys: int = 3,
-    tolerance: float = 1e-5,
+    rows: int = 0,
 ) -> Tuning:
     """Score every value of a positive, increasing `grid`, then go down into its deepest `valleys`.
 
-    `score` may return NaN or infinity where it is undefined. With `whole`, only whole numbers are tried. `tolerance`
-    is the relative accuracy of the value found.
+    `score` may return NaN or infinity where it is undefined. With `whole`, only whole numbers are tried. If it
+    works on many `rows`, the grid is scored on several threads.
     """
     scores: dict[float, float] = {}
 
@@ -113,7 +114,7 @@ def search_tuning(
         return scores[value]
 
     grid = np.unique(np.round(grid)) if whole else np.asarray(grid)
-    curve = np.array([remembered(value) for value in grid])
+    curve = np.array(map_threads(remembered, grid.tolist()) if rows >= _THREADED_ROWS else list(map(remembered, grid)))
     walls = np.concatenate([[np.inf], curve, [np.inf]])
     floors = np.flatnonzero(np.isfinite(curve) & (curve <= walls[:-2]) & (curve < walls[2:]))
     for floor in floors[np.argsort(curve[floors], kind="stable")][:valleys]:
@@ -122,15 +123,10 @@ def search_tuning(
         if curve[floor] - (curve[sides].max() - curve[floor]) < min(scores.values()):
             ceiling = 2 * abs(curve[np.isfinite(curve)]).max() + 1e-300
             low, high = grid[sides]
-            _descend(remembered, low, high, ceiling, 0.5 / grid[floor] if whole else tolerance)
+            _descend(remembered, low, high, ceiling, 0.5 / grid[floor] if whole else _TOLERANCE)
     return Tuning.from_scores(name, scores, criterion=criterion, prefer_small=prefer_small)
 
 
 def _descend(score: Callable[[float], float], low: float, high: float, ceiling: float, tolerance: float) -> None:
     """Run Brent's method on the log scale. It cannot work with infinities, so they are cut to `ceiling`."""
-    scipy.optimize.minimize_scalar(
-        lambda step: min(score(low * math.exp(step)), ceiling),
-        bounds=(0, math.log(high / low)),
-        method="bounded",
-        options={"xatol": tolerance},
-    )
+    brent_minimum(lambda step: min(score(low * math.exp(step)), ceiling), 0.0, math.log(high / low), tolerance)

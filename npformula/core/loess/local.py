@@ -46,10 +46,13 @@ class Neighbourhoods:
                 squared_radii[start : start + batch] = total[:, last]
         return cls(model, x, centres, squared_radii * max(1.0, model.span))
 
-    @property
-    def is_long_line(self) -> bool:
-        """Whether there is one predictor, with enough rows and centres for `along_line` to pay."""
-        return self.model.dimensions == 1 and len(self.squared_radii) > _MANY_CENTRES and self.x.shape[1] > 1000
+    def moments(self, y: Floats, weights: Floats | None, kernel_power: int = 1) -> Moments:
+        """Sum the normal equations by the quicker method, under the kernel or its square."""
+        count, rows = len(self.squared_radii), len(y)
+        is_long_line = self.model.dimensions == 1 and count > _MANY_CENTRES and rows > 1000
+        with one_blas_thread(rows * count):
+            method = along_line if is_long_line else about_middle
+            return method(self.model, self.x, y, weights, self.centres, self.squared_radii, kernel_power)
 
     def fit(self, y: Floats, weights: Floats | None) -> LocalFits:
         """Fit at every centre, by the quickest method that is accurate there."""
@@ -57,9 +60,7 @@ class Neighbourhoods:
         level = y.mean()  # taken out so that a response far from zero loses no digits
         centred = y - level
         with one_blas_thread(len(y) * count):
-            moments = (along_line if self.is_long_line else about_middle)(
-                model, self.x, centred, weights, self.centres, self.squared_radii
-            )
+            moments = self.moments(centred, weights)
             origins, (inverses, coefficients, doubtful) = moments.origins.copy(), _solve(moments)
             coefficients[:, 0] += level
             singular, empty = np.zeros((2, count), dtype=bool)
@@ -119,16 +120,15 @@ class LocalFits:
         columns = around.model.columns(x - self.origins[:, centres, None])
         return (self.solvers[centres, :outputs] @ columns.transpose(1, 0, 2)) * kernel[:, None, :]
 
-    def line_variances(self, variances: Floats) -> Floats:
-        """Return the variance of each value on a long line, from sums of the squared kernel; NaN if not accurate."""
-        around, solvers = self.neighbourhoods, self.solvers[:, 0]
+    def summed_variances(self, variances: Floats) -> Floats:
+        """Return the variance of each value, from sums of the squared kernel; NaN where that is not accurate."""
         masses = variances if self.weights is None else variances * np.square(self.weights)
-        with one_blas_thread(len(masses) * len(solvers)):
-            moments = along_line(around.model, around.x, masses, masses, around.centres, around.squared_radii, 2)
+        moments, solvers = self.neighbourhoods.moments(masses, masses, 2), self.solvers[:, 0]
         terms = solvers[:, :, None] * moments.squares * solvers[:, None, :]
         totals = terms.sum(axis=(1, 2))
         with np.errstate(invalid="ignore"):
-            return np.where(np.abs(terms).sum(axis=(1, 2)) * moments.rounding < _CANCELLATION * totals, totals, np.nan)
+            is_sound = np.abs(terms).sum(axis=(1, 2)) * moments.rounding < _CANCELLATION * totals
+        return np.where(is_sound & (moments.origins == self.origins).all(axis=0), totals, np.nan)
 
     def reach(self, centres: Integers) -> Integers:
         """Return the rows in the box that holds the neighbourhoods of some centres."""

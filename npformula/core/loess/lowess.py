@@ -12,6 +12,7 @@ import scipy
 from npformula.core.arrays import Floats, Integers, one_blas_thread
 from npformula.core.loess.robustness import biweights, median
 from npformula.core.loess.windows import Pyramid, neighbour_distances
+from npformula.core.smoothing.points import stable_order
 
 _DENSE_CELLS = 100_000
 _BATCH = 1000  # anchors whose kernels are computed at once
@@ -23,7 +24,7 @@ def smooth_scatter(
     x: Floats, y: Floats, span: float = 2 / 3, iterations: int = 3, delta: float | None = None
 ) -> tuple[Floats, Floats]:
     """Return the finite, non-empty `x` in order, and R's ``lowess`` of `y` there."""
-    order = x.argsort(kind="stable")
+    order = stable_order(x)
     x, y = x[order], y[order]
     firsts = np.concatenate(([True], x[1:] > x[:-1])).nonzero()[0]
     if len(x) < 2:

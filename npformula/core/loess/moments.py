@@ -44,7 +44,13 @@ def about_centres(
 
 
 def about_middle(
-    model: LocalModel, x: Floats, y: Floats, weights: Floats | None, centres: Floats, squared_radii: Floats
+    model: LocalModel,
+    x: Floats,
+    y: Floats,
+    weights: Floats | None,
+    centres: Floats,
+    squared_radii: Floats,
+    kernel_power: int = 1,
 ) -> Moments:
     """Sum about the middle of the data, so that one matrix product serves all the centres."""
     origin = x.mean(axis=1, keepdims=True)
@@ -67,7 +73,8 @@ def about_middle(
             powers *= weights[part]
         for first in range(0, count, _CENTRES_AT_ONCE):
             some = slice(first, first + _CENTRES_AT_ONCE)
-            sums[some] += tricube_in_place(forms[some] @ rows) @ powers.T
+            kernel = tricube_in_place(forms[some] @ rows)
+            sums[some] += (kernel if kernel_power == 1 else np.square(kernel, out=kernel)) @ powers.T
     # Distances found by expanding the square are poor far from the origin, which matters most near the rim.
     total = len(y) if weights is None else weights.sum()
     with np.errstate(divide="ignore", invalid="ignore"):

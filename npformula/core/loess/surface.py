@@ -65,9 +65,7 @@ class DirectSurface:
     def variance_factors(self, points: Floats, variances: Floats) -> Floats:
         """Return the variance of the surface, given that of each response."""
         fits = self._fits_at(points)
-        factors = (
-            fits.line_variances(variances) if fits.neighbourhoods.is_long_line else np.full(points.shape[1], np.nan)
-        )
+        factors = fits.summed_variances(variances)
         left = np.flatnonzero(np.isnan(factors))
         for centres in _batches(left[np.argsort(points[0, left])], len(self.y)):
             rows = fits.reach(centres)
@@ -186,12 +184,15 @@ class InterpolatedSurface:
                 pending += np.array_split(group[np.argsort(places[np.ptp(places, axis=1).argmax()])], 2)
 
     def _basis(self, points: Floats, vertices: Integers) -> Floats:
-        """Return the rows of B at `points`, in the columns of the sorted `vertices`."""
-        basis, rows = np.zeros((points.shape[1], len(vertices), len(points) + 1)), np.arange(points.shape[1])
-        used, shares = blend(self.tree, points)
-        for term, places in enumerate(vertices.searchsorted(used)):
-            basis[rows, places] += shares[:, term].T
-        return basis.reshape(len(rows), -1)
+        """Return the rows of B at `points`, in the columns of `vertices`."""
+        (dimensions, count), (used, shares) = points.shape, blend(self.tree, points)
+        columns = np.empty(self.tree.vertices.shape[1], dtype=np.intp)
+        columns[vertices] = np.arange(len(vertices))
+        places = (columns.take(used) + len(vertices) * np.arange(count)).ravel()
+        basis = np.zeros((count * len(vertices), dimensions + 1))
+        for output, share in enumerate(shares):
+            np.add.at(basis[:, output], places, share.ravel())
+        return basis.reshape(count, -1)
 
     def _covariance(self, vertices: Integers, variances: Floats) -> Floats:
         """Return the covariance of the values and slopes at some vertices."""

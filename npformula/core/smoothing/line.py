@@ -15,7 +15,7 @@ class Line:
     """One predictor, sorted. The k nearest are a stretch of it, but for ties at the two ends."""
 
     def __init__(self, x: Floats, masses: Floats) -> None:
-        self.order = stable_order(x[None])[0]
+        self.order = stable_order(x)
         self.x, self._sums = x.take(self.order), PrefixSums(masses.take(self.order, axis=1))
         bounds = np.flatnonzero(np.concatenate([[True], self.x[1:] != self.x[:-1], [True]]))
         self._run_starts, self._run_stops = (np.repeat(ends, np.diff(bounds)) for ends in (bounds[:-1], bounds[1:]))

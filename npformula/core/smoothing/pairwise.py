@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -58,35 +57,3 @@ class PairCounts:
     def _sum(self, bandwidth: float, term: Callable[[Floats], Floats]) -> float:
         near = self._distances.searchsorted(_REACH * bandwidth, "right")
         return float(self._counts[:near] @ term(np.square(self._distances[:near] / bandwidth)))
-
-
-def brent_root(function: Callable[[float], float], low: float, high: float, tolerance: float) -> float:
-    """Find a bracketed zero by the procedure in chapter 4 of Brent's Algorithms for Minimization without Derivatives.
-
-    At a loose tolerance the answer depends on the exact steps, and SciPy's variant takes others.
-    """
-    previous, best = (low, function(low)), (high, function(high))
-    opposite = previous
-    for _ in range(1000):
-        last_step = best[0] - previous[0]
-        if abs(opposite[1]) < abs(best[1]):
-            previous, best, opposite = best, opposite, best
-        least, half = 2 * sys.float_info.epsilon * abs(best[0]) + tolerance / 2, (opposite[0] - best[0]) / 2
-        if abs(half) <= least or not best[1]:
-            break
-        step = half
-        if abs(last_step) >= least and abs(previous[1]) > abs(best[1]):
-            known = {previous, best, opposite}
-            guess = _inverse_interpolation(known) - best[0] if len({y for _, y in known}) == len(known) else math.nan
-            if 0 <= guess / half < 1.5 - least / abs(2 * half) and abs(guess) < abs(last_step) / 2:
-                step = guess
-        x = best[0] + (step if abs(step) >= least else math.copysign(least, half))
-        previous, best = best, (x, function(x))
-        if (best[1] > 0) == (opposite[1] > 0):
-            opposite = previous
-    return best[0]
-
-
-def _inverse_interpolation(known: set[tuple[float, float]]) -> float:
-    """Return where the polynomial in y through some points (x, y) has y = 0."""
-    return math.fsum(x * math.prod(other / (other - y) for _, other in known if other != y) for x, y in known)

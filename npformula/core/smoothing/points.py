@@ -6,6 +6,7 @@ import numpy as np
 
 from npformula.core.arrays import Floats, Integers, row_blocks
 
+_FEW_VALUES = 1000
 _FEW_EDGES = 24
 _TABLE_CELLS = 8192
 
@@ -23,16 +24,18 @@ def distinct_points(x: Floats) -> tuple[Floats, Integers]:
     return x.compress(is_new, axis=1), which
 
 
-def stable_order(distances: Floats) -> Integers:
-    """Sort each row stably. The quicker sort is tried first, since it will do where nothing is tied."""
-    order = np.argsort(distances, axis=1)
-    ranked = np.take_along_axis(distances, order, axis=1)
-    steps = ranked[:, 1:] != ranked[:, :-1]
+def stable_order(values: Floats) -> Integers:
+    """Sort along the last axis, stably. The quicker sort is tried first, since it will do where nothing is tied."""
+    if values.size < _FEW_VALUES:
+        return values.argsort(kind="stable")
+    order = values.argsort()
+    ranked = np.take_along_axis(values, order, axis=-1)
+    steps = ranked[..., 1:] != ranked[..., :-1]
     if steps.all():
         return order
-    width = distances.shape[1]
-    order[:, 1:] += width * steps.cumsum(axis=1)
-    return np.sort(order, axis=1) % width
+    width = values.shape[-1]
+    order[..., 1:] += width * steps.cumsum(axis=-1)
+    return np.sort(order) % width
 
 
 def count_below(edges: Floats, x: Floats) -> Integers:

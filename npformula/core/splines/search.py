@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from npformula.conditions import ArgumentError
-from npformula.core.smoothing.minimum import brent_minimum
+from npformula.core.brent import brent_minimum
 from npformula.core.splines.system import Factor, SplineSystem
 
 _LOW, _HIGH = -1.5, 1.5
@@ -53,23 +53,24 @@ def spar_for_df(
     return found, factor, steps
 
 
-def best_spar(
-    system: SplineSystem, criterion: Callable[[Factor], float], control: SparControl
-) -> tuple[float, dict[float, float]]:
-    """Go down the valley of `criterion` that R's search enters, to its floor. Also return the score of each `spar`."""
+def score_spars(system: SplineSystem, criterion: Callable[[Factor], float], control: SparControl) -> dict[float, float]:
+    """Go down the valley of `criterion` that R's search enters, to its floor. Return the score of each `spar` tried."""
     scores: dict[float, float] = {}
 
     def score(spar: float) -> float:
-        scores[spar] = found = criterion(system.factor(system.lambda_of(spar)))
-        return found if found < 1e300 else 1e300
+        if spar not in scores:
+            scores[spar] = criterion(system.factor(system.lambda_of(spar)))
+        return scores[spar] if scores[spar] < 1e300 else 1e300
 
-    def descend(low: float, high: float) -> float:
-        return brent_minimum(score, low, high, control.tol, control.maxit)
+    def descend(low: float, high: float, limit: float = math.inf) -> float:
+        return brent_minimum(score, low, high, control.tol, control.maxit, limit)
 
-    spar = descend(control.low, _HIGH if control.high is None else control.high)
-    if control.high is None and spar > _HIGH - 0.01 and system.factor(system.lambda_of(spar)).df > 3:
-        spar = descend(_HIGH - 0.1, _HIGHEST)
-    return spar, scores
+    if control.high is not None:
+        descend(control.low, control.high)
+    elif (spar := descend(control.low, _HIGH, _HIGH - 0.01)) > _HIGH - 0.01:
+        is_bent = system.factor(system.lambda_of(spar)).df > 3
+        descend(*((_HIGH - 0.1, _HIGHEST) if is_bent else (control.low, _HIGH)))
+    return scores
 
 
 def checked_spar(value: Any, argument: str = "spar") -> float:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import math
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,13 +10,15 @@ import numpy as np
 import scipy
 
 from npformula.conditions import FitError
-from npformula.core.arrays import Floats, Integers, symmetric_root
+from npformula.core.arrays import Floats, one_blas_thread, symmetric_root
 from npformula.core.loops import Loop
 from npformula.core.splines.basis import SplineRows
 
 _STIFF = 1e9  # once the penalty outweighs the data by this, their sum has lost too many of the data's digits
 _STEP = 0.02
 _DIFFERENCES = {1: 3 / 4, 2: -3 / 20, 3: 1 / 60}  # the central difference of sixth order
+# Puts the factor's entry (i, i + k) in its place in the equations, of bandwidth 10, for the inverse's (i, i + m).
+_RECURRENCE = np.array([np.eye(40)[[9 * m + 4 * min(k, m) + abs(k - m) for m in range(4)]].sum(0) for k in (1, 2, 3)])
 
 
 class SplineSystem:
@@ -40,18 +41,20 @@ class SplineSystem:
             triangle, failed = scipy.linalg.lapack.dpbtrf(self.gram + lambda_ * self.basis.penalty, lower=1)
             if not failed:
                 return Factor(self, lambda_, triangle)
-        rows = np.concatenate([self._data_rows, math.sqrt(lambda_) * self.basis.roughness.transpose(2, 0, 1)], axis=1)
-        triangle = _rotate_in(8 * rows.size, rows).T
+        rows, weights = self._stacked
+        weights = np.hstack([weights, np.full((len(rows), 2), lambda_)])
+        with np.errstate(all="ignore"):
+            triangle = _rotate_in(8 * rows.size, rows, weights).T
         if not (np.isfinite(triangle).all() and triangle[0].all()):
             raise FitError(f"the spline cannot be computed at lambda = {lambda_:g}; try a more moderate value")
         return Factor(self, lambda_, triangle)
 
     @cached_property
-    def _data_rows(self) -> Floats:
-        """For each interval, four rows whose cross-products are its part of B'WB."""
+    def _stacked(self) -> tuple[Floats, Floats]:
+        """For each interval, four rows that make its part of B'WB, then two of the penalty; and the four's weights."""
         values, vectors = np.linalg.eigh(self._blocks.transpose(2, 0, 1))
         values[values < 1e-14 * values[:, -1:]] = 0.0
-        return np.sqrt(values)[:, :, None] * vectors.transpose(0, 2, 1)
+        return np.concatenate([vectors.transpose(0, 2, 1), self.basis.roughness.transpose(2, 0, 1)], axis=1), values
 
 
 @dataclass(frozen=True)
@@ -69,9 +72,10 @@ class Factor:
     def inverse(self) -> Floats:
         """The band of the inverse, whose entries solve a banded triangular system (Hutchinson and de Hoog, 1985)."""
         size, diagonal = self.triangle.shape[1], self.triangle[0]
-        matrix, right = np.zeros((4 * size, 10)), np.zeros(4 * size)
-        matrix.ravel()[_recurrence_places(size)] = np.divide(self.triangle[1:], diagonal, order="C")
-        np.power(diagonal, -2.0, out=right[::4])
+        with one_blas_thread(5 * size):
+            matrix = np.dot((self.triangle[1:] / diagonal).T, _RECURRENCE).reshape(-1, 10)
+        right = np.zeros(4 * size)
+        right[::4] = 1 / (diagonal * diagonal)
         entries: Floats = scipy.linalg.blas.dtbsv(9, matrix.T, right, lower=1, trans=1, diag=1, overwrite_x=1)
         return entries.reshape(size, 4).T
 
@@ -107,26 +111,31 @@ class Factor:
         return self.inverse + sum(changes) / _STEP
 
 
-@functools.lru_cache(maxsize=4)
-def _recurrence_places(size: int) -> Integers:
-    """Where the factor's entry (i, i + k) goes in the equation for the inverse's entry (i, i + m), as (m, k, i)."""
-    m, k, i = np.ogrid[:4, 1:4, :size]
-    return np.asarray(10 * (4 * i + m) + 4 * np.minimum(k, m) + np.abs(k - m) - m)
-
-
 @Loop
-def _rotate_in(rows: Floats) -> Floats:
-    """Return the (size, 4) band of R in the QR decomposition of (intervals, rows, 4), by Givens rotations."""
-    triangle = np.zeros((len(rows) + 3, 4))
+def _rotate_in(rows: Floats, weights: Floats) -> Floats:
+    """Return the (size, 4) band of R in the QR decomposition of weighted (intervals, rows, 4).
+
+    These are Givens rotations without square roots (Gentleman, 1973): until the end, a row of the band holds the square
+    of its diagonal entry, and then the others over that entry.
+    """
+    triangle, row = np.zeros((len(rows) + 3, 4)), np.empty(4)
     for interval in range(len(rows)):
-        for row in rows[interval]:
+        for place in range(rows.shape[1]):
+            weight = weights[interval, place]
+            for column in range(4):
+                row[column] = rows[interval, place, column]
             for first in range(4):
-                if row[first] != 0.0:
-                    target = triangle[interval + first]
-                    length = math.hypot(target[0], row[first])
-                    cosine, sine = target[0] / length, row[first] / length
-                    for column in range(first, 4):
-                        old = target[column - first]
-                        target[column - first] = cosine * old + sine * row[column]
-                        row[column] = cosine * row[column] - sine * old
+                line, lead = interval + first, row[first]
+                if (gain := weight * lead * lead) != 0.0:
+                    total = triangle[line, 0] + gain
+                    kept, taken = triangle[line, 0] / total, weight * lead / total
+                    triangle[line, 0], weight = total, weight * kept
+                    for column in range(first + 1, 4):
+                        old = triangle[line, column - first]
+                        triangle[line, column - first] = kept * old + taken * row[column]
+                        row[column] -= lead * old
+    for line in range(len(triangle)):
+        triangle[line, 0] = math.sqrt(triangle[line, 0])
+        for column in range(1, 4):
+            triangle[line, column] *= triangle[line, 0]
     return triangle

@@ -13,7 +13,7 @@ from npformula.conditions import ArgumentError, DataError, flag, positive_number
 from npformula.core.arrays import Floats
 from npformula.core.splines.basis import SplineBasis, default_knot_count, spaced_knots
 from npformula.core.splines.pooling import PooledResponses, Ties
-from npformula.core.splines.search import SparControl, best_spar, checked_spar, spar_for_df
+from npformula.core.splines.search import SparControl, checked_spar, score_spars, spar_for_df
 from npformula.core.splines.system import SplineSystem
 from npformula.fits.call import Call
 from npformula.fits.tuning import Tuning
@@ -100,7 +100,7 @@ def smooth_spline(
         if abs(factor.checked(name).df - max(df, 2)) > 0.01:
             warn(f"df = {df:g} cannot be reached with these knots and bounds; the fit has {factor.df:.4g}")
     else:
-        spar, scores = best_spar(system, lambda trial: criterion.searched(pooled, trial), control)
+        scores = score_spars(system, lambda trial: criterion.searched(pooled, trial), control)
         spars = {system.lambda_of(tried): tried for tried in scores}
         curve = {weight: scores[tried] for weight, tried in spars.items()}
         tuning = Tuning.from_scores("lambda_", curve, criterion="cv" if criterion.cv else "gcv")

@@ -123,7 +123,7 @@ def _search_spans(call: Call, frame: ModelFrame, settings: LoessSettings, criter
     floor = math.ceil(rows * _LEAST_SPANS[model.distance_axes - 1])
     fewest = min(rows, max(len(model.terms) + 2, floor))
     grid = np.arange(fewest, rows + 1.0) if rows <= _EVERY_SIZE else np.geomspace(fewest, rows, 40)
-    found = search_tuning("span", score, grid, criterion=criterion, whole=True)
+    found = search_tuning("span", score, grid, criterion=criterion, whole=True, rows=rows)
     if found.best == floor:
         warn(f"{criterion} is least at the smallest span tried, {floor / rows:g}; a smaller one may fit better")
     spans = dict(zip((found.values / rows).tolist(), found.scores.tolist(), strict=True))

@@ -33,7 +33,9 @@ def search_bandwidths(sites: Sites, rows: Observations, kernel: str, degree: int
     if len(sites.names) > 1:
         return _search_several(score, rows, kernel, sites.names[0])
     grid, valleys = _grid(rows, kernel, degree), 3 if kernel == "gaussian" or len(rows.y) > 20_000 else 6
-    tuning = search_tuning("bandwidth", lambda bandwidth: score(np.array([bandwidth])), grid, valleys=valleys)
+    tuning = search_tuning(
+        "bandwidth", lambda bandwidth: score(np.array([bandwidth])), grid, valleys=valleys, rows=len(rows.y)
+    )
     return np.array([tuning.best]), tuning
 
 
@@ -79,7 +81,11 @@ def _search_several(
         def at(multiple: float) -> Floats:
             return np.where(moved, np.minimum(start * multiple, widest), start)
 
-        return at(search_tuning("bandwidth", lambda multiple: score(at(multiple)), multiples, valleys=0).best)
+        return at(
+            search_tuning(
+                "bandwidth", lambda multiple: score(at(multiple)), multiples, valleys=0, rows=count * count // 100
+            ).best
+        )
 
     best = along(narrowest, np.ones(dimensions, dtype=bool), ratio_grid(1, (4 * sample.spans / narrowest).max(), 1.6))
     ratio = 2.0 if kernel == "gaussian" or count > 1000 else 1.2

@@ -95,4 +95,4 @@ def _search_bins(sites: Sites) -> Tuning:
     most = max(math.ceil((rows / 2) ** (1 / dimensions)), 1)
     every = min(most, max(_EVERY_BIN_COUNT // rows, 50), 1000)
     grid = np.concatenate([np.arange(1, every), ratio_grid(every, most, 1.1)])
-    return search_tuning("bins", score, grid, whole=True, prefer_small=True)
+    return search_tuning("bins", score, grid, whole=True, prefer_small=True, rows=rows)

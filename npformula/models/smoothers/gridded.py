@@ -177,7 +177,7 @@ def dpill(
     x, y = read_scatter("dpill", x, y, data, subset).values
     dropped = math.floor(not_negative("trim", trim, below=0.5) * len(x))
     margin = math.floor(not_negative("proptrun", proptrun, below=0.5) * size)
-    order = stable_order(x[None])[0, dropped : len(x) - dropped]
+    order = stable_order(x)[dropped : len(x) - dropped]
     low, high = _grid_ends(x[order], range_x, 0.0)
     if truncate and range_x is not None:
         order = order[(x[order] >= low) & (x[order] <= high)]

@@ -11,8 +11,8 @@ import numpy as np
 
 from npformula.conditions import ArgumentError, DataError, FitError, choose, positive_number, warn, whole_number
 from npformula.core.arrays import Floats
-from npformula.core.smoothing.minimum import brent_minimum
-from npformula.core.smoothing.pairwise import PairCounts, brent_root
+from npformula.core.brent import brent_minimum, brent_root
+from npformula.core.smoothing.pairwise import PairCounts
 from npformula.models.smoothers.inputs import finite_vector
 from npformula.rbase.quantiles import sample_quantiles
 

@@ -3,7 +3,7 @@ import math
 import pytest
 from scipy.optimize import fminbound
 
-from npformula.core.smoothing.minimum import brent_minimum
+from npformula.core.brent import brent_minimum
 
 
 @pytest.mark.parametrize("function", [math.cos, math.exp, abs, lambda x: (x - 1) ** 4, lambda x: 1.0])
