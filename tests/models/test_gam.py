@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 
 from npformula import AIC, binomial, gam, gaussian, glance, glm, lm, plot_gam, smooth_spline, step_gam, tidy, tune
 from npformula.conditions import NpformulaError, NpformulaWarning
+from npformula.core.grouped import GroupedMatrix
 
 
 @pytest.fixture(scope="module")
@@ -124,3 +125,21 @@ def test_steps_keep_the_offset_and_end_at_the_best_model(frame):
 def test_bad_scopes_are_refused(frame, scope, message):
     with pytest.raises(NpformulaError, match=message):
         step_gam(gam("y ~ x", frame.assign(gap=frame["z"].shift())), scope, trace=0)
+
+
+@pytest.mark.parametrize(("response", "family"), [("y", "gaussian"), ("b", binomial)])
+@pytest.mark.parametrize("extra", ["", "+ year", "+ I(g == 'l1')"])
+def test_a_factor_of_many_levels_gives_what_its_columns_do(response, family, extra):
+    random = np.random.default_rng(2)
+    x, codes = random.uniform(0, 6, 10_000), random.integers(120, size=10_000)
+    signal = np.sin(x) + codes / 120
+    frame = pd.DataFrame({"x": x, "g": [f"l{code}" for code in codes], "w": random.integers(3, size=10_000)})
+    frame = frame.assign(y=signal + random.normal(size=10_000), b=signal + random.logistic(size=10_000) > 0.5)
+    frame["year"] = 1e9 + random.normal(size=10_000)
+    dummies = pd.get_dummies(frame["g"], dtype=float).iloc[:, 1:]
+    grouped = gam(f"{response} ~ s(x) + g {extra}", frame, family=family, weights="w")
+    formula = f"{response} ~ s(x) + {' + '.join(dummies)} {extra}"
+    dense = gam(formula, frame.join(dummies), family=family, weights="w")
+    assert isinstance(grouped.design.matrix, GroupedMatrix)
+    assert_allclose(grouped.smooth, dense.smooth, atol=1e-6)
+    assert_allclose(grouped.nl_chisq, dense.nl_chisq, rtol=1e-5)

@@ -171,3 +171,10 @@ def test_scatter_smooth_draws_the_points_and_their_curve():
     assert (ax.get_xlabel(), ax.lines[-1].get_color()) == ("z", "red")
     with pytest.raises(NpformulaError, match="one predictor"):
         loess_smooth("y ~ x + z", frame)
+
+
+@pytest.mark.parametrize(("formula", "span"), [("y ~ x + z", 0.5), ("y ~ exp(2 * x) + round(z)", 0.6), ("y ~ x", 0.1)])
+def test_summed_variances_of_a_direct_surface_are_those_of_the_weights(formula, span):
+    fit = loess(formula, scatter(300), span=span, weights="w", surface="direct", degree=1)
+    for points in (own := fit.points_of(fit.frame), 1.3 * own[:40]):
+        assert_allclose(fit.variance_factors(points), LinearSmoother.variance_factors(fit, points), rtol=1e-9)

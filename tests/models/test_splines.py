@@ -106,3 +106,18 @@ def test_derivatives_scale_with_tiny_units_until_they_overflow():
     expected, found = usual.predict([2], deriv=1, se_fit=True), tiny.predict([2e-200], deriv=1, se_fit=True)
     assert_allclose([found.fit * 1e-200, found.se_fit * 1e-200], [expected.fit, expected.se_fit], rtol=1e-6)
     assert np.abs(tiny.predict([2e-200, 9e-200], deriv=2).y).tolist() == [np.inf, 0]
+
+
+def test_a_stiff_spline_on_many_knots_is_that_on_few():
+    frame = scatter(6000).round({"x": 3})
+    stiff = smooth_spline("y ~ x", frame, weights="w", all_knots=True, df=6)
+    assert stiff.spar > 1.6  # where the equations are solved by rotations
+    few = smooth_spline("y ~ x", frame, weights="w", lambda_=stiff.lambda_)
+    assert_allclose(stiff.fitted(), few.fitted(), atol=1e-4)
+
+
+def test_knots_may_leave_intervals_empty():
+    frame = scatter(200).query("x < 2 or x > 3.5")
+    fit = smooth_spline("y ~ x", frame, all_knots=np.linspace(-0.2, 1.2, 30), spar=0.4)
+    assert_allclose(fit.smoother_weights().to_numpy() @ frame["y"], fit.fitted(), atol=1e-10)
+    assert_allclose(fit.smoother_weights().to_numpy() @ frame["x"], frame["x"], atol=1e-9)

@@ -126,7 +126,8 @@ def _rotate_in(rows: Floats, weights: Floats) -> Floats:
                 row[column] = rows[interval, place, column]
             for first in range(4):
                 line, lead = interval + first, row[first]
-                if (gain := weight * lead * lead) != 0.0:
+                gain = weight * lead * lead
+                if gain != 0.0:
                     total = triangle[line, 0] + gain
                     kept, taken = triangle[line, 0] / total, weight * lead / total
                     triangle[line, 0], weight = total, weight * kept

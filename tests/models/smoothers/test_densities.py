@@ -107,13 +107,21 @@ def test_the_plots_show_the_estimates():
     assert nf.kde2d(X, Y).plot(levels=[0.05, 0.1]).collections[0].levels.tolist() == [0.05, 0.1]
 
 
-@pytest.mark.parametrize("kernel", ["box", "normal"])
-def test_ksmooth_is_the_same_by_either_method(kernel, monkeypatch):
+@pytest.mark.parametrize(("setting", "value"), [("_SERIES_COST", -1e9), ("_BLOCK_PAIRS", 50)])
+def test_ksmooth_is_the_same_by_either_method(setting, value, monkeypatch):
     x, y = np.random.default_rng(1).lognormal(size=(2, 300))
     points = np.round(np.linspace(-1, 20, 300), 1)
-    direct = nf.ksmooth(x, y, kernel, 0.7, x_points=points).y
-    monkeypatch.setattr("npformula.core.smoothing.windows._DIRECT_CELLS", -1)
-    np.testing.assert_allclose(nf.ksmooth(x, y, kernel, 0.7, x_points=points).y, direct, rtol=1e-10)
+    direct = nf.ksmooth(x, y, "normal", 0.7, x_points=points).y
+    monkeypatch.setattr(f"npformula.core.smoothing.windows.{setting}", value)
+    np.testing.assert_allclose(nf.ksmooth(x, y, "normal", 0.7, x_points=points).y, direct, rtol=1e-10)
+
+
+@pytest.mark.parametrize("kernel", ["box", "normal"])
+def test_ksmooth_keeps_a_huge_response_to_its_own_window(kernel):
+    x, y = np.arange(50.0), np.random.default_rng(1).normal(size=50)
+    spoilt = nf.ksmooth(x, np.where(x == 3, 1e17, y), kernel, 4, x_points=x[20:]).y
+    np.testing.assert_allclose(spoilt, nf.ksmooth(x, y, kernel, 4, x_points=x[20:]).y, atol=1e-13)
+    assert np.isnan(nf.ksmooth(x, y, kernel, 4, x_points=[-50, 99]).y).all()
 
 
 def test_hist_takes_prob_and_texts_for_its_bars():

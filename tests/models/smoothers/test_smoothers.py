@@ -282,3 +282,10 @@ def test_the_plots_of_several_predictors_and_of_the_search():
         fit.update(k=3).plot("tuning")
     with pytest.raises(ArgumentError, match="'at' must give one point"):
         fit.plot(at=0.5)
+
+
+@pytest.mark.parametrize("function", [nf.local_poly, nf.local_mean, nf.regressogram])
+def test_a_search_on_threads_traces_the_same_curve(function, monkeypatch):
+    alone = function("y ~ x", wave(200), weights="w").tuning
+    monkeypatch.setattr("npformula.fits.tuning._THREADED_ROWS", 0)
+    np.testing.assert_array_equal(function("y ~ x", wave(200), weights="w").tuning.table(), alone.table())
