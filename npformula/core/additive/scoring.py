@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from npformula.conditions import FitError
 from npformula.core.additive.terms import Curve, Smoother, Term
 from npformula.core.arrays import Floats, one_blas_thread
-from npformula.core.grouped import DesignMatrix, GroupedMatrix
+from npformula.core.grouped import DesignMatrix, column_products
 from npformula.core.irls import Control, IrlsEstimate, WorkingProblem, deviance_change
 from npformula.core.least_squares import Basis, column_basis, least_squares, linear_predictor
 
 _MEMORY = 8  # the past sweeps from which the next starting point is extrapolated
 _HALVINGS = 30
-_GROUPED_INFLATION = 1e6  # projecting through cross-products loses as many digits as this has
 
 
 @dataclass(frozen=True)
@@ -78,12 +77,8 @@ def local_scoring(
 
 def projection(x: DesignMatrix, basis: Basis, weights: Floats) -> Callable[[Floats], Floats]:
     """Return the function that fits a vector by weighted least squares on `x`, whose `basis` is given."""
-    if not isinstance(x, GroupedMatrix) or basis.inflation > _GROUPED_INFLATION:
-        white = basis.whiten(x)
-        return lambda values: white @ ((weights * values) @ white)
-    centred, root = replace(x, dense=x.dense - basis.shift[x.positions]), np.zeros(basis.root.shape)
-    root[basis.kept] = basis.inverse
-    return lambda values: centred @ (root @ (x.totals(basis.shift, weights, values[:, None]).ravel() @ root))
+    z, transform = basis.factored(x, weights)
+    return lambda values: z @ (transform @ (column_products(z, weights * values) @ transform))
 
 
 def backfit(

@@ -30,17 +30,17 @@ class Cells:
         points marked `apart`.
         """
         keys = np.floor((x - x[0]) / width)
-        is_cut = keys[1:] != keys[:-1]
+        is_bound = np.ones(len(x) + 1, dtype=bool)
+        is_bound[1:-1] = keys[1:] != keys[:-1]
         if apart is not None:
-            is_cut |= apart[1:] | apart[:-1]
-        bounds = np.concatenate([[0], np.flatnonzero(is_cut) + 1, [len(x)]])
+            is_bound[1:-1] |= apart[1:] | apart[:-1]
+        bounds = np.flatnonzero(is_bound)
         cells = cls(x, bounds[:-1], bounds[1:])
-        cuts = [bounds]
         while len((cells := cells.take(cells.counts > few)).starts):
             octiles = x[cells.starts + (_OCTILES * (cells.counts - 1)).astype(np.intp)]
             cells = cells.take(np.diff(octiles, axis=0).max(axis=0) > 0.8 * cells.radii).halved()
-            cuts.append(cells.starts)
-        bounds = np.unique(np.concatenate(cuts))
+            is_bound[cells.starts] = True
+        bounds = np.flatnonzero(is_bound)
         return cls(x, bounds[:-1], bounds[1:])
 
     @property

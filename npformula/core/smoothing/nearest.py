@@ -10,6 +10,7 @@ import numpy as np
 import scipy
 
 from npformula.core.arrays import Booleans, Floats, Integers, map_chunks
+from npformula.core.nearest import Products, Tree, search_among
 from npformula.core.smoothing.line import Line
 from npformula.core.smoothing.points import distinct_points, stable_order, typical_value
 
@@ -32,9 +33,6 @@ class Neighbours:
 
     def own_sums(self, k: int) -> tuple[Floats, Floats, Booleans]:
         """Return the two sums at each row, and whether it is among its own k nearest."""
-        if self.x.shape[1] > 1 and self._distinct[0].size == self.x.size:
-            sums = self._walked_sums(self.x, self._tree.indices, k)[0]
-            return sums[0], sums[1], np.ones(len(self.x), dtype=bool)
         distinct, which = self._distinct
         sums, last = self._distinct_sums(distinct, k)
         return sums[0].take(which), sums[1].take(which), np.arange(len(which)) <= last.take(which)
@@ -56,7 +54,7 @@ class Neighbours:
         for part, nearest in self.ranked(self.x, most + 1):
             others = nearest != np.arange(part.start, part.start + len(nearest))[:, None]
             others[others.all(axis=1), -1] = False
-            weights, totals = self._masses[:, nearest[others].reshape(-1, most)].cumsum(axis=2)
+            weights, totals = self._masses.take(nearest[others].reshape(-1, most), axis=1).cumsum(axis=2)
             scores += np.einsum("i,ij->j", self.weights[part], np.square(self.y[part, None] - totals / weights))
         return scores / self.weights.sum()
 
@@ -78,17 +76,17 @@ class Neighbours:
                 yield part, stable_order(self._distances(self.x[None], points[part]))[:, :k]
             elif may_repeat:
                 distinct, which = distinct_points(points[part].T)
-                yield part, self._from_tree(distinct.T, k, k + 1)[which]
+                yield part, self._searched(distinct.T, k, k + 1)[which]
             else:
-                yield part, self._from_tree(points[part], k, k + 1)
+                yield part, self._searched(points[part], k, k + 1)
 
     @cached_property
     def _distinct(self) -> tuple[Floats, Integers]:
         return distinct_points(self.x.T)
 
     @cached_property
-    def _tree(self) -> scipy.spatial.cKDTree:
-        return scipy.spatial.cKDTree(self.x, balanced_tree=False)
+    def _search(self) -> Tree | Products:
+        return search_among(self.x)
 
     @cached_property
     def _line(self) -> Line:
@@ -101,15 +99,13 @@ class Neighbours:
         squares = (np.square(rows[..., axis] - points[:, axis, None]) for axis in range(points.shape[1]))
         return functools.reduce(np.add, squares)
 
-    def _from_tree(self, points: Floats, k: int, count: int) -> Integers:
-        """Ask the tree for `count` rows, and again for more wherever a tie may run past them."""
+    def _searched(self, points: Floats, k: int, count: int) -> Integers:
+        """Search for `count` rows, and again for more wherever a tie may run past them."""
         count = min(count, len(self.y))
         if len(points) > 1 and len(points) * count > 2 * _BLOCK_CELLS:
-            return np.vstack([self._from_tree(half, k, count) for half in np.array_split(points, 2)])
-        distances, nearest = self._tree.query(
-            points, count, workers=-1 if len(points) * count > _BLOCK_CELLS / 4 else 1
-        )
-        close = distances[:, :-1] >= (1 - 1e-12) * distances[:, 1:]
+            return np.vstack([self._searched(half, k, count) for half in np.array_split(points, 2)])
+        nearest, distances = self._search.nearest(points, count)
+        close = distances[:, :-1] >= (1 - 2e-12) * distances[:, 1:]
         if not close.any():
             return nearest[:, :k]
         unfinished = close[:, k - 1 :].all(axis=1) & (count < len(self.y))
@@ -118,7 +114,7 @@ class Neighbours:
             nearest[tied] = np.take_along_axis(rows, stable_order(self._distances(self.x[rows], points[tied])), axis=1)
         if unfinished.any():
             distinct, which = distinct_points(points[unfinished].T)
-            nearest[unfinished, :k] = self._from_tree(distinct.T, k, 2 * count + 8)[which]
+            nearest[unfinished, :k] = self._searched(distinct.T, k, 2 * count + 8)[which]
         return nearest[:, :k]
 
     def _distinct_sums(self, points: Floats, k: int) -> tuple[Floats, Integers]:

@@ -8,13 +8,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from npformula.conditions import DataError
-from npformula.core.arrays import Floats, Integers
+from npformula.core.arrays import Floats, Integers, map_threads
 from npformula.core.smoothing.moments import Moments
 from npformula.core.smoothing.problem import Problem, Query, monomials, parent_of
 
 _BLOCK_POINTS = 128
 _BLOCK_COLUMNS = 512
 _SOLVED_CELLS = 300_000
+_THREADED_PAIRS = 2_000_000
 _MOST_PAIRS = 50_000_000_000
 _LIGHTEST = 1e-4  # a window with less weight than this share of a row's may owe it to the Gaussian's far tail
 
@@ -25,11 +26,19 @@ def product_estimates(problem: Problem, points: Floats, query: Query) -> Floats:
     doubled = {power: place for place, power in enumerate(monomials(len(points), 2 * problem.degree))}
     pairs = np.array([[doubled[tuple(np.add(a, b))] for a in problem.powers] for b in problem.powers])
     results = np.empty((query.rows, points.shape[1]))
+
+    def sums_of(block: Integers) -> tuple[Floats, Floats, Floats]:
+        return _block_sums(problem, points[:, block], doubled, query)
+
     for part in _neighbourhoods(points / problem.bandwidths[:, None], max(_SOLVED_CELLS // pairs.size, _BLOCK_POINTS)):
         blocks = [
             part[block] for block in _neighbourhoods(points[:, part] / problem.bandwidths[:, None], _BLOCK_POINTS)
         ]
-        found = [_block_sums(problem, points[:, block], doubled, query) for block in blocks]
+        found = (
+            map_threads(sums_of, blocks)
+            if len(part) * len(problem.sample.weights) > _THREADED_PAIRS
+            else list(map(sums_of, blocks))
+        )
         offsets, sums, squares = (np.hstack(parts) for parts in zip(*found, strict=True))
         sizes = np.sqrt(sums[pairs.diagonal()])
         if problem.kernel == "gaussian":
