@@ -10,9 +10,10 @@ import numpy as np
 
 from npformula.conditions import FitError
 from npformula.core.arrays import Floats, map_chunks, one_blas_thread, weighted_mean
+from npformula.core.conjugate_gradients import coefficients_by, is_worth_trying
 from npformula.core.families import Family
 from npformula.core.grouped import DesignMatrix
-from npformula.core.least_squares import LeastSquares, least_squares, linear_predictor, zero_aliased
+from npformula.core.least_squares import Basis, LeastSquares, least_squares, linear_predictor, zero_aliased
 
 _OVERSHOOT = 1e-5  # of the deviance; far more than the wobble of a converged iteration
 _TINY_DEVIANCE = 1e-4
@@ -98,12 +99,18 @@ def _iterate(
     """Return where the iteration stops, and the lowest deviance that it met."""
     first = here
     family, lowest = problem.family, math.inf if here.coefficients is None else here.deviance
+    solution: LeastSquares | None = None
     for iteration in range(1, control.maxit + 1):
         before = here
         if iteration == 1 or not family.is_least_squares:
-            response, weights = problem.linearised(here)
-            solution = least_squares(problem.x, response, weights)
-            here = problem.at(solution.coefficients)
+            response, weights = problem.linearised(before)
+            # The last step needs its own cross-products, which give the standard errors.
+            if solution and not descending and iteration < control.maxit:
+                least_fall = 1.1 * control.epsilon * (abs(before.deviance) + 0.1)
+                here = problem.step_by(solution.basis, before, response, weights, least_fall)
+            if here is before:
+                solution = least_squares(problem.x, response, weights)
+                here = problem.at(solution.coefficients)
             ceiling = lowest + 1e-12 * abs(lowest) if descending else math.inf
             left_range = not math.isfinite(here.deviance)
             if left_range or here.deviance > ceiling:
@@ -113,18 +120,12 @@ def _iterate(
         lowest = min(lowest, here.deviance)
         if converged := deviance_change(problem, first, before.deviance, here.deviance) < control.epsilon:
             break
-    assert here.coefficients is not None
+    assert here.coefficients is not None and solution is not None
     step = None if before.coefficients is None else here.coefficients - zero_aliased(before.coefficients)
     moves = here.predictor - before.predictor
-    ending = (
-        weights,
-        step,
-        iteration if problem.x.shape[1] else 0,
-        converged,
-        left_range,
-        float(max(moves.max(), -moves.min())),
-    )
-    return IrlsEstimate(here.coefficients, here.predictor, here.mean, here.deviance, solution, *ending), lowest
+    progress = (iteration if problem.x.shape[1] else 0, converged, left_range, float(max(moves.max(), -moves.min())))
+    ending = (here.coefficients, here.predictor, here.mean, here.deviance)
+    return IrlsEstimate(*ending, solution, weights, step, *progress), lowest
 
 
 def deviance_change(problem: WorkingProblem, first: Point, before: float, deviance: float) -> float:
@@ -179,6 +180,16 @@ class WorkingProblem:
 
     def at(self, coefficients: Floats) -> Point:
         return self.evaluate(coefficients, linear_predictor(self.x, coefficients, self.offset))
+
+    def step_by(self, basis: Basis, here: Point, response: Floats, weights: Floats | None, least_fall: float) -> Point:
+        """Solve the `linearised` problem with an earlier step's basis; stay unless that gains `least_fall` quickly."""
+        if not (isinstance(self.x, np.ndarray) and is_worth_trying(self.x, basis)):
+            return here
+        assert here.coefficients is not None and weights is not None
+        residuals = response - here.predictor + (0.0 if self.offset is None else self.offset)
+        step = coefficients_by(basis, self.x, residuals, weights, least_fall)
+        there = here if step is None else self.at(here.coefficients + step)
+        return there if there.deviance < here.deviance - least_fall else here
 
     def constant(self) -> Point:
         """Return the point whose means are as near as can be to the response's mean, to fall back on."""

@@ -53,6 +53,14 @@ class Basis(Triangle):
             root[0] -= self.shift @ root
         return root
 
+    @cached_property
+    def is_well_conditioned(self) -> bool:
+        """Whether sums over the design's rows, even unshifted, keep their digits when `root` whitens them."""
+        if not self.rank:
+            return False
+        sizes = unshifted_sizes(self.triangle, self.shift[self.kept])
+        return bool((row_lengths(self.root[self.kept]) * sizes).max() ** 2 < CROSS_PRODUCT_CONDITION / 10)
+
     def whiten(self, x: DesignMatrix) -> Floats:
         """Return the rows of `x` in the basis, ``x @ root``, column-major and without cancellation."""
         white = np.empty((len(x), self.rank), order="F")
@@ -82,10 +90,8 @@ class Basis(Triangle):
         if isinstance(x, GroupedMatrix):
             if found := self._factored_groups(x, weights):
                 return found
-        elif x.size > _COPIED_CELLS and self.rank:
-            sizes = unshifted_sizes(self.triangle, self.shift[self.kept])
-            if (row_lengths(self.root[self.kept]) * sizes).max() ** 2 < CROSS_PRODUCT_CONDITION / 10:
-                return x, self.root
+        elif x.size > _COPIED_CELLS and self.is_well_conditioned:
+            return x, self.root
         return self.whiten(x), np.eye(self.rank)
 
     def _factored_groups(self, x: GroupedMatrix, weights: Floats | None) -> tuple[DesignMatrix, Floats] | None:
@@ -193,13 +199,14 @@ def _pilot_centre(x: DesignMatrix, y: Floats, weights: Floats | None) -> Floats:
     if not x.shape[1] or not (x[:, 0] == 1).all():
         return np.zeros(x.shape[1] + y.shape[1])
     rows = slice(None, None, 1 + len(x) // 500)
-    shares = np.ones(len(x[rows])) if weights is None or not weights[rows].any() else weights[rows]
-    centre = np.concatenate([shares @ x[rows], shares @ y[rows]]) / shares.sum()
+    sample = np.asfortranarray(x[rows])
+    shares = np.ones(len(sample)) if weights is None or not weights[rows].any() else weights[rows]
+    centre = np.concatenate([shares @ sample, shares @ y[rows]]) / shares.sum()
     centre[0] = 0.0
     if weights is not None and x.size > _COPIED_CELLS:
         # Shifting costs a pass, and gains nothing where every column lies within a few deviations of zero.
         own = centre[: x.shape[1]]
-        if (np.square(own) * shares.sum() <= 16 * (shares @ np.square(x[rows] - own))).all():
+        if (np.square(own) * shares.sum() <= 16 * (shares @ np.square(sample - own))).all():
             own[:] = 0.0
     return centre
 
