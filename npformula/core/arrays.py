@@ -82,29 +82,32 @@ class _SingleThread:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._users = 0
-        self._limit: Any = None
+        self._counts: list[int] = []
         self.allowed = 1  # how many threads BLAS had before
 
     def __enter__(self) -> None:
         with self._lock:
             if not self._users:
-                self._limit = _blas_controller().limit(limits=1)
-                self.allowed = self._limit.get_original_num_threads().get("blas") or 1
+                self._counts = [library.get_num_threads() or 1 for library in _blas_libraries()]
+                self.allowed = min(self._counts, default=1)
+                for library in _blas_libraries():
+                    library.set_num_threads(1)
             self._users += 1
 
     def __exit__(self, *exception: object) -> None:
         with self._lock:
             self._users -= 1
             if not self._users:
-                self._limit.restore_original_limits()
+                for library, count in zip(_blas_libraries(), self._counts, strict=True):
+                    library.set_num_threads(count)
 
 
 @functools.cache
-def _blas_controller() -> Any:
+def _blas_libraries() -> list[Any]:
     import scipy.linalg  # noqa: F401 - SciPy has a BLAS of its own, which must be loaded to be found
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController().select(user_api="blas")
+    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
 
 
 _single_thread = _SingleThread()

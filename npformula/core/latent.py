@@ -43,6 +43,13 @@ class Logistic(Latent):
     def cdf(self, z: Floats) -> Floats:
         return 1 / (1 + np.exp(np.minimum(-z, 700)))
 
+    def interval(self, lower: Floats, upper: Floats) -> tuple[Floats, Floats, Floats]:
+        sign = np.copysign(1.0, lower)
+        low_odds, up_odds = _exp(sign * lower), _exp(sign * upper)
+        low, up = 1 / (1 + low_odds), 1 / (1 + up_odds)
+        probability = sign * (low - up)
+        return probability, low_odds * low * low / probability, up_odds * up * up / probability
+
     def quantile(self, p: Floats) -> Floats:
         return np.log(p / (1 - p))
 
@@ -129,4 +136,5 @@ class GumbelMaximum(Latent):
 
 
 def _exp(z: Floats) -> Floats:
-    return np.exp(np.minimum(z, 700))
+    """Stop short of overflow, and of underflow, which is slow."""
+    return np.exp(np.maximum(np.minimum(z, 700), -700))

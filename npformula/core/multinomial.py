@@ -8,7 +8,7 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from npformula.core.arrays import Floats, one_blas_thread
-from npformula.core.grouped import DesignMatrix, GroupedMatrix, column_products, keep_columns, weighted_products
+from npformula.core.grouped import DesignMatrix, GroupedMatrix, column_products, weighted_products
 from npformula.core.least_squares import Basis, column_basis, linear_predictor
 from npformula.core.newton import Evaluation, Minimum
 from npformula.core.row_sums import RowSum, Transformed
@@ -119,7 +119,8 @@ def fit_multinomial(
             point = basis.coordinates(start.reshape(others, -1).T).T.ravel()
         z, transform = basis.factored(x, weights)
         likelihood = Transformed(MultinomialLikelihood(z, shares, weights, offset), transform, others)
-        minimum = likelihood.minimum(point, warm=start is not None, maxit=maxit)
+        at_zero = (np.eye(others) - 1 / (others + 1)) / (others + 1) if start is None else None
+        minimum = likelihood.minimum(point, warm=start is not None, maxit=maxit, curvature=at_zero)
     coefficients = basis.mark_aliased(basis.root @ minimum.point.reshape(others, basis.rank).T).T
     return MultinomialEstimate(coefficients, basis, minimum)
 
@@ -130,7 +131,7 @@ def fit_multinomial_as_given(
     """Return the estimate at which `minimise` stops, from zero and on the design's own scale, with its Hessian."""
     x, others = likelihood.x, likelihood.shares.shape[1] - 1
     with one_blas_thread(x.size):
-        stop = minimise(replace(likelihood, x=keep_columns(x, basis.kept)), np.zeros(others * basis.rank))
+        stop = minimise(likelihood.on_columns(basis.kept), np.zeros(others * basis.rank))
     start = np.zeros((others, x.shape[1]))
     start[:, basis.kept] = stop.point.reshape(others, -1)
     there = fit_multinomial(x, likelihood.shares, likelihood.weights, likelihood.offset, start=start, maxit=0)

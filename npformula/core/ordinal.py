@@ -8,7 +8,7 @@ import numpy as np
 import scipy
 
 from npformula.core.arrays import Floats, Integers, one_blas_thread
-from npformula.core.grouped import DesignMatrix, column_products, keep_columns, weighted_products
+from npformula.core.grouped import DesignMatrix, column_products, weighted_products
 from npformula.core.latent import Latent
 from npformula.core.least_squares import Basis, column_basis, linear_predictor
 from npformula.core.newton import Evaluation, Minimum
@@ -157,7 +157,7 @@ def fit_ordinal_as_given(
     """
     x, codes, weights, offset = likelihood.x, likelihood.codes, likelihood.weights, likelihood.offset
     kept, slopes = basis.kept[1:], x.shape[1] - 1
-    narrow = replace(likelihood, x=keep_columns(x, kept)).with_weight()
+    narrow = likelihood.on_columns(kept).with_weight()
 
     def from_gaps(point: Floats) -> Floats:
         return np.concatenate([point[: len(kept)], np.cumsum([point[len(kept)], *np.exp(point[len(kept) + 1 :])])])

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
 
 from npformula.conditions import FitError
-from npformula.core.arrays import Booleans, Floats, map_chunks, row_blocks, take_rows
-from npformula.core.grouped import DesignMatrix, GroupedMatrix, keep_rows, stored_width
-from npformula.core.newton import Evaluation, Minimum, newton, rounding_of
+from npformula.core.arrays import Booleans, Floats, Integers, map_chunks, row_blocks, take_rows
+from npformula.core.grouped import DesignMatrix, GroupedMatrix, keep_columns, keep_rows, stored_width
+from npformula.core.newton import Evaluation, Minimum, inverse_root, newton, rounding_of
 
 Sum = TypeVar("Sum", bound="RowSum")
 
@@ -21,7 +24,9 @@ _PILOT_ROWS_EACH, _PILOT_ROWS = 60, 2000
 _PILOT_RIDGE = 0.004
 _MANY_PARAMETERS = 80  # with more, one Hessian costs as much as the steps that do without it
 _MOST_SETBACKS = 8
-_BLOCK_WIDTH = 4  # blocks are as long as if their rows were so narrow, since the arithmetic is on a few vectors
+_FEW_ROWS = 2000
+_BLOCK_WIDTH = 4  # most of the arithmetic is on a few vectors at a time, so blocks can be long
+_TEMPORARIES = 20  # the arithmetic on a row costs about as much as so many columns
 
 
 @dataclass(frozen=True)
@@ -35,9 +40,9 @@ class RowSum:
         raise NotImplementedError
 
     def __call__(self, point: Floats, curved: bool = True) -> Evaluation:
-        rows, width = len(self.x), max(stored_width(self.x), point.size // max(self.x.shape[1], 1))
+        rows, width = len(self.x), stored_width(self.x) + _TEMPORARIES
         # With groups a Hessian costs its own size however few the rows, so blocks of them would only repeat that.
-        if rows * width < 100_000 or (curved and isinstance(self.x, GroupedMatrix)):
+        if rows < _FEW_ROWS or (curved and isinstance(self.x, GroupedMatrix)):
             return self.evaluate(point, curved)
 
         def of_chunk(chunk: slice) -> Evaluation:
@@ -46,19 +51,25 @@ class RowSum:
 
         return _total(map_chunks(of_chunk, rows, width))
 
-    def on_rows(self: Sum, rows: slice | Booleans) -> Sum:
+    def on_columns(self: Sum, positions: Integers) -> Sum:
+        """Return the sum for a design of only some of the columns."""
+        return replace(self, x=keep_columns(self.x, positions))
+
+    def on_rows(self: Sum, rows: slice | Booleans | Integers) -> Sum:
         """Return the sum over some of the rows."""
         parts: dict[str, Any] = {
-            name: take_rows(part, rows) for name, part in vars(self).items() if isinstance(part, np.ndarray)
+            name: take_rows(part, rows)
+            for name, part in vars(self).items()
+            if name != "x" and isinstance(part, np.ndarray)
         }
-        return replace(self, **parts if "x" in parts else parts | {"x": keep_rows(self.x, rows)})
+        return replace(self, x=keep_rows(self.x, rows), **parts)
 
 
-def _total(parts: Any) -> Evaluation:
-    value, gradient, hessian = 0.0, 0.0, 0.0
-    for part in parts:
-        value, gradient, hessian = value + part.value, gradient + part.gradient, hessian + part.hessian
-    return Evaluation(value, np.asarray(gradient), np.asarray(hessian))
+def _total(parts: Iterable[Evaluation]) -> Evaluation:
+    def add(one: Evaluation, other: Evaluation) -> Evaluation:
+        return Evaluation(one.value + other.value, one.gradient + other.gradient, one.hessian + other.hessian)
+
+    return functools.reduce(add, parts)
 
 
 @dataclass(frozen=True)
@@ -78,39 +89,47 @@ class Transformed:
             hessian = (self.transform.T @ half.reshape(count, columns, point.size)).reshape(point.size, point.size)
         return Evaluation(here.value, (here.gradient.reshape(count, columns) @ self.transform).ravel(), hessian)
 
-    def minimum(self, start: Floats, *, warm: bool, maxit: int) -> Minimum:
-        """Minimise by Newton's method, having first come as near as can be done without Hessians, which cost most."""
+    def minimum(self, start: Floats, *, warm: bool, maxit: int, curvature: Floats | None = None) -> Minimum:
+        """Minimise by Newton's method, having first come as near as can be done without Hessians, which cost most.
+
+        `curvature`, with a row and a column for each equation, says that the Hessian at `start` is about its Kronecker
+        product with the identity.
+        """
         stride = len(self.objective.x) // max(_PILOT_ROWS, _PILOT_ROWS_EACH * len(start))
         if stride < 3 or isinstance(self.objective.x, GroupedMatrix):
             stride = 1
         if maxit and len(start) > (0 if stride > 1 else _MANY_PARAMETERS):
             # Whatever goes wrong here, Newton's method is left to mend.
-            with np.errstate(all="ignore"):
-                start = self._approach(start, stride, warm)
+            with np.errstate(all="ignore"), contextlib.suppress(FitError):
+                if stride == 1 and curvature is not None:
+                    first = start, np.kron(inverse_root(curvature), np.eye(self.transform.shape[1]))
+                else:
+                    first = self._pilot(start, stride, 0 if warm or stride == 1 else 8)
+                start = self._approach(*first, start)
         return newton(self, start, maxit=maxit)
 
-    def _approach(self, start: Floats, stride: int, warm: bool) -> Floats:
-        """Take BFGS steps. A pilot on every `stride`-th row gives the first metric and, unless `warm`, the start."""
+    def _pilot(self, start: Floats, stride: int, steps: int) -> tuple[Floats, Floats]:
+        """Take Newton's steps on every `stride`-th row; return the point, and a root of the whole's inverse Hessian."""
         # A prime stride is the least likely to fall in step with a pattern in the rows.
         stride = next(k for k in range(stride, 0, -1) if all(k % d for d in range(2, math.isqrt(k) + 1)))
         few, ridge = self, _PILOT_RIDGE / stride
         if stride > 1:
-            few = replace(self, objective=self.objective.on_rows(np.arange(len(self.objective.x)) % stride == 0))
+            few = replace(self, objective=self.objective.on_rows(np.arange(0, len(self.objective.x), stride)))
 
         def held(point: Floats, curved: bool) -> Evaluation:
             here, away = few(point, True), point - start
             here.hessian[np.diag_indices(len(start))] += ridge
             return Evaluation(here.value + ridge / 2 * float(away @ away), here.gradient + ridge * away, here.hessian)
 
-        try:
-            pilot = newton(held, start, tolerance=0.1, maxit=0 if warm or stride == 1 else 8)
-        except FitError:
-            return start
-        point, root = pilot.point, pilot.inverse_root / math.sqrt(stride)
+        pilot = newton(held, start, tolerance=0.1, maxit=steps)
+        return pilot.point, pilot.inverse_root / math.sqrt(stride)
+
+    def _approach(self, point: Floats, root: Floats, fallback: Floats) -> Floats:
+        """Take BFGS steps from `point`, with ``root @ root.T`` for the first inverse Hessian, while they gain well."""
         history: list[tuple[Floats, Floats]] = []
         here, last_fall, setbacks = self(point, False), math.inf, 0
         if not math.isfinite(here.value):
-            return start
+            return fallback
         while setbacks < _MOST_SETBACKS:
             step = -_times_inverse(root, history, here.gradient)
             fall = -0.5 * float(step @ here.gradient)

@@ -223,14 +223,8 @@ BENCHMARKS = [
         "levels: logistic glm, 500 levels, 200,000 rows", many_levels, "binomial", SHOPS, peers=["glum"], r=None
     ),
     regression("levels beside R: lm, 500 levels, 200,000 rows", many_levels, columns=SHOPS, peers=[], goal=5),
-    # R would take minutes on 200,000 rows.
     regression(
-        "levels beside R: logistic glm, 500 levels, 20,000 rows",
-        lambda: many_levels(20_000),
-        "binomial",
-        SHOPS,
-        peers=[],
-        goal=5,
+        "levels beside R: logistic glm, 500 levels, 200,000 rows", many_levels, "binomial", SHOPS, peers=[], goal=5
     ),
     regression("shape: lm, 200 columns, 20,000 rows", many_columns, columns=WIDE),
     regression("shape: logistic glm, 200 columns, 20,000 rows", many_columns, "binomial", WIDE),

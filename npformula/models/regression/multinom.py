@@ -110,17 +110,14 @@ class MultinomialFit(CategoricalModel):
             raise DataError(f"the offset needs a column for each of the classes {listing(levels)}")
         self.design = frame.design.changed(y=shares if ref is None else shares.T[order].T, weights=weights)
         self.estimate = best = self.refit(self.design)
-        likelihood = partial(
-            MultinomialLikelihood, shares=self.design.y, weights=weights, offset=self._offsets(self.design)
-        )
         if trace:
             columns = len(self.design.names) + (0 if frame.offset is None else frame.offset[0].size)
             # R counts the weights of the network that it fits, most of which it holds at zero.
             print(f"# weights:  {(columns + 1) * (1 if self.is_binary else len(levels))} ({self.rank} variable)")
         if bfgs is not None:
-            self.estimate = fit_multinomial_as_given(likelihood(self.design.matrix), best.basis, bfgs)
+            self.estimate = fit_multinomial_as_given(self._likelihood(), best.basis, bfgs)
         elif trace:
-            _report(0, likelihood(self.design.matrix)(np.zeros(best.coefficients.size), False).value)
+            _report(0, self._likelihood()(np.zeros(best.coefficients.size), False).value)
         if trace:
             ending = "converged" if self.converged else f"stopped after {self.estimate.minimum.iterations} iterations"
             print(f"final  value {format_fixed(self.value, 6)} \n{ending}")
@@ -129,6 +126,10 @@ class MultinomialFit(CategoricalModel):
     def refit(self, design: Design, start: Floats | None = None) -> MultinomialEstimate:
         arguments = (design.matrix, design.y, design.weights, self._offsets(design))
         return fit_multinomial(*arguments, start=start, maxit=self._maxit)
+
+    def _likelihood(self) -> MultinomialLikelihood:
+        design = self.design
+        return MultinomialLikelihood(design.matrix, design.y, design.weights, self._offsets(design))
 
     def separation(self, estimate: MultinomialEstimate, design: Design) -> Separation | None:
         return estimate.separation(design.matrix, design.y, design.weights)

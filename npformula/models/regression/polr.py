@@ -121,14 +121,8 @@ class OrdinalFit(CategoricalModel):
         start = None if start is None else self._read_start(start)
         self.estimate = best = self.refit(self.design, start)
         if bfgs is not None:
-            design = self.design
-            offset = np.zeros(design.rows) if design.offset is None else design.offset
-            likelihood = OrdinalLikelihood(
-                design.matrix, design.y.astype(np.intp), design.row_weights, offset, self.latent
-            )
-            self.estimate = fit_ordinal_as_given(
-                likelihood, best.basis, self._binary_start() if start is None else start, bfgs
-            )
+            first = self._binary_start() if start is None else start
+            self.estimate = fit_ordinal_as_given(self._likelihood(), best.basis, first, bfgs)
         if aliased := [
             name for name, value in zip(self.parameter_names, self.parameters, strict=True) if np.isnan(value)
         ]:
@@ -150,6 +144,11 @@ class OrdinalFit(CategoricalModel):
         binary = np.nan_to_num(irls(design.matrix, above, binomial(link), design.weights, design.offset).coefficients)
         spread = latent.Logistic().quantile(np.arange(1, count) / count) / (1.0 if link == "logit" else 1.7)
         return np.concatenate([binary[1:], spread - spread[count // 2 - 1] - binary[0]])
+
+    def _likelihood(self) -> OrdinalLikelihood:
+        design = self.design
+        offset = np.zeros(design.rows) if design.offset is None else design.offset
+        return OrdinalLikelihood(design.matrix, design.y.astype(np.intp), design.row_weights, offset, self.latent)
 
     def separation(self, estimate: OrdinalEstimate, design: Design) -> Separation | None:
         return estimate.separation(design.matrix, design.y.astype(np.intp), design.weights)
