@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeAlias, TypeVar
 
 Result = TypeVar("Result")
 Function = TypeVar("Function", bound=Callable[..., Any])
+View: TypeAlias = Any  # an array's `data`, whose elements are Python's numbers: much quicker to interpret than NumPy's
 
 _INTERPRETED_STEPS = 1_000_000  # about as long as importing Numba and loading its cache
 _waiting_helpers: list[Callable[..., Any]] = []

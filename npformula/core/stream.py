@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from npformula.core import urns
-from npformula.core.arrays import Booleans, Floats, Integers
+from npformula.core.arrays import Floats, Integers
 from npformula.core.normal_quantile import normal_deviates
 
 _WORD = 2**32
@@ -116,27 +116,37 @@ class Stream:
                 part[mixed] = values.take(np.searchsorted(totals, u[mixed], side))
         return draws
 
-    def integers(self, bound: int, count: int, *, shrinking: bool = False) -> Integers:
-        """Draw from ``range(bound)``; if `shrinking`, the bound falls by one after each draw."""
+    def integers(self, bound: int, count: int) -> Integers:
+        """Draw from ``range(bound)``: each time, the first candidate of as many bits as the bound that is below it."""
         if self.rounding:
-            return (self.uniforms(count) * (bound - shrinking * np.arange(count))).astype(np.intp)
-        parts = [np.empty(0, dtype=np.intp)]
+            return (bound * (self.uniforms(count) if bound < 2**31 else self._fine_uniforms(count))).astype(np.intp)
+        draws, done, bits = np.empty(count, dtype=np.intp), 0, (bound - 1).bit_length()
+        pieces = bits // 16 + 1
         with self.lock:
-            while count:
-                parts.append(
-                    self._few_shrinking(bound, count)
-                    if shrinking and bound <= 512
-                    else self._by_rejection(bound, count, shrinking)
-                )
-                count -= len(parts[-1])
-                bound -= shrinking * len(parts[-1])
-        return np.concatenate(parts)
+            while done < count:
+                tries = min(2 * (count - done) + 16, _BATCH)
+                halves = self._halves(tries * pieces)
+                candidates = halves[::pieces].astype(np.uint32 if bits < 32 else np.intp)
+                for piece in range(1, pieces):
+                    candidates <<= 16
+                    candidates |= halves[piece::pieces]
+                candidates &= (1 << bits) - 1
+                chosen = np.flatnonzero(candidates < bound)[: count - done]
+                draws[done : done + len(chosen)] = candidates.take(chosen)
+                done += len(chosen)
+                self.advance(pieces * (int(chosen[-1]) + 1 if done == count else tries))
+        return draws
 
     def sample(self, size: int, count: int) -> Integers:
         """Draw `count` of ``range(size)`` without replacement."""
         if size > 1e7 and count <= size / 2:
             return self._sparse_sample(size, count)
-        return urns.draw_from_urn(count, np.arange(size), self.integers(size, count, shrinking=True))
+        if self.rounding:
+            picks = (self.uniforms(count) * np.arange(size, size - count, -1)).astype(np.intp)
+        else:
+            picks = self._falling_integers(size, count)
+        urns.draw_from_urn(count, np.arange(size, dtype=np.min_scalar_type(max(size, 1 << 16))).data, picks.data)
+        return picks
 
     def weighted_sample(self, weights: Floats, count: int, *, replace: bool) -> Integers:
         """Draw positions with probabilities in proportion to `weights`."""
@@ -155,36 +165,25 @@ class Stream:
             urns.draw_by_weight(len(shares) + 6 * count * len(shares).bit_length(), shares, self.uniforms(count))
         ]
 
-    def _by_rejection(self, bound: int, count: int, shrinking: bool) -> Integers:
-        """Draw up to `count` integers, each the first candidate of as many bits as the bound that lies below it."""
-        bits = (bound - 1).bit_length()
-        if shrinking:
-            count = min(count, bound - (1 << bits >> 1))
-        tries = min(int(1.5 * count) + 16, max(256, bound // 8) if shrinking else 1 << 16)
-        pieces = bits // 16 + 1
-        halves = (self.peek(tries * pieces) * 65536).astype(np.intp)
-        candidates = halves[::pieces]
-        for piece in range(1, pieces):
-            candidates = candidates << 16 | halves[piece::pieces]
-        candidates = candidates & ((1 << bits) - 1)
-        chosen = np.flatnonzero(_below_falling_bound(candidates, bound) if shrinking else candidates < bound)[:count]
-        self.advance(pieces * (int(chosen[-1]) + 1 if len(chosen) == count else tries))
-        return candidates[chosen]
+    def _halves(self, count: int) -> NDArray[np.uint16]:
+        """Peek at the leading 16 bits of each uniform, from which integers are put together."""
+        return (self.peek(count) * 65536).astype(np.uint16)
 
-    def _few_shrinking(self, bound: int, count: int) -> Integers:
-        """The same rule, one candidate at a time, which is quicker while the number of bits keeps changing."""
-        draws: list[int] = []
-        used = 0
-        for candidate in (self.peek(2 * count) * 65536).astype(np.intp).tolist():
-            used += 1
-            candidate &= (1 << (bound - 1).bit_length()) - 1
-            if candidate < bound:
-                draws.append(candidate)
-                bound -= 1
-                if len(draws) == count:
-                    break
-        self.advance(used)
-        return np.array(draws, dtype=np.intp)
+    def _fine_uniforms(self, count: int) -> Floats:
+        """Draw 25 bits from one uniform and the rest from the next, as R did for a very large population."""
+        pairs = self.uniforms(2 * count)
+        return (np.floor(pairs[::2] * 2**25) + pairs[1::2]) / 2**25
+
+    def _falling_integers(self, bound: int, count: int) -> Integers:
+        """Draw as `integers` does, from a bound that falls by one after each draw."""
+        picks, done = np.empty(count, dtype=np.intp), 0
+        with self.lock:
+            while done < count:
+                halves = self._halves(min(3 * (count - done) + 16, 4 * _BATCH))
+                drawn, used = urns.pick_places(count - done, halves.data, bound - done, picks[done:].data)
+                self.advance(used)
+                done += drawn
+        return picks
 
     def _sparse_sample(self, size: int, count: int) -> Integers:
         """Draw with replacement and skip the repeats, as R does from a very large population."""
@@ -215,13 +214,3 @@ class Stream:
                 parts.append(draws)
                 count -= len(draws)
         return np.concatenate(parts)
-
-
-def _below_falling_bound(candidates: Integers, bound: int) -> Booleans:
-    """Accept each candidate that is below `bound` less the number accepted before it, by iterating to a fixed point."""
-    accepted = candidates < bound
-    while True:
-        revised = candidates < bound - (np.cumsum(accepted) - accepted)
-        if (revised == accepted).all():
-            return revised
-        accepted = revised

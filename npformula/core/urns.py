@@ -5,19 +5,43 @@ from __future__ import annotations
 import numpy as np
 
 from npformula.core.arrays import Floats, Integers
-from npformula.core.loops import Loop
+from npformula.core.loops import Loop, View
 
 
 @Loop
-def draw_from_urn(urn: Integers, picks: Integers) -> Integers:
-    """Take out the ball at each picked place, and move the last ball into the gap."""
+def pick_places(halves: View, bound: int, picks: View) -> tuple[int, int]:
+    """Fill `picks` with candidates below a falling bound; return how many were picked and how many `halves` used."""
+    drawn, used, mask = 0, 0, (1 << 62) - 1
+    while drawn < len(picks):
+        while mask and mask >> 1 >= bound - drawn - 1:
+            mask >>= 1
+        pieces = 1 + (mask >= 0xFFFF) + (mask >= 0xFFFFFFFF)
+        # Until so many have been picked, the candidates keep their number of bits.
+        stop, last = min(bound - (mask + 1) // 2, len(picks)), len(halves) - pieces
+        while drawn < stop:
+            if used > last:
+                return drawn, used
+            candidate = halves[used] & mask
+            used += 1
+            if pieces > 1:
+                for _ in range(1, pieces):
+                    candidate = (candidate << 16 | halves[used]) & mask
+                    used += 1
+            # Writing every candidate saves a branch that cannot be foreseen.
+            picks[drawn] = candidate
+            drawn += candidate < bound - drawn
+    return drawn, used
+
+
+@Loop
+def draw_from_urn(urn: View, picks: View) -> None:
+    """Replace each picked place by the ball there, and move the last ball into the gap."""
     last = len(urn)
     for draw in range(len(picks)):
         place = picks[draw]
         last -= 1
         picks[draw] = urn[place]
         urn[place] = urn[last]
-    return picks
 
 
 @Loop

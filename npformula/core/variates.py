@@ -21,7 +21,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from npformula.core.arrays import Floats
-from npformula.core.loops import Loop, loop_helper
+from npformula.core.loops import Loop, View, loop_helper
 from npformula.core.normal_quantile import CENTRE, LEADING_STEPS, QUANTILE_RATIOS
 from npformula.core.stream import Stream
 
@@ -50,7 +50,8 @@ def draw_variates(stream: Stream, law: Law, first: Floats, second: Floats) -> Fl
             part = slice(done, done + _BATCH)
             u = stream.peek(3 * len(draws[part]) + _RESERVE)
             # Copies are all of one type, for which the loop is compiled once.
-            drawn, used = law(8 * (len(draws) - done), first[part].copy(), second[part].copy(), u, draws[part])
+            views = first[part].copy().data, second[part].copy().data, u.data, draws[part].data
+            drawn, used = law(8 * (len(draws) - done), *views)
             stream.advance(used)
             done += drawn
     return draws
@@ -79,10 +80,10 @@ def _both(first: float, second: float) -> Constants:
     return first, second
 
 
-def _law(method: Callable[[Any, Floats, int], Draw], prepare: Callable[[float, float], Any] = _first) -> Law:
+def _law(method: Callable[[Any, View, int], Draw], prepare: Callable[[float, float], Any] = _first) -> Law:
     """Make the loop over a method that takes the constants which `prepare` finds from the two parameters."""
 
-    def fill(first: Floats, second: Floats, u: Floats, draws: Floats) -> tuple[int, int]:
+    def fill(first: View, second: View, u: View, draws: View) -> tuple[int, int]:
         """Draw until `draws` is full or the uniforms run low; return how many were drawn and how many used."""
         at, constants = 0, prepare(first[0], second[0])
         for row in range(len(draws)):
@@ -117,7 +118,7 @@ def _quantile_ratio(coefficients: tuple[Constants, ...], r: float) -> float:
 
 
 @loop_helper
-def _exponential(_: float, u: Floats, at: int) -> Draw:
+def _exponential(_: float, u: View, at: int) -> Draw:
     mantissa, power = math.frexp(u[at])
     if mantissa == 0.5:
         mantissa, power = 1.0, power - 1
@@ -132,7 +133,7 @@ def _exponential(_: float, u: Floats, at: int) -> Draw:
 
 
 @loop_helper
-def _gamma(shape: float, u: Floats, at: int) -> Draw:
+def _gamma(shape: float, u: View, at: int) -> Draw:
     if shape < 1:
         return _small_gamma(shape, u, at)
     s = math.sqrt(shape - 0.5)
@@ -170,7 +171,7 @@ def _quotient(shape: float, s: float, t: float) -> float:
 
 
 @loop_helper
-def _small_gamma(shape: float, u: Floats, at: int) -> Draw:
+def _small_gamma(shape: float, u: View, at: int) -> Draw:
     if shape == 0:
         return 0.0, at
     b = 1 + shape / math.e
@@ -183,7 +184,7 @@ def _small_gamma(shape: float, u: Floats, at: int) -> Draw:
 
 
 @loop_helper
-def _by_search(chance: float, rise: float, fall: float, u: Floats, at: int) -> Draw:
+def _by_search(chance: float, rise: float, fall: float, u: View, at: int) -> Draw:
     """Invert a distribution with this `chance` of 0, in which that of k is ``rise / k - fall`` times that of k - 1."""
     while True:
         uniform, at, term, total, count = u[at], at + 1, chance, 0.0, 0
@@ -198,14 +199,14 @@ def _by_search(chance: float, rise: float, fall: float, u: Floats, at: int) -> D
 
 
 @loop_helper
-def _poisson(mean: float, u: Floats, at: int) -> Draw:
+def _poisson(mean: float, u: View, at: int) -> Draw:
     if mean >= 10:
         return _large_poisson(mean, u, at)
     return _by_search(math.exp(-mean), mean, 0.0, u, at) if mean else (0.0, at)
 
 
 @loop_helper
-def _large_poisson(mean: float, u: Floats, at: int) -> Draw:
+def _large_poisson(mean: float, u: View, at: int) -> Draw:
     s = math.sqrt(mean)
     count, at = np.floor(mean + s * _normal(u[at], u[at + 1])), at + 2
     if count >= np.floor(mean - 1.1484):
@@ -270,7 +271,7 @@ def _binomial_hat(n: float, chance: float) -> Constants:
 
 
 @loop_helper
-def _binomial(hat: Constants, u: Floats, at: int) -> Draw:
+def _binomial(hat: Constants, u: View, at: int) -> Draw:
     n, chance, p = hat[:3]
     if n * p == 0:
         count = 0.0
@@ -285,7 +286,7 @@ def _binomial(hat: Constants, u: Floats, at: int) -> Draw:
 
 
 @loop_helper
-def _large_binomial(hat: Constants, u: Floats, at: int) -> Draw:
+def _large_binomial(hat: Constants, u: View, at: int) -> Draw:
     n, _, p, mode, c, left_rate, right_rate, p1, p2, p3, p4 = hat
     left, right = mode + 0.5 - p1, mode + 0.5 + p1
     while True:
@@ -325,7 +326,7 @@ def _under_binomial(n: float, p: float, mode: float, count: float, v: float) -> 
 
 
 @loop_helper
-def _student(df: float, u: Floats, at: int) -> Draw:
+def _student(df: float, u: View, at: int) -> Draw:
     x = _normal(u[at], u[at + 1])
     if df == math.inf:
         return x, at + 2
@@ -334,7 +335,7 @@ def _student(df: float, u: Floats, at: int) -> Draw:
 
 
 @loop_helper
-def _noncentral_chi_square(parameters: Constants, u: Floats, at: int) -> Draw:
+def _noncentral_chi_square(parameters: Constants, u: View, at: int) -> Draw:
     extra, at = _poisson(parameters[1] / 2, u, at)
     total = 0.0
     for shape in (extra, parameters[0] / 2):

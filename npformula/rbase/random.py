@@ -113,7 +113,7 @@ def parameter(name: str, value: Any, n: int) -> Floats:
     count, values = whole_number("n", n), read_numbers(value, name).ravel()
     if not values.size:
         raise ArgumentError(f"'{name}' is empty")
-    return values if len(values) in (1, count) else np.resize(values, count)
+    return values if len(values) in (1, count) else np.resize(values, count or 1)
 
 
 def shifted_draws(draw: Any, n: int, centre: Floats, spread: Floats) -> Array:

@@ -4,6 +4,7 @@ import pytest
 
 import npformula as nf
 from npformula.conditions import ArgumentError, DataWarning
+from npformula.core.stream import Stream
 
 
 @pytest.mark.parametrize(
@@ -40,6 +41,34 @@ def test_a_weighted_sample_takes_what_a_running_total_does(spread):
         total -= shares[expected[-1]]
     nf.set_seed(1)
     np.testing.assert_array_equal(nf.sample(70, prob=weights), expected)
+
+
+@pytest.mark.parametrize(("size", "count"), [(1, 1), (70, 70), (32_800, 60), (65_560, 60)])
+def test_a_sample_picks_from_an_urn_that_shrinks(size, count):
+    nf.set_seed(1)
+    urn, expected = list(range(size)), []
+    for _ in range(count):
+        place = nf.sample(len(urn), 1, replace=True)[0]
+        urn[place], urn[-1] = urn[-1], urn[place]
+        expected.append(urn.pop())
+    following = nf.runif(1)[0]
+    nf.set_seed(1)
+    np.testing.assert_array_equal(nf.sample(size, count), expected)
+    assert nf.runif(1)[0] == following
+
+
+def test_rounding_takes_two_uniforms_for_a_population_beyond_the_integers():
+    stream = Stream(1, rounding=True)
+    assert (stream.integers(2**45, 2) + 1).tolist() == [9341755585593, 20155486603269]  # from R
+
+
+def test_binomial_draws_of_very_many_trials_have_the_right_spread():
+    nf.set_seed(1)
+    assert np.std(nf.rbinom(10_000, 2e9, 0.5)) == pytest.approx(5e8**0.5, rel=0.025)
+
+
+def test_no_draws_are_taken_with_any_parameters():
+    assert len(nf.rchisq(0, [1, 2])) == 0
 
 
 def test_a_sample_of_a_huge_population_skips_the_repeats():

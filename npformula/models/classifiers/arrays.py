@@ -20,6 +20,8 @@ from npformula.rbase.columns import label_of
 from npformula.rbase.datasets import row_names
 from npformula.rbase.labels import match_labels
 
+_signature = functools.cache(inspect.signature)
+
 
 def with_array_form(on_arrays: Callable[..., Any]) -> Callable[[Any], Callable[..., Any]]:
     """Let a model function pass to ``on_arrays(function, ...)`` any call that does not begin with a formula."""
@@ -29,7 +31,7 @@ def with_array_form(on_arrays: Callable[..., Any]) -> Callable[[Any], Callable[.
         def public(*args: Any, **options: Any) -> Any:
             has_formula = isinstance(args[0], str) if args else "formula" in options
             form = _on_formula if has_formula else on_arrays
-            signature = inspect.signature(form)
+            signature = _signature(form)
             try:
                 signature.bind(public, *args, **options)
             except TypeError as error:

@@ -18,7 +18,7 @@ from npformula.fits.call import Call, model_function
 from npformula.formulas.builder import build_frame
 from npformula.formulas.dataset import Dataset
 from npformula.formulas.frame import ModelFrame
-from npformula.formulas.registry import vector
+from npformula.formulas.registry import Reliance, vector
 from npformula.models.classifiers.arrays import fit_to_arrays, with_array_form
 from npformula.models.classifiers.base import Classifier
 from npformula.printing.layout import layout_matrix
@@ -30,6 +30,7 @@ from npformula.rbase.values import Categories, Value
 
 _THRESHOLD = 0.001
 _THREADED_ROWS = 50_000
+_LEAST_SPARE = 1e-6  # of a class's sum of squares, below which taking a row out of it loses digits
 
 
 def _on_arrays(function: Any, /, x: Any, y: Any, laplace: float | None = None) -> Any:
@@ -125,21 +126,40 @@ class _Normal:
 
         return at
 
+    def deletion_changes(self, x: Floats, codes: Integers) -> Floats:
+        """Return how each row's log likelihood in its own class changes if it is left out; NaN if that is unknown."""
+        known, deviations = ~np.isnan(x), self.deviations[codes]
+        others = np.bincount(codes, known)[codes] - 1
+        squares, stretch = np.square((x - self.means[codes]) / deviations), 1 + 1 / others
+        spare = 1 - stretch * squares / others
+        ratios = np.where(spare > _LEAST_SPARE, spare * others / (others - 1), np.nan)
+        changes = np.where(deviations > 0, (squares * (1 - stretch**2 / ratios) - np.log(ratios)) / 2, 0.0)
+        return np.where(known, np.where(others > 1, changes, np.nan), 0.0)
+
 
 @dataclass(frozen=True)
 class _Multinomial:
-    values: Floats  # (classes, levels)
+    counts: Floats  # (classes, levels)
     columns: tuple[str, ...]
 
     @classmethod
     def fit(cls, x: Categories, codes: Integers, classes: int, laplace: float) -> _Multinomial:
         width = len(x.levels) + 1
         counts = np.bincount(codes * width + x.codes + 1, minlength=classes * width).reshape(classes, -1)[:, 1:]
-        return cls((counts + laplace) / (counts + laplace).sum(axis=1, keepdims=True), x.levels)
+        return cls(counts + float(laplace), x.levels)
+
+    @property
+    @np.errstate(invalid="ignore")
+    def values(self) -> Floats:
+        return self.counts / self.counts.sum(axis=1, keepdims=True)
 
     def log_likelihood(self, threshold: float, eps: float) -> Callable[[Integers], Floats]:
         logs = np.log(np.where(self.values <= eps, threshold, self.values))
         return functools.partial(np.column_stack([logs, np.zeros(len(logs))]).take, axis=1)
+
+    def deletion_changes(self, x: Integers, codes: Integers) -> Floats:
+        shares = (self.counts - 1) / (self.counts.sum(axis=1, keepdims=True) - 1)
+        return np.where(x < 0, 0.0, np.log(np.where(shares <= 0, _THRESHOLD, shares) / self.values)[codes, x])
 
 
 class NaiveBayes(Classifier):
@@ -197,6 +217,15 @@ class NaiveBayes(Classifier):
     def response_at(self, frame: ModelFrame) -> Floats:
         return self._posterior(frame, _THRESHOLD, 0.0).T
 
+    def leave_one_out(self) -> Floats | None:
+        if self.frame.reliance > Reliance.NONE or self._counts.min() < 2:
+            return None
+        changes = np.log1p(-1 / self._counts)[self.codes]
+        with np.errstate(all="ignore"):
+            for name, margin in self._margins.items():
+                changes += margin.deletion_changes(_plain(self.frame.variables[name], name), self.codes)
+        return None if np.isnan(changes).any() else self._posterior(self.frame, _THRESHOLD, 0.0, changes).T
+
     def predict(
         self, newdata: Any = None, *, type: str = "class", threshold: float = _THRESHOLD, eps: float = 0
     ) -> Any:
@@ -229,7 +258,8 @@ class NaiveBayes(Classifier):
             f"{r_text(self.apriori / len(self.codes), digits)}\n\nConditional probabilities:\n{tables}\n"
         )
 
-    def _posterior(self, frame: ModelFrame, threshold: float, eps: float) -> Floats:
+    def _posterior(self, frame: ModelFrame, threshold: float, eps: float, own: Floats | None = None) -> Floats:
+        """Return the (classes, rows) probabilities, with `own` added to each training row's log score in its class."""
         log_counts, parts = np.log(self._counts)[:, None], list[tuple[Any, Any]]()
         for name, margin in self._margins.items():
             if (unknown := np.isnan(margin.values).any(axis=1)).any():
@@ -242,10 +272,12 @@ class NaiveBayes(Classifier):
             scores = log_counts.repeat(rows.stop - rows.start, axis=1)
             for log_likelihood, x in parts:
                 scores += log_likelihood(x[rows])
+            if own is not None:
+                scores[self.codes[rows], np.arange(scores.shape[1])] += own[rows]
             return scores
 
         return posteriors(log_scores, len(log_counts), frame.rows.count, 1)
 
 
-def _plain(value: Value, name: str) -> Floats | Integers:
+def _plain(value: Value, name: str) -> Any:
     return value.codes if isinstance(value, Categories) else vector(value, name)

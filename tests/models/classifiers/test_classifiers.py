@@ -69,6 +69,18 @@ def test_left_out_posteriors_equal_refits_in_every_block(model):
         np.testing.assert_allclose(left_out[[row]], refitted, atol=1e-10)
 
 
+@pytest.mark.parametrize("laplace", [0, 0.5])
+def test_naive_bayes_leaves_out_each_row_as_refits_do(laplace):
+    frame = IRIS[::5].assign(
+        wide=pd.cut(X["Sepal.Width"], [0, 2.6, 3.2, 5]), flat=np.where(Y == "setosa", 1, X.iloc[:, 0])
+    )
+    frame.iloc[3, 0] = frame.iloc[14, 5] = np.nan
+    fit = nf.naive_bayes("Species ~ Sepal.Length + wide + flat", frame, laplace=laplace)
+    refitted = [fit.refitted_response(row, row) for row in np.arange(30)[:, None]]
+    np.testing.assert_allclose(fit.leave_one_out(), np.vstack(refitted), rtol=1e-8)
+    assert nf.naive_bayes("y ~ x", {"y": list("aaabbb"), "x": [0, 0, 1, 1, 2, 4]}).leave_one_out() is None
+
+
 def test_the_predictive_rule_weighs_t_densities():
     rows = IRIS.iloc[40:112]
     x, groups = rows.iloc[:, :2].to_numpy(), [part.iloc[:, :2] for _, part in rows.groupby("Species", observed=True)]
