@@ -81,7 +81,9 @@ class Electorate:
 
     def _recount(self, point: Floats, k: int, own: int | None) -> Integers:
         """Return the votes at one point, measuring to every row."""
-        distances = np.square(self._columns - point[:, None]).sum(axis=0)
+        distances = np.zeros(len(self._x))
+        for column, value in zip(self._columns, point, strict=True):
+            distances += np.square(column - value)
         if own is not None:
             distances[own] = np.inf
         seats, limit = _seats(distances, k)

@@ -165,7 +165,7 @@ def _coefficients(
 def _deletion_changes(fit: Any) -> Floats:
     """Return how the coefficients change without each row; NaN for a row that one of them rests on."""
     changes = np.full((fit.design.rows, len(fit.parameters)), np.nan)
-    changes[:, fit.basis.kept] = np.where(fit.leverages[:, None] < _WHOLE_LEVERAGE, -fit.deletion.dfbeta, np.nan)
+    changes[:, fit.basis.kept] = np.where(fit.leverages[:, None] < _WHOLE_LEVERAGE, -fit.deletion.dfbeta(), np.nan)
     return changes
 
 

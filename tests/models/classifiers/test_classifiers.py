@@ -71,9 +71,9 @@ def test_left_out_posteriors_equal_refits_in_every_block(model):
 
 @pytest.mark.parametrize("laplace", [0, 0.5])
 def test_naive_bayes_leaves_out_each_row_as_refits_do(laplace):
-    frame = IRIS[::5].assign(
-        wide=pd.cut(X["Sepal.Width"], [0, 2.6, 3.2, 5]), flat=np.where(Y == "setosa", 1, X.iloc[:, 0])
-    )
+    frame = IRIS.assign(wide=pd.cut(X["Sepal.Width"], [0, 2.6, 3.2, 5]), flat=np.where(Y == "setosa", 1, X.iloc[:, 0]))[
+        ::5
+    ].copy()
     frame.iloc[3, 0] = frame.iloc[14, 5] = np.nan
     fit = nf.naive_bayes("Species ~ Sepal.Length + wide + flat", frame, laplace=laplace)
     refitted = [fit.refitted_response(row, row) for row in np.arange(30)[:, None]]
