@@ -9,11 +9,13 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.transforms import Bbox
 
 _DIRECTIONS = ((1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1))
 _SIDES = {"avoid": _DIRECTIONS, "lr": _DIRECTIONS[:2], "ab": _DIRECTIONS[2:4]}
 _GAPS = (4.0, 12.0, 22.0, 34.0, 48.0)  # in points; beyond the first, a line leads from the label to its point
+_PIECE = 5000  # points
 
 
 class _Reporting:
@@ -41,6 +43,31 @@ class ReportingFigure(_Reporting, Figure):
     """The figure of a new plot."""
 
     first_size: tuple[float, float]  # in inches, before it grew to hold long names
+
+    def savefig(self, *args: Any, **options: Any) -> None:
+        """Lay the figure out and then save it. Left to itself, matplotlib would draw it an extra time to do so."""
+        engine = self.get_layout_engine()
+        if engine is None or not self.axes or options.get("bbox_inches", matplotlib.rcParams["savefig.bbox"]):
+            return super().savefig(*args, **options)
+        engine.execute(self)
+        with matplotlib.rc_context({"figure.autolayout": False, "figure.constrained_layout.use": False}):
+            self.set_layout_engine(None)
+        try:
+            return super().savefig(*args, **options)
+        finally:
+            self.set_layout_engine(engine)
+
+
+class LongLine(Line2D):
+    """Is rendered in pieces: the time for one path grows faster than its length, and a huge tangle is refused."""
+
+    def draw(self, renderer: Any) -> None:
+        # matplotlib's own `agg.path.chunksize` leaves out a point between each two pieces.
+        piece, corners = Line2D([], [], figure=self.figure), np.asarray(self.get_xydata())
+        piece.update_from(self)
+        for start in range(0, len(corners) - 1, _PIECE):
+            piece.set_data(*corners[start : start + _PIECE + 1].T)
+            piece.draw(renderer)
 
 
 def in_notebook() -> bool:

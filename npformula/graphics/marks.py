@@ -18,6 +18,7 @@ from npformula.printing.numbers import format_general
 MANY = 5000  # beyond this many points, those that would coincide on the page are drawn once
 _CELLS_AN_INCH = 45
 _BLOCK = 50_000
+_MANY_BARS = 150  # beyond which they are one artist, since each takes matplotlib a millisecond
 # The outline of a box plot: steps across, and which of (whisker, hinge, hinge, whisker, gap) gives the height.
 _BOX = np.array(
     [
@@ -79,7 +80,15 @@ def line(ax: Axes, x: ArrayLike, y: ArrayLike, *, series: int = 0, label: Any = 
     """Join points in the order given, leaving a gap at a missing value; return matplotlib's line."""
     dash = style.dash(series // len(style.PALETTE))  # tells lines apart once the colours repeat
     look = {"color": style.colour(series), "linestyle": dash, "linewidth": 1.7, "zorder": 3, **read_look(look)}
-    return ax.plot(np.asarray(x, dtype=float), np.asarray(y, dtype=float), **look, **labelled(label))[0]
+    x, y = (np.atleast_1d(np.asarray(values, dtype=float)) for values in (x, y))
+    look |= labelled(label)
+    if len(x) <= MANY:
+        return ax.plot(x, y, **look)[0]
+    from npformula.graphics.artists import LongLine
+
+    drawn = ax.add_line(LongLine(x, y, **look))
+    ax.autoscale_view()
+    return drawn
 
 
 def band(
@@ -124,7 +133,7 @@ def bars(ax: Axes, edges: ArrayLike, heights: ArrayLike, *, series: int = 0, lab
     """Draw a bar between each two edges, as a histogram does."""
     edges = np.asarray(edges, dtype=float)
     look = {"color": style.colour(series), "alpha": 0.45, **look}
-    if len(edges) > 150:
+    if len(edges) > _MANY_BARS:
         ax.stairs(heights, edges, fill=True, **look, **labelled(label))
     else:
         look = {"edgecolor": "white", "linewidth": 0.6, **look}
@@ -196,10 +205,21 @@ def stacked_areas(ax: Axes, x: ArrayLike, shares: Floats, labels: Sequence[Any],
 
 def stacked_bars(ax: Axes, shares: Floats, labels: Sequence[Any], colours: Sequence[Any] = ()) -> None:
     """Stack the columns of `shares` in a bar for each row, at 0, 1, ..."""
-    bottoms = np.cumsum(shares, axis=1) - shares
+    from matplotlib.collections import PolyCollection
+
+    places, bottoms = np.arange(len(shares)), np.cumsum(shares, axis=1) - shares
     for series, label in enumerate(labels):
         look = {"color": colours[series] if colours else style.colour(series), "alpha": 0.8, **labelled(label)}
-        ax.bar(np.arange(len(shares)), shares[:, series], 0.75, bottom=bottoms[:, series], **look)
+        if shares.size <= _MANY_BARS:
+            ax.bar(places, shares[:, series], 0.75, bottom=bottoms[:, series], **look)
+            continue
+        across = places[:, None] + 0.375 * np.array([-1, 1, 1, -1])
+        up = bottoms[:, [series]] + shares[:, [series]] * np.array([0, 0, 1, 1])
+        # Bars about a pixel wide would come and go if they were moved to whole pixels.
+        together = PolyCollection(list(np.dstack([across, up])), linewidth=0, snap=False, **look)
+        together.sticky_edges.y.append(0)
+        ax.add_collection(together)
+        ax.autoscale_view()
 
 
 def contours(ax: Axes, x: ArrayLike, y: ArrayLike, z: ArrayLike, *, levels: Any = 8, **look: Any) -> None:

@@ -1,6 +1,7 @@
 """Effects and plots."""
 
 import io
+import struct
 
 import npformula as nf
 from tests.benchmarks.harness import PREDICTORS, Benchmark, survey
@@ -53,6 +54,40 @@ def drawn(name, fit, draw):
     return Benchmark(f"drawing {name}, 1,000,000 rows", lambda: survey(1_000_000), job, peers=peers, goal=1 / 6)
 
 
+def saved(name, rows, draw, r, size, panels=1):
+    """A plot saved as a PNG, whose size in pixels is the answer. The differential tests compare what is drawn."""
+
+    def job(given):
+        import matplotlib.pyplot as plt
+
+        file = io.BytesIO()
+        draw(*given).figure.savefig(file, format="png")
+        plt.close("all")
+        return struct.unpack(">2i", file.getvalue()[16:24])
+
+    return Benchmark(
+        f"a PNG of {name}, {rows:,} rows",
+        lambda: survey(rows),
+        job,
+        setup=lambda d: (d, linear(d)),
+        r_setup=f"fit <- lm(y ~ {PREDICTORS}, d)",
+        r=f"png('p.png', {size[0]}, {size[1]}, res = 100); par(mfrow = c({panels}, {panels})); {r}; dev.off(); "
+        "readBin('p.png', 'integer', 6, endian = 'big')[5:6]",
+        goal=1,
+    )
+
+
+ONE_PANEL = (600, 420)
+PICTURES = {
+    "the four diagnostics": (lambda _, fit: nf.plot(fit), "plot(fit)", (740, 600), 2),
+    "points": (lambda d, _: nf.plot("y ~ x1", d), "plot(y ~ x1, d)", ONE_PANEL),
+    "a line": (lambda d, _: nf.plot(d["y"], type="l"), "plot(d$y, type = 'l')", ONE_PANEL),
+    "box plots": (lambda d, _: nf.plot("y ~ g", d), "plot(y ~ g, d)", ONE_PANEL),
+    "an added-variable plot": (lambda _, fit: nf.av_plots(fit, "x1"), "car::avPlot(fit, 'x1')", ONE_PANEL),
+}
+PICTURE_ROWS = {"the four diagnostics": (400, 20_000), "points": (400, 100_000), "box plots": (1_000_000,)}
+
+
 def linear(frame):
     return nf.lm(f"y ~ {PREDICTORS}", frame)
 
@@ -63,6 +98,7 @@ def logistic(frame):
 
 BENCHMARKS = [
     *(effects(model, rows) for model in MODELS for rows in (400, 100_000)),
+    *(saved(name, rows, *how) for name, how in PICTURES.items() for rows in PICTURE_ROWS.get(name, [20_000])),
     drawn("the four diagnostics of lm", linear, nf.plot),
     drawn("the four diagnostics of glm", logistic, nf.plot),
     drawn("three added-variable plots", linear, lambda fit: nf.av_plots(fit, "~ x1 + x2 + x3")),

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from npformula.conditions import choose, flag, listing, warn, whole_number
-from npformula.core.arrays import Floats, row_blocks
-from npformula.core.least_squares import column_basis
+from npformula.core.arrays import Floats
+from npformula.core.least_squares import column_basis, linear_predictor
 from npformula.diagnostics.plots.groups import draw_boxes, draw_points
 from npformula.diagnostics.plots.smooths import Smoother, draw_ellipses, draw_polynomial, straight_line
 from npformula.diagnostics.plots.subject import Subject, headed, with_columns
@@ -66,10 +66,9 @@ def av_plots(
     panels = subject.panels(len(columns), ax, layout)
     # A regressor's residual on the others is its row of the pseudoinverse, scaled; no regression need be run.
     roots = basis.root[columns] / np.square(basis.root[columns]).sum(axis=1, keepdims=True)
-    adjusted = np.empty((len(columns), design.rows))
-    for rows in row_blocks(*design.matrix.shape):
-        adjusted[:, rows] = roots @ basis.whiten(design.matrix[rows]).T
-    for panel, column, own in zip(panels, columns, adjusted, strict=True):
+    stable, whitening = basis.factored(design.matrix, weights)
+    for panel, column, root in zip(panels, columns, roots, strict=True):
+        own = linear_predictor(stable, whitening @ root)
         x, y = subject.shown(own), subject.shown(_adjusted_response(subject, column, own))
         if flag("pt_wts", pt_wts) and subject.fit.working_weights is not None:
             marks.bubbles(panel, x, y, subject.shown(subject.fit.working_weights), 9.0)
@@ -78,9 +77,8 @@ def av_plots(
         marks.straight(panel, *straight_line(x, y, None if weights is None else subject.shown(weights)), **pens.line())
         draw_ellipses(panel, x, y, ellipse, fill=False, **pens.line())
         if flag("marginal_scale", marginal_scale):
-            spans = [
-                np.array([values.min(), values.max()]) - values.mean() for values in (design.x[:, column], design.y)
-            ]
+            unadjusted = design.columns(np.array([column])).x, design.y
+            spans = [np.array([values.min(), values.max()]) - values.mean() for values in unadjusted]
             panel.update_datalim(np.transpose(spans))
         identifier.draw(panel, x, y, subject.rows)
         canvas.set_titles(panel, f"{design.names[column]} | others", f"{subject.frame.response_label} | others")
@@ -165,9 +163,10 @@ def _polynomial_residuals(subject: Subject, term: int, x: Floats, order: int) ->
     """Return a term's partial residuals in the fit that has its powers too."""
     fit = subject.fit
     powers = np.polynomial.chebyshev.chebvander(2 * (x - x.min()) / (np.ptp(x) or 1.0) - 1, order)[:, 1:]
-    wider = with_columns(fit.design.without([term + 1]), powers - powers.mean(axis=0))
+    powers -= powers.mean(axis=0)
+    wider = with_columns(fit.design.without([term + 1]), powers)
     estimate: Any = fit.refit(wider)
     residuals = wider.y - fit.mean(estimate, wider)
     if fit.family is not None:
         residuals /= fit.family.link.slope(estimate.predictor)
-    return residuals + wider.x[:, -order:] @ np.nan_to_num(estimate.coefficients[-order:])
+    return residuals + powers @ np.nan_to_num(estimate.coefficients[-order:])
