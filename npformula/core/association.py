@@ -47,18 +47,20 @@ def pairwise_products(x: Floats, y: Floats) -> tuple[Floats, Floats, Floats, Flo
 
     The sums of squares are NaN where those rows vary so little that their digits are lost.
     """
-    centres = [_middle_values(part) for part in (x, y)]
-    totals = np.zeros((6, x.shape[1], y.shape[1]))
+    parts = [x] if y is x else [x, y]
+    centres, width = [_middle_values(part) for part in parts], x.shape[1] + y.shape[1]
+
+    def of_block(rows: slice) -> Floats:
+        powers = [_known_powers(part[rows], centre) for part, centre in zip(parts, centres, strict=True)]
+        return np.dot(powers[0], powers[-1].T)
+
+    def of_chunk(chunk: slice) -> Floats:
+        return functools.reduce(operator.iadd, map(of_block, row_blocks(chunk.stop, 2 * width, chunk.start)))
+
     with one_blas_thread(x.size):
-        for rows in row_blocks(len(x), x.shape[1] + y.shape[1]):
-            left, right = x[rows] - centres[0], y[rows] - centres[1]
-            in_left, in_right = (left == left).astype(float), (right == right).astype(float)
-            left[in_left == 0], right[in_right == 0] = 0.0, 0.0
-            firsts = (left, left, in_left, left * left, in_left, in_left)
-            seconds = (right, in_right, right, in_right, right * right, in_right)
-            for total, first, second in zip(totals, firsts, seconds, strict=True):
-                total += first.T @ second
-    products, left_sums, right_sums, left_raw, right_raw, counts = totals
+        totals = functools.reduce(operator.iadd, map_chunks(of_chunk, len(x), width))
+    by_powers = totals.reshape(3, x.shape[1], 3, y.shape[1]).swapaxes(1, 2)
+    (counts, right_sums, right_raw), (left_sums, products, _), (left_raw, _, _) = by_powers
     left_squares, right_squares = left_raw - left_sums**2 / counts, right_raw - right_sums**2 / counts
     left_squares[left_squares < 1e-4 * left_raw] = right_squares[right_squares < 1e-4 * right_raw] = np.nan
     return products - left_sums * right_sums / counts, left_squares, right_squares, counts
@@ -98,6 +100,16 @@ def sign_products(x: Floats, y: Floats | None) -> tuple[Floats, Floats, Floats]:
     products, below = np.diag(untied), np.tril_indices(width, -1)
     products[below] = products.T[below] = _each(product, list(zip(*below, strict=True)), len(x))
     return products, products.diagonal(), products.diagonal()
+
+
+def _known_powers(block: Floats, centre: Floats) -> Floats:
+    """Return rows of the columns' deviations to the powers 0, 1 and 2, which are all zero where a value is missing."""
+    powers = np.empty((3, *block.T.shape))
+    missing = np.isnan(np.subtract(block.T, centre[:, None], out=powers[1]))
+    np.copyto(powers[1], 0.0, where=missing)
+    np.logical_not(missing, out=powers[0])
+    np.square(powers[1], out=powers[2])
+    return powers.reshape(-1, len(block))
 
 
 def _each(work: Callable[[Any], Any], tasks: list[Any], rows: int) -> list[Any]:

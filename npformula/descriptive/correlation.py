@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from npformula.conditions import ArgumentError, DataError, choose, flag, listing, warn
-from npformula.core.arrays import Booleans, Floats, take_rows
+from npformula.core.arrays import Floats, take_rows
 from npformula.core.association import centred_products, mid_ranks, pairwise_products, sign_products
 from npformula.descriptive.inputs import as_frame, frame_numbers
 from npformula.descriptive.matrices import PartlyNamed
@@ -157,13 +157,12 @@ def _read(x: Any, name: str) -> tuple[Floats, pd.Index | None]:
 def _sums(x: Floats, y: Floats | None, use: str, method: str) -> tuple[Floats, Floats, Floats, Floats]:
     """Return, for each pair of columns, the sum of products, the two sums of squares, and the number of rows used."""
     other = x if y is None else y
-    gaps = [_columns_with_gaps(part) for part in ([x] if y is None else [x, y])]
-    has_gaps = gaps[0].any() or gaps[-1].any()
+    has_gaps = use != "everything" and any(np.isnan(part.min(initial=0)) for part in ([x] if y is None else [x, y]))
     if has_gaps and use == "all.obs":
         raise DataError("there are missing values, and use is 'all.obs'")
     if has_gaps and use == "pairwise.complete.obs":
         return _pairwise_sums(x, other, method)
-    if has_gaps and use != "everything":
+    if has_gaps:
         complete = np.flatnonzero(~(np.isnan(x).any(axis=1) | np.isnan(other).any(axis=1)))
         x, y = take_rows(x, complete), None if y is None else take_rows(y, complete)
     if not len(x) and use == "complete.obs":
@@ -171,19 +170,12 @@ def _sums(x: Floats, y: Floats | None, use: str, method: str) -> tuple[Floats, F
     counts = np.full((x.shape[1], other.shape[1]), float(len(x)))
     if len(x) < 2:
         return counts, counts, counts, counts
-    if use == "everything":
-        counts[gaps[0]] = counts[:, gaps[-1]] = 0
-    if method == "spearman":
-        x, y = mid_ranks(x), None if y is None else mid_ranks(y)
-    products, left_squares, right_squares = (sign_products if method == "kendall" else centred_products)(x, y)
+    scores = (mid_ranks(x), None if y is None else mid_ranks(y)) if method == "spearman" else (x, y)
+    products, left_squares, right_squares = (sign_products if method == "kendall" else centred_products)(*scores)
+    # A missing value shows in Pearson's sums, which spares a search for one.
+    if use == "everything" and (method != "pearson" or np.isnan(products).any()):
+        counts[np.isnan(x.min(axis=0))] = counts[:, np.isnan(other.min(axis=0))] = 0
     return products, left_squares[:, None], right_squares[None, :], counts
-
-
-def _columns_with_gaps(x: Floats) -> Booleans:
-    # One search of a row-major matrix is many times quicker than one for each of its columns.
-    if x.flags.c_contiguous and not np.isnan(x.min(initial=0)):
-        return np.zeros(x.shape[1], dtype=bool)
-    return np.isnan(x.min(axis=0, initial=0))
 
 
 def _pairwise_sums(x: Floats, y: Floats, method: str) -> tuple[Floats, Floats, Floats, Floats]:

@@ -103,7 +103,7 @@ def _summarise_frame(
     grid = np.full((max(map(len, columns), default=0), len(columns)), "", dtype=object)
     for position, cells in enumerate(columns):
         grid[: len(cells), position] = cells
-    table = FrameSummary(grid, columns=frame.columns)
+    table = FrameSummary(grid, columns=frame.columns, dtype=object)
     table._label_widths = tuple(widths)
     return table
 

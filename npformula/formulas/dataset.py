@@ -15,9 +15,9 @@ import pandas as pd
 
 from npformula.conditions import DataError, listing, suggestion
 from npformula.formulas.syntax import backticked
-from npformula.rbase.columns import index_items, label_of, read_value, text_from_codes
+from npformula.rbase.columns import label_of, read_value, text_from_codes
 from npformula.rbase.datasets import row_names
-from npformula.rbase.labels import match_labels
+from npformula.rbase.labels import index_items, match_labels
 from npformula.rbase.values import Categories, Value
 
 _COPY_ON_WRITE = int(pd.__version__.partition(".")[0]) >= 3

@@ -18,7 +18,8 @@ from npformula.inference.distributions import t_quantile
 from npformula.inference.profiles import profile_limits
 from npformula.printing.layout import layout_matrix
 from npformula.printing.numbers import as_character, format_numbers, mark_undefined, round_decimals
-from npformula.rbase.containers import Table, Vector, index_of
+from npformula.rbase.containers import Table, Vector
+from npformula.rbase.labels import index_of
 from npformula.rbase.show import column_cells, labels_of
 
 

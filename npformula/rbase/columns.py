@@ -13,6 +13,7 @@ import pandas as pd
 from npformula.conditions import DataError
 from npformula.core.arrays import Floats, Integers
 from npformula.printing.numbers import as_character
+from npformula.rbase.labels import index_items
 from npformula.rbase.text_checks import why_not_numeric
 from npformula.rbase.values import MAX_LEVELS, Categories, Instants, Logical, Matrix, Value, WholeNumbers
 
@@ -68,15 +69,6 @@ def label_of(item: Any) -> str:
     if isinstance(item, tuple):
         return ".".join(map(label_of, item))
     return as_character(float(item)) if isinstance(item, (float, np.floating)) else str(item)
-
-
-def index_items(index: pd.Index) -> list[Any]:
-    """Return ``index.tolist()``, by a much shorter way for text that Arrow holds."""
-    if isinstance(index.dtype, pd.StringDtype) and index.dtype.storage == "pyarrow":
-        items = index.array.__arrow_array__().to_pylist()
-        if None not in items:
-            return items
-    return index.tolist()
 
 
 def _as_array(column: Any, name: str) -> np.ndarray:

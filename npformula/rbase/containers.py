@@ -10,21 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from npformula.rbase.labels import index_of
 from npformula.rbase.show import array_text, frame_text, list_text, vector_text
-
-_TEXT: Any = pd.Index([""]).dtype
-
-
-def index_of(labels: Any) -> Any:
-    """Make pandas' own index of a list of strings, without the inspection that takes most of its time.
-
-    Anything else is returned as it is.
-    """
-    if type(labels) is not list or getattr(_TEXT, "storage", None) != "pyarrow" or set(map(type, labels)) != {str}:
-        return labels
-    import pyarrow
-
-    return pd.Index(pd.arrays.ArrowStringArray(pyarrow.array(labels, pyarrow.large_string()), dtype=_TEXT), copy=False)
 
 
 class Printable:

@@ -13,6 +13,7 @@ import pandas as pd
 
 from npformula.conditions import ArgumentError, choose, suggestion
 from npformula.rbase.containers import Table
+from npformula.rbase.labels import text_array
 
 _MANY_NAMES = 2000
 
@@ -52,7 +53,7 @@ def row_names(count: int) -> pd.Index:
     if count > _MANY_NAMES and getattr(pd.Index([], dtype=str).dtype, "storage", None) == "pyarrow":
         # Arrow writes the digits itself, without making a Python string for each row.
         return pd.Index(np.arange(1, count + 1), dtype="int64[pyarrow]").astype(str)
-    return pd.Index(list(map(str, range(1, count + 1))), dtype=str)
+    return pd.Index(text_array(list(map(str, range(1, count + 1)))), dtype=None if count else str, copy=False)
 
 
 @functools.cache

@@ -1,4 +1,4 @@
-"""Matching a Series to a frame's rows by label."""
+"""Making and reading pandas' indexes, and matching a Series to a frame's rows by label."""
 
 from __future__ import annotations
 
@@ -7,6 +7,34 @@ from typing import Any
 import pandas as pd
 
 from npformula.conditions import DataError, listing
+
+_TEXT: Any = pd.Index([""]).dtype
+
+
+def index_of(labels: Any) -> Any:
+    """Make an index of a list of strings, where `text_array` helps. Anything else is returned as it is."""
+    return labels if (texts := text_array(labels)) is labels else pd.Index(texts, copy=False)
+
+
+def text_array(items: Any) -> Any:
+    """Make pandas' own array of a list of strings, without the inspection that takes most of its time.
+
+    Anything else is returned as it is.
+    """
+    if type(items) is not list or getattr(_TEXT, "storage", None) != "pyarrow" or set(map(type, items)) != {str}:
+        return items
+    import pyarrow
+
+    return pd.arrays.ArrowStringArray(pyarrow.array(items, pyarrow.large_string()), dtype=_TEXT)
+
+
+def index_items(index: pd.Index) -> list[Any]:
+    """Return ``index.tolist()``, by a much shorter way for text that Arrow holds."""
+    if isinstance(index.dtype, pd.StringDtype) and index.dtype.storage == "pyarrow":
+        items = index.array.__arrow_array__().to_pylist()
+        if None not in items:
+            return items
+    return index.tolist()
 
 
 def match_labels(values: Any, index: pd.Index, name: str) -> Any:

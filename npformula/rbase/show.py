@@ -11,7 +11,8 @@ from npformula.conditions import ArgumentError, flag, whole_number
 from npformula.printing import layout
 from npformula.printing.numbers import format_numbers
 from npformula.printing.text import escape, quote
-from npformula.rbase.columns import index_items, label_of
+from npformula.rbase.columns import label_of
+from npformula.rbase.labels import index_items
 
 
 def r_print(x: Any, digits: int | None = None, *, row_names: bool = True) -> None:

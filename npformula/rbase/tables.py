@@ -14,9 +14,9 @@ from npformula.conditions import ArgumentError, DataError
 from npformula.core.arrays import Floats
 from npformula.printing.layout import MAX_PRINT, layout_matrix, layout_named_vector, omission_note
 from npformula.printing.numbers import format_numbers
-from npformula.rbase.columns import index_items
-from npformula.rbase.containers import Table, Vector, index_of
+from npformula.rbase.containers import Table, Vector
 from npformula.rbase.datasets import row_names
+from npformula.rbase.labels import index_items, index_of
 from npformula.rbase.show import labels_of
 from npformula.rbase.values import Categories, bare_label
 

@@ -18,6 +18,7 @@ import pandas as pd
 from npformula.conditions import DataError
 from npformula.core.arrays import Booleans, Floats, Integers, take_rows
 from npformula.printing.numbers import as_character
+from npformula.rbase.labels import index_of
 
 MAX_LEVELS = 50_000  # of a factor in a formula
 MAX_SEQUENCE = 10_000_000  # values that a call such as 1:n or rep may make
@@ -129,7 +130,8 @@ class Categories:
         return np.array([*self.levels, None], dtype=object)[self.codes]
 
     def to_pandas(self) -> pd.Categorical:
-        return pd.Categorical.from_codes(self.codes, categories=pd.Index(self.levels), ordered=self.ordered)
+        dtype = pd.CategoricalDtype(index_of(list(self.levels)), self.ordered)
+        return pd.Categorical.from_codes(self.codes, dtype=dtype, validate=False)
 
 
 Value: TypeAlias = Floats | Logical | Matrix | Categories

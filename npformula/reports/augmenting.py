@@ -15,6 +15,7 @@ from npformula.formulas.dataset import Dataset
 from npformula.formulas.frame import ModelFrame
 from npformula.rbase.columns import as_numbers
 from npformula.rbase.containers import Table
+from npformula.rbase.labels import index_items
 
 
 def augment(
@@ -144,4 +145,6 @@ def _own_rows(fit: Fit, data: Any) -> pd.DataFrame:
 
 
 def _beside(rows: pd.DataFrame, columns: dict[str, Any]) -> Table:
-    return Table(rows).assign(**columns)
+    if not columns.keys().isdisjoint(index_items(rows.columns)):
+        return Table(rows).assign(**columns)  # which replaces, but takes long over each column
+    return Table(pd.concat([rows, pd.DataFrame(columns, index=rows.index)], axis=1))

@@ -16,6 +16,7 @@ from npformula.inference.companion.covariance import covariance_root
 from npformula.inference.distributions import t_quantile
 from npformula.rbase.containers import Table
 from npformula.rbase.datasets import row_names
+from npformula.rbase.labels import text_array
 
 EQUATION_COLUMNS = ("y.level", "response")  # either tells apart the equations of a model that has several
 
@@ -91,8 +92,9 @@ def _description(x: Any) -> str:
 
 
 def _numbered(columns: Mapping[str, Any]) -> Table:
-    table = Table({name: getattr(column, "array", column) for name, column in columns.items()})
-    return table.set_axis(row_names(len(table)))
+    table = Table({name: text_array(getattr(column, "array", column)) for name, column in columns.items()})
+    table.index = row_names(len(table))
+    return table
 
 
 def _tests(fit: Any, vcov_: Any, *, with_p_values: bool) -> dict[str, Any]:

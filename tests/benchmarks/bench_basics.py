@@ -1,6 +1,7 @@
 """Data, printing and tidying."""
 
 import numpy as np
+import pandas as pd
 
 import npformula as nf
 from tests.benchmarks.harness import PREDICTORS, Benchmark, survey
@@ -20,6 +21,19 @@ def verb(name, rows, columns, goal):
         r_setup=f"library(broom); fit <- lm(y ~ {PREDICTORS}, d)",
         setup=lambda d: nf.lm(f"y ~ {PREDICTORS}", d),
     )
+
+
+def with_gaps(rows):
+    frame = survey(rows).iloc[:, :8]
+    return frame.mask(np.random.default_rng(2).random(frame.shape) < 0.05)
+
+
+def wide(rows):
+    return pd.DataFrame(np.random.default_rng(1).normal(size=(rows, 200))).add_prefix("x")
+
+
+def with_text(rows):
+    return survey(rows).assign(text=np.random.default_rng(2).integers(500, 1000, size=rows).astype(str))
 
 
 BENCHMARKS = [
@@ -46,6 +60,69 @@ BENCHMARKS = [
         lambda: survey(1_000_000),
         lambda d: nf.model_matrix(f"y ~ {PREDICTORS}", d).iloc[-1],
         r=f"model.matrix(y ~ {PREDICTORS}, d)[nrow(d), ]",
+    ),
+    Benchmark(
+        "printing residuals, 20,000 rows",
+        lambda: survey(20_000),
+        lambda fit: lines_printed(fit.residuals()),
+        r="sink('lines'); print(residuals(fit)); sink(); length(readLines('lines'))",
+        goal=1,
+        r_setup="fit <- lm(y ~ x1, d)",
+        setup=lambda d: nf.lm("y ~ x1", d.set_axis(d.index + 1)),
+    ),
+    Benchmark(
+        "printed summary of a frame, 400 rows",
+        lambda: survey(400),
+        lambda d: lines_printed(nf.summary(d)),
+        r="length(capture.output(print(summary(d))))",
+        goal=1,
+    ),
+    Benchmark(
+        "table of two factors, 400 rows",
+        lambda: survey(400),
+        lambda d: nf.table(d["f"], d["g"]),
+        r="table(d$f, d$g)",
+        goal=1,
+    ),
+    Benchmark(
+        "xtabs of text of 500 levels, 1,000,000 rows",
+        lambda: with_text(1_000_000)[["y", "text", "f"]],
+        lambda d: nf.xtabs("y ~ text + f", d),
+        r="xtabs(y ~ text + f, d)",
+        peers={"pandas": lambda d: d.groupby(["text", "f"], observed=False)["y"].sum().unstack()},
+        goal=1,
+    ),
+    Benchmark(
+        "cut, 1,000,000 rows",
+        lambda: survey(1_000_000)[["x1"]],
+        lambda d: nf.cut(d["x1"], 10).cat.codes,
+        r="as.integer(cut(d$x1, 10)) - 1",
+        peers={"pandas": lambda d: pd.cut(d["x1"], 10).cat.codes},
+        goal=1,
+    ),
+    Benchmark(
+        "pairwise cor, 5% missing, 1,000,000 rows",
+        lambda: with_gaps(1_000_000),
+        lambda d: nf.cor(d, use="pairwise.complete.obs"),
+        r="cor(d, use = 'pairwise.complete.obs')",
+        peers={"pandas": lambda d: d.corr()},
+    ),
+    Benchmark(
+        "cor of 200 columns, 20,000 rows",
+        lambda: wide(20_000),
+        nf.cor,
+        r="cor(d)",
+        peers={"NumPy": lambda d: np.corrcoef(d.to_numpy().T)},
+        goal=1,
+    ),
+    *(
+        Benchmark(
+            f"{name}, 1,000,000 rows",
+            lambda: survey(1_000_000)[["x1"]],
+            lambda d, name=name: getattr(nf, name)(d["x1"], 5).iloc[-1],
+            r=f"{name}(d$x1, 5)[nrow(d), ]",
+        )
+        for name in ("poly", "ns", "bs")
     ),
     verb("tidy", 400, ["estimate", "std.error"], 1),
     verb("glance", 400, ["r.squared", "AIC"], 1),

@@ -107,3 +107,18 @@ def test_long_text_columns_are_counted_as_short_ones_are():
     short = pd.DataFrame({"a": ["y", "x", None, "y"], "b": ["q", "q", "p", "p"]}, dtype="string")
     long = short.iloc[np.arange(200_000) % 4]
     assert (nf.table(long) == 50_000 * nf.table(short)).all(axis=None)
+
+
+@pytest.mark.parametrize("method", ["pearson", "spearman", "kendall"])
+def test_correlations_of_long_columns_with_ties_and_gaps_agree_with_pandas(method):
+    random = np.random.default_rng(3)
+    rows = 300_000 if method == "pearson" else 25_000
+    frame = pd.DataFrame(random.normal(size=(rows, 4)).cumsum(axis=1).round(1) + 1000, columns=list("abcd"))
+    np.testing.assert_allclose(nf.cor(frame, method=method), frame.corr(method), rtol=1e-9)
+    frame["b"] = frame["b"].mask(random.random(rows) < 0.05)
+    expected = frame.corr(method)
+    np.testing.assert_allclose(nf.cor(frame, use="pairwise.complete.obs", method=method), expected, rtol=1e-9)
+    across = nf.cor(frame[["a", "b"]], frame[["b", "c", "d"]], use="pairwise.complete.obs", method=method)
+    np.testing.assert_allclose(across, expected.iloc[:2, 1:], rtol=1e-9)
+    expected.loc["b"] = expected["b"] = np.nan
+    np.testing.assert_allclose(nf.cor(frame[["a", "b"]], frame[["b", "c", "d"]], method=method), expected.iloc[:2, 1:])
