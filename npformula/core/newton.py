@@ -10,7 +10,7 @@ import numpy as np
 import scipy
 
 from npformula.conditions import FitError
-from npformula.core.arrays import Floats
+from npformula.core.arrays import Floats, solve_upper
 
 
 @dataclass(frozen=True)
@@ -45,11 +45,13 @@ def newton(objective: Objective, start: Floats, *, tolerance: float = 1e-16, max
         point, here = start, objective(start, True)
         if not math.isfinite(here.value):
             raise FitError("the likelihood is zero at the starting values; give others with start=")
+        if not start.size:
+            return Minimum(start, here.value, np.empty((0, 0)), start, 0, True)
         iterations, last_fall = 0, math.inf
         while True:
-            root = inverse_root(here.hessian)
-            scaled_gradient = root.T @ here.gradient
-            step, fall = -root @ scaled_gradient, 0.5 * float(scaled_gradient @ scaled_gradient)
+            factor = _cholesky(here.hessian)
+            scaled_gradient = solve_upper(factor, here.gradient, transposed=True)
+            step, fall = -solve_upper(factor, scaled_gradient), 0.5 * float(scaled_gradient @ scaled_gradient)
             rounding = rounding_of(here.value)
             # Near a finite minimum each fall is about the square of the last; otherwise there is no more to gain.
             converged = fall < tolerance or 0.1 * last_fall < fall < 1e3 * rounding
@@ -57,22 +59,28 @@ def newton(objective: Objective, start: Floats, *, tolerance: float = 1e-16, max
                 None if converged or iterations == maxit else _descend(objective, point, step, here.value + rounding)
             )
             if moved is None:
-                return Minimum(point, here.value, root, step, iterations, converged)
+                return Minimum(point, here.value, _inverted(factor), step, iterations, converged)
             (point, here), iterations, last_fall = moved, iterations + 1, fall
 
 
 def inverse_root(hessian: Floats) -> Floats:
     """Return C with C C' the inverse Hessian; if that is not positive definite, of a near matrix that is."""
-    if not hessian.size:
-        return hessian
+    return _inverted(_cholesky(hessian)) if hessian.size else hessian
+
+
+def _cholesky(hessian: Floats) -> Floats:
+    """Return the upper triangle R with R'R the Hessian or, if that is not positive definite, a near matrix that is."""
+    factor, failed = scipy.linalg.lapack.dpotrf(hessian.T)
+    if not failed:
+        return np.asarray(factor)
     scale = np.sqrt(np.abs(hessian.diagonal()))
     scale[scale == 0] = 1.0
-    balanced = hessian / scale / scale[:, None]
-    factor, failed = scipy.linalg.lapack.dpotrf(balanced)
-    if not failed:
-        return np.asarray(scipy.linalg.lapack.dtrtri(factor)[0] / scale[:, None])
-    curvatures, directions = np.linalg.eigh(balanced)
-    return np.asarray(directions / np.sqrt(np.maximum(np.abs(curvatures), 1e-14)) / scale[:, None])
+    curvatures, directions = np.linalg.eigh(hessian / scale / scale[:, None])
+    return np.linalg.qr((directions * np.sqrt(np.maximum(np.abs(curvatures), 1e-14))).T, mode="r") * scale
+
+
+def _inverted(factor: Floats) -> Floats:
+    return np.asarray(scipy.linalg.lapack.dtrtri(factor)[0])
 
 
 def rounding_of(value: float) -> float:

@@ -106,7 +106,16 @@ class Transformed:
                 else:
                     first = self._pilot(start, stride, 0 if warm or stride == 1 else 8)
                 start = self._approach(*first, start)
-        return newton(self, start, maxit=maxit)
+        if len(start) <= _MANY_PARAMETERS or len(self.transform) != self.transform.shape[1]:
+            return newton(self, start, maxit=maxit)
+        # Newton's steps are the same in any coordinates, so large Hessians need not be transformed.
+        found, back = newton(self.objective, self._times(self.transform, start), maxit=maxit), np.linalg.inv(self.transform)
+        point, root, step = (self._times(back, part) for part in (found.point, found.inverse_root, found.next_step))
+        return replace(found, point=point, inverse_root=root, next_step=step)
+
+    def _times(self, matrix: Floats, values: Floats) -> Floats:
+        """Multiply each equation's rows of `values` by a square `matrix`."""
+        return (matrix @ values.reshape(self.equations, len(matrix), -1)).reshape(values.shape)
 
     def _pilot(self, start: Floats, stride: int, steps: int) -> tuple[Floats, Floats]:
         """Take Newton's steps on every `stride`-th row; return the point, and a root of the whole's inverse Hessian."""
