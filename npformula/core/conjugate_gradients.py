@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
 from npformula.core.arrays import Floats, map_chunks, row_blocks
@@ -23,13 +25,13 @@ def coefficients_by(basis: Basis, x: Floats, y: Floats, weights: Floats, least_f
     Give up if they would take longer than cross-products, or lower the sum of squares by less than about `least_fall`.
     """
     root, most = basis.root, x.shape[1] // _COLUMNS_A_STEP
-    rest = direction = _weighted_sums(x, weights, y, None) @ root
+    rest = direction = _weighted_sums(x, weights, lambda rows: y[rows]) @ root
     point, first = np.zeros(basis.rank), float(rest @ rest)
     size = first
     for count in range(1, most + 1):
         if not least_fall < first or not size < 10 * first * _TOLERANCE ** (2 * (count - 1) / most):
             break
-        image = _weighted_sums(x, weights, None, root @ direction) @ root
+        image = _times_products(x, weights, root @ direction) @ root
         length = size / (direction @ image)
         point, rest = point + length * direction, rest - length * image
         size, before = float(rest @ rest), size
@@ -39,13 +41,18 @@ def coefficients_by(basis: Basis, x: Floats, y: Floats, weights: Floats, least_f
     return None
 
 
-def _weighted_sums(x: Floats, weights: Floats, y: Floats | None, coefficients: Floats | None) -> Floats:
-    """Return X'Wy, where y is given or else is ``x @ coefficients``, reading each block from memory once."""
+def _times_products(x: Floats, weights: Floats, coefficients: Floats) -> Floats:
+    """Return X'WX times `coefficients`, reading each block from memory once."""
+    return _weighted_sums(x, weights, lambda rows: x[rows] @ coefficients)
+
+
+def _weighted_sums(x: Floats, weights: Floats, y: Callable[[slice], Floats]) -> Floats:
+    """Return X'Wy, for a `y` that is given block by block."""
 
     def of_chunk(chunk: slice) -> Floats:
         sums = np.zeros(x.shape[1])
         for rows in row_blocks(chunk.stop, x.shape[1], chunk.start):
-            sums += (weights[rows] * (x[rows] @ coefficients if y is None else y[rows])) @ x[rows]
+            sums += (weights[rows] * y(rows)) @ x[rows]
         return sums
 
     return np.sum(map_chunks(of_chunk, *x.shape), axis=0)

@@ -146,6 +146,10 @@ class LeastSquares:
     def rank(self) -> int:
         return self.basis.rank
 
+    def of_response(self, position: int) -> LeastSquares:
+        """Return the solution for one of several responses."""
+        return LeastSquares(self.coefficients[:, position].copy(), self.effects[:, position].copy(), self.basis)
+
 
 def least_squares(x: DesignMatrix, y: Floats, weights: Floats | None = None) -> LeastSquares:
     """Minimise ``sum(weights * (y - x @ b) ** 2)``, for `x` (n, p) and `y` (n,) or (n, responses)."""

@@ -10,8 +10,8 @@ import numpy as np
 from npformula.core.arrays import Floats, one_blas_thread
 from npformula.core.grouped import DesignMatrix, GroupedMatrix, column_products, weighted_products
 from npformula.core.least_squares import Basis, column_basis, linear_predictor
-from npformula.core.newton import Evaluation, Minimum
-from npformula.core.row_sums import RowSum, Transformed
+from npformula.core.newton import Evaluation
+from npformula.core.row_sums import NewtonEstimate, RowSum, Transformed
 from npformula.core.separation import Separation, newton_separation
 from npformula.core.variable_metric import Minimiser
 
@@ -59,27 +59,8 @@ class MultinomialLikelihood(RowSum):
 
 
 @dataclass(frozen=True)
-class MultinomialEstimate:
-    coefficients: Floats  # (classes - 1, p), NaN where aliased
-    basis: Basis
-    minimum: Minimum  # in the coordinates of `basis`
-
-    @property
-    def deviance(self) -> float:
-        return 2 * self.minimum.value
-
-    @property
-    def converged(self) -> bool:
-        return self.minimum.converged
-
-    @property
-    def next_step(self) -> Floats:
-        """What another iteration would add to the coefficients of the design's columns, a column for each class."""
-        return self._by_column(self.minimum.next_step)
-
-    @property
-    def rank(self) -> int:
-        return self.minimum.point.size
+class MultinomialEstimate(NewtonEstimate):
+    """The coefficients are (classes - 1, p)."""
 
     @property
     def covariance_root(self) -> Floats:

@@ -76,7 +76,8 @@ def _cholesky(hessian: Floats) -> Floats:
     scale = np.sqrt(np.abs(hessian.diagonal()))
     scale[scale == 0] = 1.0
     curvatures, directions = np.linalg.eigh(hessian / scale / scale[:, None])
-    return np.linalg.qr((directions * np.sqrt(np.maximum(np.abs(curvatures), 1e-14))).T, mode="r") * scale
+    root = directions * np.sqrt(np.maximum(np.abs(curvatures), 1e-14))
+    return np.asarray(np.linalg.qr(root.T, mode="r") * scale)
 
 
 def _inverted(factor: Floats) -> Floats:

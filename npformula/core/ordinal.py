@@ -11,8 +11,8 @@ from npformula.core.arrays import Floats, Integers, one_blas_thread
 from npformula.core.grouped import DesignMatrix, column_products, weighted_products
 from npformula.core.latent import Latent
 from npformula.core.least_squares import Basis, column_basis, linear_predictor
-from npformula.core.newton import Evaluation, Minimum
-from npformula.core.row_sums import RowSum, Transformed
+from npformula.core.newton import Evaluation
+from npformula.core.row_sums import NewtonEstimate, RowSum, Transformed
 from npformula.core.separation import Separation, newton_separation
 from npformula.core.variable_metric import Minimiser
 
@@ -62,28 +62,10 @@ class OrdinalLikelihood(RowSum):
 
 
 @dataclass(frozen=True)
-class OrdinalEstimate:
-    coefficients: Floats  # the slopes, NaN where aliased, then the cut-points
+class OrdinalEstimate(NewtonEstimate):
+    """The coefficients are the slopes, then the cut-points."""
+
     transform: Floats  # takes the coordinates of `minimum` to `coefficients`
-    basis: Basis
-    minimum: Minimum
-
-    @property
-    def deviance(self) -> float:
-        return 2 * self.minimum.value
-
-    @property
-    def converged(self) -> bool:
-        return self.minimum.converged
-
-    @property
-    def next_step(self) -> Floats:
-        """What another iteration would add to the coefficients of the design's columns."""
-        return self._by_column(self.minimum.next_step)
-
-    @property
-    def rank(self) -> int:
-        return self.minimum.point.size
 
     @property
     def covariance_root(self) -> Floats:
@@ -144,7 +126,7 @@ def fit_ordinal(
         minimum = likelihood.minimum(point, warm=start is not None, maxit=maxit)
     coefficients = transform @ minimum.point
     coefficients[:slopes] = basis.mark_aliased(np.concatenate([[0.0], coefficients[:slopes]]))[1:]
-    return OrdinalEstimate(coefficients, transform, basis, minimum)
+    return OrdinalEstimate(coefficients, basis, minimum, transform)
 
 
 def fit_ordinal_as_given(

@@ -14,6 +14,7 @@ import numpy as np
 from npformula.conditions import FitError
 from npformula.core.arrays import Booleans, Floats, Integers, map_chunks, row_blocks, take_rows
 from npformula.core.grouped import DesignMatrix, GroupedMatrix, keep_columns, keep_rows, stored_width
+from npformula.core.least_squares import Basis
 from npformula.core.newton import Evaluation, Minimum, inverse_root, newton, rounding_of
 
 Sum = TypeVar("Sum", bound="RowSum")
@@ -73,6 +74,36 @@ def _total(parts: Iterable[Evaluation]) -> Evaluation:
 
 
 @dataclass(frozen=True)
+class NewtonEstimate:
+    """Where the minimisation of a `RowSum` stopped."""
+
+    coefficients: Floats  # NaN where aliased
+    basis: Basis
+    minimum: Minimum  # in the coordinates of `basis`
+
+    @property
+    def deviance(self) -> float:
+        return 2 * self.minimum.value
+
+    @property
+    def converged(self) -> bool:
+        return self.minimum.converged
+
+    @property
+    def rank(self) -> int:
+        return self.minimum.point.size
+
+    @property
+    def next_step(self) -> Floats:
+        """What another iteration would add to the coefficients of the design's columns."""
+        return self._by_column(self.minimum.next_step)
+
+    def _by_column(self, move: Floats) -> Floats:
+        """Take a move in the coordinates of `minimum` to the columns' coefficients, with a column for each equation."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
 class Transformed:
     """A sum over rows, as a function of coordinates that `transform` takes to each equation's parameters."""
 
@@ -98,18 +129,19 @@ class Transformed:
         stride = len(self.objective.x) // max(_PILOT_ROWS, _PILOT_ROWS_EACH * len(start))
         if stride < 3 or isinstance(self.objective.x, GroupedMatrix):
             stride = 1
-        if maxit and len(start) > (0 if stride > 1 else _MANY_PARAMETERS):
+        is_large, (columns, rank) = len(start) > _MANY_PARAMETERS, self.transform.shape
+        if maxit and start.size and (is_large or stride > 1):
             # Whatever goes wrong here, Newton's method is left to mend.
             with np.errstate(all="ignore"), contextlib.suppress(FitError):
                 if stride == 1 and curvature is not None:
-                    first = start, np.kron(inverse_root(curvature), np.eye(self.transform.shape[1]))
+                    start = self._approach(start, np.asarray(np.kron(inverse_root(curvature), np.eye(rank))), start)
                 else:
-                    first = self._pilot(start, stride, 0 if warm or stride == 1 else 8)
-                start = self._approach(*first, start)
-        if len(start) <= _MANY_PARAMETERS or len(self.transform) != self.transform.shape[1]:
+                    start = self._approach(*self._pilot(start, stride, 0 if warm or stride == 1 else 8), start)
+        if not (is_large and columns == rank):
             return newton(self, start, maxit=maxit)
         # Newton's steps are the same in any coordinates, so large Hessians need not be transformed.
-        found, back = newton(self.objective, self._times(self.transform, start), maxit=maxit), np.linalg.inv(self.transform)
+        found = newton(self.objective, self._times(self.transform, start), maxit=maxit)
+        back: Any = np.linalg.inv(self.transform)
         point, root, step = (self._times(back, part) for part in (found.point, found.inverse_root, found.next_step))
         return replace(found, point=point, inverse_root=root, next_step=step)
 

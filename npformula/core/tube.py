@@ -15,6 +15,7 @@ import scipy
 
 from npformula.core.arrays import Floats
 from npformula.core.brent import brent_root
+from npformula.core.distributions import t_quantile
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Tube:
         """Return how many standard errors wide each side of the band must be."""
         if not df > (1 if self.area else 0):
             return math.nan
-        low = high = float(scipy.special.stdtrit(df, (1 + level) / 2))
+        low = high = float(t_quantile((1 + level) / 2, df))
         while self.miss_probability(high, df) > 1 - level:
             low, high = high, 2 * high
             if high > 1e100:

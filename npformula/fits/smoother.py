@@ -11,10 +11,10 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import scipy
 
 from npformula.conditions import positive_number, warn
 from npformula.core.arrays import Booleans, Floats
+from npformula.core.distributions import t_quantile
 from npformula.core.tube import Tube, curve_tube, surface_tube
 from npformula.fits.fit import Fit
 from npformula.fits.tuning import Tuning
@@ -179,7 +179,7 @@ class LinearSmoother(Fit):
             precisions = frame.weights if frame.weights is not None and len(frame.weights) == len(errors) else 1.0
             with np.errstate(divide="ignore", invalid="ignore"):
                 errors = np.sqrt(errors**2 + self.sigma() ** 2 / precisions)
-        return scipy.special.stdtrit(self.interval_df, (1 + level) / 2) * errors
+        return t_quantile((1 + level) / 2, self.interval_df) * errors
 
     @cached_property
     def _counted(self) -> Booleans:

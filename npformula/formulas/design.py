@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -17,28 +17,20 @@ class Design:
     """A design matrix with its response. Treat the arrays as read-only.
 
     On large data a factor of many levels stays as codes in `matrix`, which the fitting functions take, and is spread
-    into the columns of `x` only if those are asked for. The methods here never ask; ``dataclasses.replace`` does.
+    into the columns of `x` only if those are asked for.
     """
 
-    x: Floats  # (n, p), column-major; the intercept, if there is one, comes first
+    matrix: DesignMatrix  # (n, p), column-major; the intercept, if there is one, comes first
     y: Floats  # (n,) or (n, k); for a factor, its codes; empty if there is no response
     weights: Floats | None
     offset: Floats | None
     names: tuple[str, ...]
     assign: Integers  # for each column, 0 for the intercept or its term's position from 1
 
-    def __post_init__(self) -> None:
-        state = vars(self)
-        state["_matrix"] = state.pop("x") if isinstance(state["x"], GroupedMatrix) else state["x"]
-
-    if not TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> Any:
-            return self.matrix.expanded if name == "x" else object.__getattribute__(self, name)
-
     @property
-    def matrix(self) -> DesignMatrix:
-        return vars(self)["_matrix"]
+    def x(self) -> Floats:
+        """The matrix as an array."""
+        return self.matrix.expanded if isinstance(self.matrix, GroupedMatrix) else self.matrix
 
     @property
     def rows(self) -> int:
@@ -60,8 +52,7 @@ class Design:
 
     def changed(self, **changes: Any) -> Design:
         """Return the design with other values for some fields."""
-        fields: dict[str, Any] = {"x": self.matrix} | changes
-        return replace(self, **fields)
+        return replace(self, **changes)
 
     def take(self, rows: Integers | Booleans) -> Design:
         """Keep some rows, given by position or as a mask."""
@@ -69,13 +60,13 @@ class Design:
             part if part is None or not len(part) else take_rows(part, rows)
             for part in (self.y, self.weights, self.offset)
         )
-        return self.changed(x=keep_rows(self.matrix, rows), y=y, weights=weights, offset=offset)
+        return self.changed(matrix=keep_rows(self.matrix, rows), y=y, weights=weights, offset=offset)
 
     def columns(self, positions: Integers) -> Design:
         """Keep some columns."""
         names = tuple(self.names[position] for position in positions)
         positions = np.asarray(positions, dtype=np.intp)
-        return self.changed(x=keep_columns(self.matrix, positions), names=names, assign=self.assign[positions])
+        return self.changed(matrix=keep_columns(self.matrix, positions), names=names, assign=self.assign[positions])
 
     def without(self, terms: Collection[int]) -> Design:
         """Drop the columns of some terms, numbered as in `assign`. The other terms keep their coding."""

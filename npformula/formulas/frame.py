@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -111,7 +111,7 @@ class ModelFrame:
             gaps = np.logical_or.reduce([is_missing(self.variables[name]) for name in self.terms.predictors])
             missing = gaps if gaps.any() else None
         x, names, assign = fill_matrix(self.spec, self.variables, self.rows.count, missing)
-        return Design(cast(Floats, x), self._response_array(), self.weights, self.offset, names, assign)
+        return Design(x, self._response_array(), self.weights, self.offset, names, assign)
 
     @property
     def response_label(self) -> str:

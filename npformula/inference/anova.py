@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from npformula.conditions import ArgumentError, positive_number, warn
+from npformula.core.distributions import f_tail
 from npformula.fits.comparable import check_comparable
 from npformula.fits.fit import Fit
 from npformula.fits.linear import Linear
@@ -17,7 +18,6 @@ from npformula.fits.parametric import Parametric
 from npformula.inference.anova_table import AnovaTable
 from npformula.inference.checks import is_linear_model, read_test
 from npformula.inference.deviance import TESTS, deviance_comparison, falls, tests_of_falls
-from npformula.inference.distributions import f_tail
 from npformula.inference.likelihood_ratios import likelihood_ratio_table, residual_df
 from npformula.inference.submodels import Submodel, Submodels, score_statistic
 from npformula.printing.numbers import UNDEFINED, mark_undefined

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from npformula.core.arrays import Floats
+from npformula.core.distributions import chisq_tail, f_tail
 from npformula.inference.anova_table import AnovaTable
-from npformula.inference.distributions import chisq_tail, f_tail
 from npformula.printing.numbers import mark_undefined
 
 TESTS = ("Chisq", "LRT", "Rao", "F", "Cp")

@@ -12,9 +12,9 @@ import pandas as pd
 
 from npformula.conditions import ArgumentError, choose, listing, positive_number, suggestion, warn
 from npformula.core.arrays import Floats
+from npformula.core.distributions import t_quantile
 from npformula.fits.linear import Linear
 from npformula.fits.parametric import Parametric
-from npformula.inference.distributions import t_quantile
 from npformula.inference.profiles import profile_limits
 from npformula.printing.layout import layout_matrix
 from npformula.printing.numbers import as_character, format_numbers, mark_undefined, round_decimals

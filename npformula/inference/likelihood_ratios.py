@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from npformula.core.distributions import chisq_tail
 from npformula.fits.parametric import Parametric
 from npformula.formulas.parser import sides
 from npformula.inference.anova_table import AnovaTable, blanked_text
 from npformula.inference.checks import has_shape
 from npformula.inference.deviance import falls
-from npformula.inference.distributions import chisq_tail
 from npformula.rbase.show import labels_of
 
 _INDENTED = ("Df", "df", "2 x log-lik.")

@@ -10,6 +10,7 @@ import numpy as np
 
 from npformula.conditions import ArgumentError, DataError
 from npformula.core.arrays import Floats
+from npformula.core.distributions import f_tail
 from npformula.core.least_squares import LeastSquares, column_basis
 from npformula.fits.comparable import check_comparable
 from npformula.formulas.design import Design
@@ -17,7 +18,6 @@ from npformula.formulas.frame import ModelFrame
 from npformula.inference.anova_table import AnovaTable
 from npformula.inference.checks import is_multivariate, read_test
 from npformula.inference.deviance import falls, model_lines
-from npformula.inference.distributions import f_tail
 
 TESTS = ("Pillai", "Wilks", "Hotelling-Lawley", "Roy")
 _TITLE = "Analysis of Variance Table\n"

@@ -13,13 +13,13 @@ import scipy
 
 from npformula.conditions import FitError
 from npformula.core.arrays import Floats
+from npformula.core.distributions import t_quantile
 from npformula.core.interpolation import cubic_spline
 from npformula.core.least_squares import linear_predictor, zero_aliased
 from npformula.fits.linear import Linear
 from npformula.fits.parametric import Parametric
 from npformula.formulas.design import Design
 from npformula.inference.checks import has_shape
-from npformula.inference.distributions import t_quantile
 from npformula.inference.holding import BATCH, Holding, is_worth_warming
 from npformula.inference.submodels import refit_from, score_statistic
 

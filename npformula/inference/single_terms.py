@@ -11,6 +11,7 @@ import numpy as np
 
 from npformula.conditions import ArgumentError, listing, warn
 from npformula.core.arrays import Floats, Integers
+from npformula.core.distributions import chisq_tail, f_tail
 from npformula.fits.call import Call
 from npformula.fits.linear import Linear
 from npformula.fits.parametric import Parametric
@@ -19,7 +20,6 @@ from npformula.formulas.frame import ModelFrame
 from npformula.inference.anova_table import AnovaTable
 from npformula.inference.checks import is_linear_model
 from npformula.inference.criteria import Criterion
-from npformula.inference.distributions import chisq_tail, f_tail
 from npformula.inference.scopes import Term, addable, droppable, outside, read_scope, terms_of
 from npformula.inference.submodels import Submodel, Submodels, level_start, refit_from, score_statistic
 from npformula.printing.numbers import format_number

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from npformula.conditions import ArgumentError, NotApplicableError, flag, positive_number
+from npformula.core.distributions import t_quantile
 from npformula.fits.fit import Fit
 from npformula.fits.parametric import Parametric
 from npformula.inference.companion.covariance import covariance_root
-from npformula.inference.distributions import t_quantile
 from npformula.rbase.containers import Table
 from npformula.rbase.datasets import row_names
 from npformula.rbase.labels import text_array

@@ -260,3 +260,17 @@ def test_chunks_threads_and_pilots_change_no_estimate(monkeypatch, model):
 def test_bad_input_is_named(attempt, error, message):
     with pytest.raises(error, match=message):
         attempt()
+
+
+@pytest.mark.parametrize(
+    ("response", "label"),
+    [("cbind(log(mpg), qsec)", "Y1"), ("cbind(miles = log(mpg), qsec)", "miles"), ("log(cbind(mpg, qsec))", "mpg")],
+)
+def test_a_column_of_a_matrix_response_can_be_updated(response, label):
+    cars = data("mtcars")
+    one = lm(f"{response} ~ wt", cars).responses[label]
+    assert f"lm(formula = {label} ~ wt, data = cars)" in repr(one)
+    wider = one.update(". ~ . + hp", data=cars.head(20))
+    np.testing.assert_allclose(wider.coef(), lm("log(mpg) ~ wt + hp", cars.head(20)).coef())
+    assert "formula = disp ~ wt" in repr(one.update("disp ~ ."))
+    assert one.step("~ wt + hp", trace=0).rank == 3

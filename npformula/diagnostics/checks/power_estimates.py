@@ -10,6 +10,7 @@ import numpy as np
 
 from npformula.conditions import ArgumentError, choose, flag, positive_number
 from npformula.core.arrays import Floats
+from npformula.core.distributions import chisq_tail
 from npformula.core.newton import inverse_root
 from npformula.diagnostics.checks.power_likelihood import (
     BoxCoxLikelihood,
@@ -19,7 +20,6 @@ from npformula.diagnostics.checks.power_likelihood import (
 )
 from npformula.diagnostics.checks.responses import Responses
 from npformula.inference.checks import refusal
-from npformula.inference.distributions import chisq_tail
 from npformula.printing.numbers import as_character, format_p_values, round_decimals
 from npformula.printing.settings import model_digits
 from npformula.rbase.columns import read_numbers

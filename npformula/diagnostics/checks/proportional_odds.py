@@ -10,6 +10,7 @@ import numpy as np
 
 from npformula.conditions import DataError, FitError, SeparationWarning, warn
 from npformula.core.arrays import Floats, one_blas_thread
+from npformula.core.distributions import chisq_tail
 from npformula.core.families import Binomial
 from npformula.core.grouped import weighted_products
 from npformula.core.irls import irls
@@ -18,7 +19,6 @@ from npformula.core.links import LINKS
 from npformula.formulas.design import Design
 from npformula.inference.anova_table import AnovaTable
 from npformula.inference.checks import refusal, refuse_aliased
-from npformula.inference.distributions import chisq_tail
 from npformula.printing.coefficients import format_coefficient_table
 from npformula.rbase.show import labels_of
 

@@ -19,12 +19,12 @@ from npformula.conditions import (
     whole_number,
 )
 from npformula.core.arrays import Floats
+from npformula.core.distributions import f_tail
 from npformula.core.grouped import DesignMatrix, GroupedMatrix
 from npformula.core.least_squares import LeastSquares, least_squares, linear_predictor
 from npformula.fits.call import Call, model_function
 from npformula.fits.parametric import two_sided_p_values
 from npformula.formulas.parser import parse_formula, sides
-from npformula.inference.distributions import f_tail
 from npformula.printing.coefficients import format_coefficient_table
 from npformula.printing.numbers import format_number, format_p_values
 from npformula.printing.settings import model_digits

@@ -12,6 +12,7 @@ import pandas as pd
 
 from npformula.conditions import ArgumentError, DataError, FormulaError, choose, listing
 from npformula.core.arrays import Floats, rows_by_code
+from npformula.core.distributions import chisq_tail, f_tail
 from npformula.core.grouped import DesignMatrix
 from npformula.core.least_squares import least_squares
 from npformula.fits.call import Call, model_function
@@ -22,7 +23,6 @@ from npformula.formulas.parser import parse_formula, sides
 from npformula.formulas.terms import read_terms
 from npformula.inference.anova_table import AnovaTable
 from npformula.inference.checks import linear_fit, require_error_variance
-from npformula.inference.distributions import chisq_tail, f_tail
 from npformula.printing.numbers import as_character, format_number, format_p_values
 from npformula.printing.settings import model_digits
 from npformula.rbase.containers import Printable

@@ -9,6 +9,7 @@ import scipy
 
 from npformula.conditions import ArgumentError, choose, flag, positive_number
 from npformula.core.arrays import Floats
+from npformula.core.distributions import f_tail
 from npformula.diagnostics.plots.subject import Subject
 from npformula.graphics import canvas, marks
 from npformula.graphics.canvas import Axes
@@ -16,7 +17,6 @@ from npformula.graphics.looks import Pens, read_colour
 from npformula.graphics.options import Drawn, plot_function
 from npformula.graphics.style import BLUE
 from npformula.inference.checks import require_residual_df
-from npformula.inference.distributions import f_tail
 from npformula.printing.numbers import format_general
 from npformula.rbase.containers import Table
 

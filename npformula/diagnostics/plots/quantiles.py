@@ -11,6 +11,7 @@ import scipy
 
 from npformula.conditions import ArgumentError, DataError, choose, positive_number, whole_number
 from npformula.core.arrays import Floats, Integers, row_blocks
+from npformula.core.distributions import t_quantile
 from npformula.diagnostics.plots.groups import Groups, each_group
 from npformula.diagnostics.plots.labels import Identifier, pens_by_row
 from npformula.diagnostics.plots.smooths import SAMPLE, resistant_line
@@ -24,7 +25,6 @@ from npformula.graphics.options import Drawn, plot_function
 from npformula.graphics.settings import read_settings
 from npformula.graphics.style import BLUE
 from npformula.inference.checks import linear_fit, require_residual_df
-from npformula.inference.distributions import t_quantile
 from npformula.rbase import distributions
 from npformula.rbase.containers import Vector
 from npformula.rbase.random import rnorm

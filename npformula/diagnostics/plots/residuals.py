@@ -8,6 +8,7 @@ import numpy as np
 
 from npformula.conditions import choose
 from npformula.core.arrays import Floats
+from npformula.core.distributions import chisq_tail, f_tail
 from npformula.core.least_squares import least_squares, linear_predictor
 from npformula.diagnostics.plots.groups import draw_boxes, draw_points, each_group
 from npformula.diagnostics.plots.smooths import Smoother, draw_polynomial
@@ -15,7 +16,6 @@ from npformula.diagnostics.plots.subject import Subject, with_columns
 from npformula.graphics import legends, marks
 from npformula.graphics.looks import Pens
 from npformula.graphics.options import Drawn, plot_function
-from npformula.inference.distributions import chisq_tail, f_tail
 from npformula.printing.coefficients import format_coefficient_table
 from npformula.printing.settings import model_digits
 from npformula.rbase.containers import Table

@@ -11,6 +11,7 @@ import pandas as pd
 
 from npformula.conditions import ArgumentError, choose, flag, listing, positive_number
 from npformula.core.arrays import Floats
+from npformula.core.distributions import chisq_tail, f_tail
 from npformula.core.least_squares import column_basis
 from npformula.fits.parametric import Parametric
 from npformula.inference.anova_table import AnovaTable
@@ -34,7 +35,6 @@ from npformula.inference.companion.manova import (
 )
 from npformula.inference.companion.sandwich import adjusted_covariance
 from npformula.inference.companion.within import transformation, within_terms
-from npformula.inference.distributions import chisq_tail, f_tail
 from npformula.printing.layout import layout_matrix
 from npformula.printing.numbers import format_numbers
 from npformula.rbase.columns import read_numbers

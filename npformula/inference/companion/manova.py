@@ -10,12 +10,12 @@ import numpy as np
 
 from npformula.conditions import DataError, choose, flag, listing
 from npformula.core.arrays import Floats
+from npformula.core.distributions import f_tail
 from npformula.core.newton import inverse_root
 from npformula.inference.anova_table import AnovaTable
 from npformula.inference.companion.estimates import Estimates
 from npformula.inference.companion.marginality import TermTest, term_tests
 from npformula.inference.companion.within import orthonormal_products, sphericity
-from npformula.inference.distributions import f_tail
 from npformula.inference.multivariate import TESTS, multivariate_test
 from npformula.printing.coefficients import format_coefficient_table
 from npformula.printing.layout import layout_matrix

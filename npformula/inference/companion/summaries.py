@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from npformula.conditions import flag
+from npformula.core.distributions import f_tail
 from npformula.descriptive.summaries import summarise
 from npformula.fits.dispatch import call_method, has_method
 from npformula.fits.linear import Linear
@@ -17,7 +18,6 @@ from npformula.inference.checks import is_linear_model, refuse_options, wants_ex
 from npformula.inference.companion.coefficient_tests import EXPONENTIATED, exponentials, interval_table
 from npformula.inference.companion.covariance import covariance_source
 from npformula.inference.companion.estimates import THRESHOLD, Estimates, equations, independent_ratios
-from npformula.inference.distributions import f_tail
 from npformula.printing.coefficients import format_coefficient_table
 from npformula.printing.correlations import format_correlations, format_symbolic_correlations
 from npformula.printing.layout import layout_named_vector

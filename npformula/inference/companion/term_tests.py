@@ -10,6 +10,7 @@ import numpy as np
 
 from npformula.conditions import ArgumentError, DataError, choose, flag, warn
 from npformula.core.arrays import Floats, Integers
+from npformula.core.distributions import chisq_tail, f_tail
 from npformula.core.least_squares import column_basis
 from npformula.fits.linear import Linear
 from npformula.fits.parametric import Parametric
@@ -29,7 +30,6 @@ from npformula.inference.companion.manova import ManovaTests, read_tests, respon
 from npformula.inference.companion.marginality import TermTest, read_type, term_tests
 from npformula.inference.companion.sandwich import adjusted_covariance
 from npformula.inference.companion.within import within_terms
-from npformula.inference.distributions import chisq_tail, f_tail
 from npformula.inference.submodels import Submodels
 
 _ERROR_ESTIMATES = {"pearson": "Pearson residuals", "dispersion": "estimated dispersion", "deviance": "deviance"}

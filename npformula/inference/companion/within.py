@@ -11,12 +11,12 @@ import pandas as pd
 
 from npformula.conditions import ArgumentError, DataError
 from npformula.core.arrays import Floats
+from npformula.core.distributions import chisq_tail
 from npformula.formulas.builder import build_frame
 from npformula.formulas.dataset import Dataset
 from npformula.formulas.environment import Environment
 from npformula.formulas.parser import parse_formula
 from npformula.formulas.terms import read_terms
-from npformula.inference.distributions import chisq_tail
 from npformula.rbase.columns import read_numbers
 from npformula.rbase.containers import Table
 

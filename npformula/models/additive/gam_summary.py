@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from npformula.conditions import positive_number
+from npformula.core.distributions import chisq_tail, f_tail
 from npformula.inference.anova_table import AnovaTable
-from npformula.inference.distributions import chisq_tail, f_tail
 from npformula.printing.layout import layout_named_vector
 from npformula.printing.numbers import format_number, format_numbers, round_decimals
 from npformula.printing.settings import model_digits

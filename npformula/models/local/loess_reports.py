@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from npformula.conditions import ArgumentError
+from npformula.core.distributions import f_tail
 from npformula.fits.comparable import check_comparable
 from npformula.inference.anova_table import AnovaTable, anova_text
-from npformula.inference.distributions import f_tail
 from npformula.printing.numbers import format_number, round_decimals, signif
 from npformula.printing.settings import model_digits
 from npformula.rbase.containers import Printable

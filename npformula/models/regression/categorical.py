@@ -9,9 +9,8 @@ from typing import Any, Protocol
 import numpy as np
 
 from npformula.conditions import ConvergenceWarning, choose, listing, warn, whole_number
-from npformula.core.arrays import Floats
-from npformula.core.multinomial import MultinomialEstimate
-from npformula.core.ordinal import OrdinalEstimate
+from npformula.core.arrays import Floats, Integers
+from npformula.core.row_sums import NewtonEstimate
 from npformula.core.separation import Separation
 from npformula.core.votes import most_probable
 from npformula.fits.parametric import correlations_from_root
@@ -26,8 +25,6 @@ from npformula.printing.numbers import format_number
 from npformula.rbase.containers import Printable, Table
 from npformula.rbase.random import stream
 from npformula.rbase.values import Categories
-
-NewtonEstimate = MultinomialEstimate | OrdinalEstimate
 
 NEWTON_STEPS = 100  # for the refits of a model whose own `maxit` counts BFGS steps
 _SHORTFALL = 0.01  # in deviance: BFGS stopped a tenth of a standard error or more from the estimate
@@ -84,6 +81,13 @@ class CategoricalModel(CategoricalPlots, ParametricModel):
 
     def maximum_log_likelihood(self) -> float:
         return -self.deviance() / 2
+
+    def observed(self) -> Floats:
+        y = self.design.y
+        return y if y.ndim == 2 else np.eye(len(self.classes))[class_codes(self.design)]
+
+    def parameter_columns(self, design: Design) -> Integers:
+        return np.tile(np.arange(len(design.names)), len(self.classes) - 1)
 
     def tidy_by_equation(self, heading: str, equations: Sequence[str]) -> dict[str, Any]:
         """Return the tidy columns of a model that has all the design's coefficients in each of several equations."""
@@ -147,6 +151,16 @@ class CategoricalSummary(Printable):
         if len(self.fit.parameters) < 2 or (table := self.correlation) is None:
             return ""
         return "\n\n" + format_correlations(table.to_numpy(), self.fit.parameter_names, decimals, None, drop=True)
+
+
+def class_design(frame: ModelFrame, response: Categories) -> Design:
+    """Return the design whose response is the classes' codes. A row of an empty class has no weight, so any code."""
+    return frame.design.changed(y=np.maximum(response.codes, 0).astype(float))
+
+
+def class_codes(design: Design) -> Integers:
+    """Return the codes of a `class_design`."""
+    return design.y.astype(np.intp)
 
 
 def occupied_classes(frame: ModelFrame) -> Categories:

@@ -29,14 +29,7 @@ from npformula.formulas.frame import ModelFrame
 from npformula.models.regression import handover
 from npformula.models.regression.glm_summary import GeneralisedSummary
 from npformula.models.regression.linear import LinearModel
-from npformula.models.regression.prediction import (
-    Prediction,
-    QuietlyLabelled,
-    TermPredictor,
-    new_rows,
-    refuse_unused,
-    unpredictable_rows,
-)
+from npformula.models.regression.prediction import Prediction, QuietlyLabelled, chosen_terms, new_rows
 from npformula.models.regression.separation import slowest_term_note, warn_of_separation
 from npformula.printing.numbers import UNDEFINED, format_number, signif
 from npformula.printing.settings import model_digits
@@ -58,11 +51,8 @@ class GeneralisedFit(LinearModel):
         self.has_dispersion, self.is_least_squares = not family.fixed_dispersion, family.is_least_squares
         self.design, self._trials = response_design(frame, family)
         self.estimate = self.first_estimate(trace)
-        self.iter, self.converged, self.boundary = (
-            self.estimate.iterations,
-            self.estimate.converged,
-            self.estimate.halved,
-        )
+        self.iter, self.converged = self.estimate.iterations, self.estimate.converged
+        self.boundary = self.estimate.halved
         self.separated = warn_of_separation(self, self.estimate)
         if not self.converged:
             advice = "" if self.separated else f"; raise maxit={slowest_term_note(self, self.estimate.last_step)}"
@@ -90,19 +80,19 @@ class GeneralisedFit(LinearModel):
 
     def first_estimate(self, trace: bool) -> IrlsEstimate:
         """Fit the model from its starting values."""
-        design, (start, mean) = self.design, self.starting_values()
-        arguments = (design.matrix, design.y, self.family, design.weights, design.offset)
-        return irls(
-            *arguments, start=start, starting_mean=mean, control=self.control, report=_report if trace else None
-        )
+        start, mean = self.starting_values()
+        return self._irls(self.design, start=start, starting_mean=mean, report=_report if trace else None)
 
     def refit(self, design: Design, start: Floats | None = None) -> IrlsEstimate:
-        arguments = (design.matrix, design.y, self.family, design.weights, design.offset)
-        return irls(*arguments, start=start, control=self.control)
+        return self._irls(design, start=start)
 
     def refit_from_mean(self, design: Design, mean: Floats) -> IrlsEstimate:
-        arguments = (design.matrix, design.y, self.family, design.weights, design.offset)
-        return irls(*arguments, starting_mean=mean, control=self.control)
+        return self._irls(design, starting_mean=mean)
+
+    def _irls(self, design: Design, **options: Any) -> IrlsEstimate:
+        return irls(
+            design.matrix, design.y, self.family, design.weights, design.offset, control=self.control, **options
+        )
 
     def separation(self, estimate: IrlsEstimate, design: Design) -> Separation | None:
         return glm_separation(design.matrix, design.y, design.weights, self.family, estimate)
@@ -166,8 +156,7 @@ class GeneralisedFit(LinearModel):
             elif design.offset is None:
                 mean = np.full(design.rows, weighted_mean(design.y, design.weights))
             else:
-                arguments = (np.ones((design.rows, 1)), design.y, self.family, design.weights, design.offset)
-                mean = irls(*arguments, starting_mean=self.estimate.mean, control=self.control).mean
+                mean = self._irls(design.columns(np.arange(1)), starting_mean=self.estimate.mean).mean
             # A response that is all zeros or all ones would give 0/0.
             return 0.0 if (mean == design.y).all() else self.family.deviance(design.y, mean, design.weights)
 
@@ -209,12 +198,8 @@ class GeneralisedFit(LinearModel):
         terms, na_action, rankdeficient, tol : as for a fit of `lm`.
         """
         frame, kind = new_rows(self, newdata, na_action), choose("type", type, ["link", "response", "terms"])
-        by_term = TermPredictor(self, frame, terms) if kind == "terms" else None
-        if by_term is None:
-            refuse_unused('type="terms"', terms=terms)
-        values = self.predictor_at(frame, by_term)
-        if (unknown := unpredictable_rows(self, frame, rankdeficient, tol)) is not None:
-            values[unknown] = np.nan
+        by_term = chosen_terms(self, frame, kind, terms)
+        values = self.estimable_predictor(frame, by_term, rankdeficient, tol)
         link = self.family.link if kind == "response" else LINKS["identity"]
         with np.errstate(all="ignore"):
             fit = by_term.table(values) if by_term else frame.rows.vector(link.mean(values))
@@ -227,24 +212,10 @@ class GeneralisedFit(LinearModel):
         is_lone = kind == "link" and 1 in (len(errors), self.rank)
         return Prediction(fit, QuietlyLabelled(labelled) if is_lone else labelled, None, None, None, scale)
 
-    def predictor_at(self, frame: ModelFrame, by_term: TermPredictor | None = None) -> Floats:
-        """Return the linear predictor on a frame's rows, or some terms' shares of it."""
-        if by_term:
-            return by_term.shares()
-        return linear_predictor(frame.design.matrix, self.parameters, frame.design.offset)
-
-    def predictor_variances(self, frame: ModelFrame, by_term: TermPredictor | None) -> Floats:
-        """Return the variances of `predictor_at`, over the dispersion."""
-        return by_term.variance_factors() if by_term else self.basis.squared_lengths(frame.design.matrix)
-
     def weights(self, type: str = "prior") -> Vector:
         """Return the ``"prior"`` weights, times any numbers of trials, or the last iteration's ``"working"`` ones."""
         weights = self.design.weights if choose("type", type, ["prior", "working"]) == "prior" else self.working_weights
         return self.frame.rows.vector(np.ones(self.design.rows) if weights is None else weights)
-
-    def sigma(self) -> float:
-        """Return the square root of the dispersion."""
-        return math.sqrt(self.dispersion)
 
     def summary(
         self,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
@@ -12,7 +13,7 @@ from npformula.conditions import DataError, choose, listing
 from npformula.core.arrays import Floats, Integers, row_lengths
 from npformula.core.downdating import Downdater
 from npformula.core.grouped import GroupedMatrix
-from npformula.core.least_squares import Basis
+from npformula.core.least_squares import Basis, linear_predictor
 from npformula.fits.parametric import correlations_from_root
 from npformula.formulas.design import Design
 from npformula.formulas.frame import ModelFrame
@@ -20,11 +21,11 @@ from npformula.formulas.registry import Reliance
 from npformula.models.methods.inference import InfluenceMethods
 from npformula.models.methods.plots import LinearPlots
 from npformula.models.parametric import ParametricModel
-from npformula.models.regression.prediction import TermPredictor
+from npformula.models.regression.prediction import TermPredictor, unpredictable_rows
 from npformula.printing.coefficients import format_coefficient_table
 from npformula.printing.correlations import format_correlations, format_symbolic_correlations
 from npformula.printing.layout import layout_named_vector
-from npformula.printing.numbers import format_numbers, zap_small
+from npformula.printing.numbers import UNDEFINED, format_numbers, zap_small
 from npformula.rbase.containers import Printable, Table, Vector
 
 
@@ -44,6 +45,29 @@ class LinearModel(LinearPlots, InfluenceMethods, ParametricModel):
         for fold in folds:
             quick = downdater.fitted_without(fold)
             yield self._response_without(fold) if quick is None else quick
+
+    def predictor_at(self, frame: ModelFrame, by_term: TermPredictor | None = None) -> Floats:
+        """Return the linear predictor on a frame's rows, or some terms' shares of it."""
+        if by_term:
+            return by_term.shares()
+        return linear_predictor(frame.design.matrix, self.parameters, frame.design.offset)
+
+    def predictor_variances(self, frame: ModelFrame, by_term: TermPredictor | None) -> Floats:
+        """Return the variances of `predictor_at`, over the dispersion."""
+        return by_term.variance_factors() if by_term else self.basis.squared_lengths(frame.design.matrix)
+
+    def estimable_predictor(
+        self, frame: ModelFrame, by_term: TermPredictor | None, policy: str, tolerance: float
+    ) -> Floats:
+        """Return `predictor_at`, having dealt as `policy` says with the rows that aliased terms leave undetermined."""
+        values = self.predictor_at(frame, by_term)
+        if (unknown := unpredictable_rows(self, frame, policy, tolerance)) is not None:
+            values[unknown] = np.nan
+        return values
+
+    def sigma(self) -> float:
+        """Return the square root of the dispersion: for ``lm``, the residual standard error."""
+        return UNDEFINED if math.isnan(self.dispersion) else math.sqrt(self.dispersion)
 
     def residuals(self, type: str = "deviance") -> Any:
         """Return the ``"deviance"``, ``"pearson"``, ``"working"`` or ``"response"`` residuals.

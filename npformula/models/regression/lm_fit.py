@@ -1,4 +1,4 @@
-"""The fit of a linear model with one response, and its summary."""
+"""The fit of a linear model with one response."""
 
 from __future__ import annotations
 
@@ -11,7 +11,9 @@ import scipy
 
 from npformula.conditions import ArgumentError, DataError, choose, positive_number, warn
 from npformula.core.arrays import Floats, map_chunks
+from npformula.core.distributions import t_quantile
 from npformula.core.families import normal_log_likelihood
+from npformula.core.grouped import squared_row_lengths
 from npformula.core.least_squares import Basis, LeastSquares, least_squares, linear_predictor
 from npformula.fits.call import Call
 from npformula.formulas.design import Design
@@ -19,26 +21,13 @@ from npformula.formulas.frame import ModelFrame
 from npformula.inference.companion.covariance import covariance_root
 from npformula.models.methods.smoothing import LeastSquaresSmoother
 from npformula.models.regression import handover
-from npformula.models.regression.linear import LinearModel, LinearSummary, quartiles_text
-from npformula.models.regression.prediction import (
-    Prediction,
-    QuietlyLabelled,
-    TermPredictor,
-    new_rows,
-    refuse_unused,
-    unpredictable_rows,
-)
+from npformula.models.regression.linear import LinearModel
+from npformula.models.regression.lm_summary import LinearFitSummary
+from npformula.models.regression.prediction import Prediction, QuietlyLabelled, chosen_terms, new_rows, refuse_unused
 from npformula.printing.numbers import (
     UNDEFINED,
-    format_general,
-    format_number,
-    format_p_values,
-    signif,
 )
-from npformula.printing.settings import model_digits
 from npformula.rbase.columns import read_numbers
-from npformula.rbase.containers import Vector
-from npformula.rbase.show import vector_text
 
 
 @dataclass(frozen=True)
@@ -62,15 +51,19 @@ class LinearFit(LinearModel, LeastSquaresSmoother):
     estimate: LinearEstimate
     has_dispersion = True
 
-    def __init__(self, call: Call, frame: ModelFrame, design: Design | None = None) -> None:
+    def __init__(self, call: Call, frame: ModelFrame, solved: tuple[Design, LeastSquares] | None = None) -> None:
         super().__init__(call, frame)
         frame.numeric_response()
-        self.design = design or frame.design
-        self.estimate = self.refit(self.design)
+        self.design = solved[0] if solved else frame.design
+        self.estimate = self._completed(*solved) if solved else self.refit(self.design)
 
     def refit(self, design: Design, start: Floats | None = None) -> LinearEstimate:
+        y = design.y if design.offset is None else design.y - design.offset
+        return self._completed(design, least_squares(design.matrix, y, design.weights))
+
+    @staticmethod
+    def _completed(design: Design, solution: LeastSquares) -> LinearEstimate:
         y, weights = design.y, design.weights
-        solution = least_squares(design.matrix, y if design.offset is None else y - design.offset, weights)
         fitted = linear_predictor(design.matrix, solution.coefficients, design.offset)
         if solution.rank == design.observations:
             fitted = np.where(design.row_weights > 0, y, fitted)
@@ -109,10 +102,6 @@ class LinearFit(LinearModel, LeastSquaresSmoother):
 
     def maximum_log_likelihood(self) -> float:
         return normal_log_likelihood(self.deviance(), self.design.observations, self.design.weights)
-
-    def sigma(self) -> float:
-        """Return the residual standard error."""
-        return math.sqrt(self.dispersion) if self.df_residual() else UNDEFINED
 
     def glance_values(self) -> dict[str, Any]:
         summary = self.summary()
@@ -162,9 +151,7 @@ class LinearFit(LinearModel, LeastSquaresSmoother):
         """
         frame, se_fit = new_rows(self, newdata, na_action), choose("se_fit", se_fit, [True, False])
         interval = choose("interval", interval, ["none", "confidence", "prediction", "simultaneous"])
-        by_term = TermPredictor(self, frame, terms) if choose("type", type, ["response", "terms"]) == "terms" else None
-        if by_term is None:
-            refuse_unused('type="terms"', terms=terms)
+        by_term = chosen_terms(self, frame, choose("type", type, ["response", "terms"]), terms)
         if interval != "prediction":
             refuse_unused('interval="prediction"', pred_var=pred_var, weights=weights)
         if by_term or scale is not None or interval == "simultaneous":
@@ -175,22 +162,20 @@ class LinearFit(LinearModel, LeastSquaresSmoother):
         else:
             scale = positive_number("scale", scale)
             df = math.inf if df is None or df == math.inf else positive_number("df", df)
-        values = by_term.shares() if by_term else self.response_at(frame)
-        if (unknown := unpredictable_rows(self, frame, rankdeficient, tol)) is not None:
-            values[unknown] = np.nan
+        values = self.estimable_predictor(frame, by_term, rankdeficient, tol)
         if interval == "none" and not se_fit:
             return by_term.table(values) if by_term else frame.rows.vector(values)
 
-        factors = by_term.variance_factors() if by_term else self.basis.squared_lengths(frame.design.matrix)
-        errors = scale * np.sqrt(factors)
-        if vcov_ is not None:
-            errors = np.linalg.norm(linear_predictor(frame.design.matrix, covariance_root(self, vcov_)), axis=1)
+        if vcov_ is None:
+            errors = scale * np.sqrt(self.predictor_variances(frame, by_term))
+        else:
+            errors = np.sqrt(squared_row_lengths(frame.design.matrix, covariance_root(self, vcov_)))
         errors, limits = np.where(np.isnan(values), np.nan, errors), []
         if interval != "none":
             level, spread = positive_number("level", level, below=1), errors
             if interval == "prediction":
                 spread = np.sqrt(errors.T**2 + self._future_variances(frame, scale**2, pred_var, weights)).T
-            multiplier = scipy.special.stdtrit(df, (1 + level) / 2) if df else UNDEFINED
+            multiplier = float(t_quantile((1 + level) / 2, df)) if df else UNDEFINED
             if interval == "simultaneous":
                 if by_term or df != self.df_residual():
                     raise ArgumentError('interval="simultaneous" is for the whole mean, with the fit\'s own scale')
@@ -241,69 +226,6 @@ class LinearFit(LinearModel, LeastSquaresSmoother):
         )
 
 
-class LinearFitSummary(LinearSummary):
-    """Has `coefficients`, `sigma`, `r_squared`, `adj_r_squared`, `fstatistic`, `df`, `residuals` and `cov_unscaled`."""
-
-    fit: LinearFit
-
-    def __init__(self, fit: LinearFit, correlation: bool, symbolic_cor: bool) -> None:
-        super().__init__(fit, correlation, symbolic_cor)
-        design, residual_df = fit.design, fit.df_residual()
-        # In the orthonormal basis, the effects after the intercept's make up the explained sum of squares.
-        effects = fit.estimate.solution.effects
-        explained, unexplained = float(np.square(effects[design.intercept :]).sum()), fit.deviance()
-        if residual_df and fit.dispersion < 1e-30 * float(effects @ effects) / design.observations:
-            warn("essentially perfect fit: summary may be unreliable")
-        self.sigma = fit.sigma()
-        self._model_df = fit.rank - design.intercept
-        self.r_squared = self.adj_r_squared = 0.0
-        if self._model_df:
-            self.r_squared = _ratio(explained, explained + unexplained)
-            total_df = residual_df + self._model_df
-            self.adj_r_squared = 1 - (1 - self.r_squared) * total_df / residual_df if residual_df else UNDEFINED
-            self._f = _ratio(explained / self._model_df, fit.dispersion)
-
-    @property
-    def fstatistic(self) -> Vector | None:
-        values = [self._f, self._model_df, self.df[1]] if self._model_df else None
-        return values and Vector(values, index=["value", "numdf", "dendf"])  # type: ignore[return-value]
-
-    @property
-    def residuals(self) -> Vector:
-        """The residuals, times the roots of any weights."""
-        return Vector(self.fit.residual_values("pearson"), index=self.fit.frame.rows.index)
-
-    def r_text(self, digits: int | None = None) -> str:
-        digits, residual_df = model_digits(digits), self.df[1]
-        weights = self.fit.design.weights
-        lines = [
-            f"\nCall:\n{self.call}\n",
-            "Weighted Residuals:" if weights is not None and np.ptp(weights) else "Residuals:",
-            self.residuals_text(digits) + "\n",
-            self.coefficients_text(digits) + "\n",
-            f"Residual standard error: {format_number(signif(self.sigma, digits))} on {residual_df} degrees of freedom",
-            *(self.fit.missing_note("  ") if self.df[2] else []),
-        ]
-        if self._model_df:
-            r_squared, adjusted, f = (
-                format_general(value, digits).rjust(digits + 1 if math.isfinite(value) else 5)
-                for value in (self.r_squared, self.adj_r_squared, self._f)
-            )
-            p_value = format_p_values(scipy.special.fdtrc(self._model_df, residual_df, self._f), digits)[0]
-            lines += [
-                f"Multiple R-squared:  {r_squared},\tAdjusted R-squared:  {adjusted} ",
-                f"F-statistic: {f} on {self._model_df} and {residual_df} DF,  p-value: {p_value}",
-            ]
-        return "\n".join([*lines, *self.correlation_lines(digits, "\n{}")]) + "\n"
-
-    def residuals_text(self, digits: int) -> str:
-        if self.df[1] > 5:
-            return quartiles_text(self.fit.residual_values("pearson"), digits)
-        if self.df[1] > 0:
-            return vector_text(self.fit.residual_values("pearson"), self.fit.frame.rows.index, digits)
-        return f"ALL {self.df[0]} residuals are 0: no residual degrees of freedom!"
-
-
 def _for_each_row(frame: ModelFrame, given: Any, name: str) -> Floats:
     """Read one number, or one for each row, none of them negative."""
     if isinstance(given, str):
@@ -315,9 +237,3 @@ def _for_each_row(frame: ModelFrame, given: Any, name: str) -> Floats:
     if (values < 0).any():
         raise DataError(f"'{name}' must not be negative")
     return values
-
-
-def _ratio(numerator: float, denominator: float) -> float:
-    if denominator > 0:
-        return numerator / denominator
-    return math.inf if numerator > 0 and denominator == 0 else UNDEFINED

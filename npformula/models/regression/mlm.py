@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,7 +13,8 @@ from npformula.core.arrays import Floats
 from npformula.core.least_squares import least_squares, linear_predictor
 from npformula.fits.call import Call
 from npformula.formulas.frame import ModelFrame
-from npformula.formulas.syntax import Apply, Chain, Name
+from npformula.formulas.parser import parse
+from npformula.formulas.syntax import Apply, Chain, Name, Node
 from npformula.models.base import Model
 from npformula.models.methods.companion import MultivariateCompanionMethods
 from npformula.models.methods.inference import MultivariateMethods
@@ -24,6 +25,20 @@ from npformula.printing.settings import model_digits
 from npformula.rbase.containers import Printable, Table, Vector
 from npformula.rbase.show import r_text
 from npformula.rbase.values import Matrix
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class _ResponseCall(Call):
+    """The call for one column. It runs the column's expression, but as in R shows the column's label."""
+
+    shown: tuple[str, str]  # the expression, and the label
+
+    def tree(self) -> Apply:
+        call, (expression, label) = super().tree(), self.shown
+        if not (isinstance(self.formula, Chain) and self.formula.operands[0].text == expression):
+            return call
+        formula = replace(self.formula, operands=(Name(label), *self.formula.operands[1:]))
+        return replace(call, arguments=(formula, *call.arguments[1:]))
 
 
 class MultivariateFit(MultivariateMethods, MultivariateCompanionMethods, Model):
@@ -43,23 +58,34 @@ class MultivariateFit(MultivariateMethods, MultivariateCompanionMethods, Model):
         """The fit of each response alone, on the same rows."""
         terms, fits = self.frame.terms, {}
         assert isinstance(terms.tree, Chain)
-        for label, column in zip(self._labels, self.design.y.T, strict=True):
-            tree = Chain((Name(label), terms.tree.operands[1]), ("~",))
+        call, right = self.call, terms.tree.operands[1]
+        for at, (label, expression) in enumerate(zip(self._labels, self._expressions, strict=True)):
+            column, tree = self.design.y[:, at], Chain((Name(label), right), ("~",))
             frame = replace(self.frame, response=column, terms=replace(terms, tree=tree, response=Name(label)))
-            fits[label] = LinearFit(replace(self.call, formula=tree), frame, self.design.changed(y=column))
+            given = (call.function, Chain((expression, right), ("~",)), call.environment, call.arguments, call.names)
+            own = _ResponseCall(*given, (expression.text, label), default_contrasts=call.default_contrasts)
+            fits[label] = LinearFit(own, frame, (self.design.changed(y=column), self.solution.of_response(at)))
         return ByResponse(fits)
+
+    @property
+    def _bound(self) -> tuple[Node, ...]:
+        """The arguments of ``cbind``, if that made the matrix from a column each."""
+        node = self.frame.terms.response
+        arguments = node.arguments if isinstance(node, Apply) and node.function == "cbind" else ()
+        return arguments if len(arguments) == len(self.names) else ()
+
+    @property
+    def _expressions(self) -> tuple[Node, ...]:
+        """The code that gives each response."""
+        node = self.frame.terms.response
+        assert node is not None
+        matrix = node.text if isinstance(node, (Name, Apply)) else f"({node.text})"
+        return self._bound or tuple(parse(f"{matrix}[, {at + 1}]") for at in range(len(self.names)))
 
     @property
     def _labels(self) -> list[str]:
         """Name each response: as in the matrix or, if none has a name there, by its expression."""
-        node, names = self.frame.terms.response, self.names
-        if (
-            not any(names)
-            and isinstance(node, Apply)
-            and node.function == "cbind"
-            and len(node.arguments) == len(names)
-        ):
-            names = tuple(argument.text for argument in node.arguments)
+        names = self.names if any(self.names) or not self._bound else tuple(node.text for node in self._bound)
         return [name if name and name not in names[:at] else f"Y{at + 1}" for at, name in enumerate(names)]
 
     def response_at(self, frame: ModelFrame) -> Floats:

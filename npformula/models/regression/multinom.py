@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from npformula.conditions import ArgumentError, DataError, choose, listing, whole_number
-from npformula.core.arrays import Floats, Integers
+from npformula.core.arrays import Floats
 from npformula.core.least_squares import linear_predictor
 from npformula.core.multinomial import (
     MultinomialEstimate,
@@ -165,9 +165,6 @@ class MultinomialFit(CategoricalModel):
         if self.is_binary:
             return self.design.names
         return tuple(f"{level}:{name}" for level in self.classes[1:] for name in self.design.names)
-
-    def parameter_columns(self, design: Design) -> Integers:
-        return np.tile(np.arange(len(design.names)), len(self.classes) - 1)
 
     def coef(self) -> Any:
         """Return a row of coefficients for each class but the baseline; with two classes, a vector."""

@@ -11,7 +11,7 @@ import numpy as np
 import scipy
 
 from npformula.conditions import ArgumentError, ConvergenceWarning, DataError, listing, warn
-from npformula.core.arrays import Floats, Integers
+from npformula.core.arrays import Floats
 from npformula.core.irls import IrlsEstimate, irls
 from npformula.core.least_squares import linear_predictor
 from npformula.core.separation import Separation, glm_separation
@@ -19,7 +19,13 @@ from npformula.fits.call import Call, model_function
 from npformula.formulas.design import Design
 from npformula.formulas.frame import ModelFrame
 from npformula.formulas.syntax import Apply, Chain, Constant, Node
-from npformula.models.regression.categorical import CategoricalModel, CategoricalSummary, occupied_classes
+from npformula.models.regression.categorical import (
+    CategoricalModel,
+    CategoricalSummary,
+    class_codes,
+    class_design,
+    occupied_classes,
+)
 from npformula.models.regression.families import binomial
 from npformula.models.regression.glm import glm
 from npformula.models.regression.separation import warn_of_separation
@@ -113,7 +119,7 @@ class NestedFit(CategoricalModel):
         self._sides = np.array(
             [[(level in high) - (level in low) for level in self.classes] for low, high in self.dichotomies.values()]
         )
-        self.design = frame.design.changed(y=np.maximum(response.codes, 0).astype(float))
+        self.design = class_design(frame, response)
         self.estimate = self.refit(self.design)
         self.separated = warn_of_separation(self, self.estimate)
         if unfinished := [
@@ -122,7 +128,7 @@ class NestedFit(CategoricalModel):
             warn(f"nested_logit did not converge for {listing(unfinished)}", ConvergenceWarning)
 
     def _binary_designs(self, design: Design) -> list[Design]:
-        signs = self._sides[:, design.y.astype(np.intp)]
+        signs = self._sides[:, class_codes(design)]
         return [design.changed(y=(sign > 0).astype(float)).take(sign != 0) for sign in signs]
 
     def refit(self, design: Design, start: Floats | None = None) -> NestedEstimate:
@@ -139,7 +145,7 @@ class NestedFit(CategoricalModel):
         for part, own, sides in zip(self._binary_designs(design), estimate.parts, self._sides, strict=True):
             if found := glm_separation(part.matrix, part.y, part.weights, _LOGIT, own):
                 directions.append(found.direction)
-                gaining[sides[design.y.astype(np.intp)] != 0] |= found.gaining
+                gaining[sides[class_codes(design)] != 0] |= found.gaining
         return Separation(np.column_stack(directions), gaining) if directions else None
 
     def mean(self, estimate: NestedEstimate, design: Design) -> Floats:
@@ -153,15 +159,9 @@ class NestedFit(CategoricalModel):
         by_predictor = self.mean(self.estimate, design)[:, :, None] * scores
         return (by_predictor[..., None] * design.x[:, None, None, :]).reshape(design.rows, len(self.classes), -1)
 
-    def observed(self) -> Floats:
-        return np.eye(len(self.classes))[self.design.y.astype(np.intp)]
-
     @property
     def parameter_names(self) -> tuple[str, ...]:
         return tuple(f"{split}:{name}" for split in self.dichotomies for name in self.design.names)
-
-    def parameter_columns(self, design: Design) -> Integers:
-        return np.tile(np.arange(len(design.names)), len(self.dichotomies))
 
     def coef(self) -> Table:
         """Return a row of coefficients for each dichotomy."""
@@ -176,7 +176,7 @@ class NestedFit(CategoricalModel):
         assert isinstance(tree, Chain) and response is not None
         arguments = {name: value for name, value in self.call.arguments.items() if name != "dichotomies"}
         for (name, (_, high)), sides in zip(self.dichotomies.items(), self._sides, strict=True):
-            rows = self.frame.rows.positions[sides[self.design.y.astype(np.intp)] != 0]
+            rows = self.frame.rows.positions[sides[class_codes(self.design)] != 0]
             call = replace(
                 self.call,
                 function=glm,

@@ -29,7 +29,14 @@ from npformula.fits.call import Call, model_function
 from npformula.formulas.design import Design
 from npformula.formulas.frame import ModelFrame
 from npformula.models.regression import handover
-from npformula.models.regression.categorical import NEWTON_STEPS, CategoricalModel, CategoricalSummary, occupied_classes
+from npformula.models.regression.categorical import (
+    NEWTON_STEPS,
+    CategoricalModel,
+    CategoricalSummary,
+    class_codes,
+    class_design,
+    occupied_classes,
+)
 from npformula.models.regression.control import control_settings, tolerance
 from npformula.models.regression.families import binomial
 from npformula.printing.layout import layout_matrix, layout_named_vector
@@ -116,7 +123,7 @@ class OrdinalFit(CategoricalModel):
                 f"the response must have 3 or more levels, but '{frame.response_label}' has {listing(self.classes)}; "
                 "for two, use glm(..., family=binomial)"
             )
-        self.design = frame.design.changed(y=np.maximum(response.codes, 0).astype(float))
+        self.design = class_design(frame, response)
         self.slopes = len(self.design.names) - 1
         start = None if start is None else self._read_start(start)
         self.estimate = best = self.refit(self.design, start)
@@ -148,20 +155,13 @@ class OrdinalFit(CategoricalModel):
     def _likelihood(self) -> OrdinalLikelihood:
         design = self.design
         offset = np.zeros(design.rows) if design.offset is None else design.offset
-        return OrdinalLikelihood(design.matrix, design.y.astype(np.intp), design.row_weights, offset, self.latent)
+        return OrdinalLikelihood(design.matrix, class_codes(design), design.row_weights, offset, self.latent)
 
     def separation(self, estimate: OrdinalEstimate, design: Design) -> Separation | None:
-        return estimate.separation(design.matrix, design.y.astype(np.intp), design.weights)
+        return estimate.separation(design.matrix, class_codes(design), design.weights)
 
     def refit(self, design: Design, start: Floats | None = None) -> OrdinalEstimate:
-        arguments = (
-            design.matrix,
-            design.y.astype(np.intp),
-            len(self.classes),
-            self.latent,
-            design.weights,
-            design.offset,
-        )
+        arguments = (design.matrix, class_codes(design), len(self.classes), self.latent, design.weights, design.offset)
         return fit_ordinal(*arguments, start=start, maxit=self._maxit)
 
     def predictor(self, estimate: OrdinalEstimate, design: Design) -> Floats:
@@ -178,9 +178,6 @@ class OrdinalFit(CategoricalModel):
         densities = self.latent.density(cuts - self.predictor(self.estimate, design)[:, None])
         by_cut = densities[:, None, :] * (np.eye(len(cuts) + 1, len(cuts)) - np.eye(len(cuts) + 1, len(cuts), -1))
         return np.concatenate([-by_cut.sum(axis=2, keepdims=True) * design.x[:, None, 1:], by_cut], axis=2)
-
-    def observed(self) -> Floats:
-        return np.eye(len(self.classes))[self.design.y.astype(np.intp)]
 
     @property
     def parameter_names(self) -> tuple[str, ...]:

@@ -92,6 +92,14 @@ class TermPredictor:
         return table
 
 
+def chosen_terms(fit: Linear, frame: ModelFrame, kind: str, terms: Any) -> TermPredictor | None:
+    """Return what predicts the `terms`, if this `kind` of prediction is by term."""
+    if kind == "terms":
+        return TermPredictor(fit, frame, terms)
+    refuse_unused('type="terms"', terms=terms)
+    return None
+
+
 def new_rows(fit: Linear, newdata: Any, na_action: str) -> ModelFrame:
     """Return the frame to predict on, having dealt with the incomplete rows of `newdata` as `na_action` says."""
     frame, action = (
