@@ -49,9 +49,7 @@ class Products:
         self._centre = np.median(points[:: 1 + rows // 200], axis=0)
         self._unit = max((points.max(axis=0) - self._centre).max(), (self._centre - points.min(axis=0)).max()) or 1.0
         self._error = (width + 8) * float(np.finfo(np.float32).eps)
-        self._tile = min(_TILE, 1 << (rows - 1).bit_length())
-        self._table = np.zeros((rows + -rows % self._tile, width + 1), dtype=np.float32)
-        self._table[rows:, -1] = np.inf
+        self._table = np.empty((rows, width + 1), dtype=np.float32)
         for part in row_blocks(rows, width):
             self._table[part, :-1] = doubled = (points[part] - self._centre) / (self._unit / -2)
             self._table[part, -1] = (1 - self._error) / 4 * np.einsum("ij,ij->i", doubled, doubled)
@@ -82,28 +80,32 @@ class Products:
         """
         # Deeper groups have fewer minima to rank, but more members to look at again.
         balanced = math.sqrt(8 * len(self._points) / (count * (scaled.shape[1] + 25)))
-        depth = min(1 << int(math.log2(max(balanced, 1))), 128)
-        minima, across = self._minima(scaled, depth), self._tile // depth
+        depth = min(max(int(balanced), 1), 128)
+        tile = min(_TILE * max(_QUERIES // len(scaled), 1), math.ceil(len(self._points) / depth))
+        minima = self._minima(scaled, tile, depth)
         lengths = np.einsum("ij,ij->i", scaled[:, :-1], scaled[:, :-1], dtype=float)
         reach = np.partition(minima, count - 1, axis=1)[:, count - 1] + lengths
         ceilings = reach - lengths + 8 * self._error * (np.abs(reach) + lengths) + 1e-35
         rows, groups = np.divmod(np.flatnonzero(~(minima > ceilings[:, None])), minima.shape[1])
-        members = (groups // across * self._tile + groups % across)[:, None] + across * np.arange(depth)
+        members = (groups // tile * tile * depth + groups % tile)[:, None] + tile * np.arange(depth)
         near, step = members < len(self._points), 1 + _GATHERED_CELLS // (depth * scaled.shape[1])
         for part in (slice(start, start + step) for start in range(0, len(rows), step)):
-            bounds = self._table.take(members[part], axis=0) @ scaled[rows[part], :, None]
+            bounds = self._table.take(members[part], axis=0, mode="clip") @ scaled[rows[part], :, None]
             near[part] &= ~(bounds[..., 0] > ceilings[rows[part], None])
         return np.repeat(rows, near.sum(axis=1)), members[near]
 
-    def _minima(self, scaled: Floats, depth: int) -> Floats:
-        """Return each row's least bound in each group: `depth` points, evenly spaced through a tile."""
-        tiles = self._table.reshape(-1, self._tile, scaled.shape[1])
-        minima = np.empty((len(tiles), self._tile // depth * len(scaled)), dtype=np.float32)
-        step, columns = max(_QUERIES // len(scaled), 1), scaled.T.copy()
-        for start in range(0, len(tiles), step):
-            bounds = np.dot(tiles[start : start + step].reshape(-1, len(columns)), columns)
-            bounds.reshape(-1, depth, minima.shape[1]).min(axis=1, out=minima[start : start + step])
-        return minima.reshape(-1, len(scaled)).T.copy()
+    def _minima(self, scaled: Floats, tile: int, depth: int) -> Floats:
+        """Return each row's least bound in each group: the points at one place in `depth` successive tiles."""
+        bands: list[Floats] = []
+        for number, start in enumerate(range(0, len(self._table), tile)):
+            # The other way round, OpenBLAS can be three times as slow.
+            bounds = np.dot(scaled, self._table[start : start + tile].T)
+            if number % depth:
+                least = bands[-1][:, : bounds.shape[1]]
+                np.minimum(least, bounds, out=least)
+            else:
+                bands.append(bounds)
+        return np.hstack(bands)
 
 
 def squared_distances(x: Floats, points: Floats, rows: Integers, columns: Integers) -> Floats:
