@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -104,5 +104,10 @@ class Fit(Printable):
         def __getattr__(self, name: str) -> Any:
             if hasattr(type(self), name) or name.startswith("_") or "call" not in vars(self):
                 return object.__getattribute__(self, name)
-            hint = suggestion(name, [known for known in dir(self) if not known.startswith("_")])
-            raise AttributeError(f"a {self.kind} fit has no '{name}'{hint}")
+            raise AttributeError(f"a {self.kind} fit has no '{name}'{_hint(type(self), tuple(vars(self)), name)}")
+
+
+@lru_cache(maxsize=512)
+def _hint(kind: type, own: tuple[str, ...], name: str) -> str:
+    """Cached, as every ``hasattr`` that fails on a fit pays for it."""
+    return suggestion(name, [known for known in (*dir(kind), *own) if not known.startswith("_")])
