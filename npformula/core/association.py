@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 from npformula.core.arrays import Floats, Integers, map_chunks, map_threads, one_blas_thread, row_blocks
 
 _ROWS_WORTH_THREADS = 20_000
+_SHORT_ROW, _FEW_CODES = 64, 8  # within which it is quickest to go through all the gaps, or all the codes
 
 
 def centred_products(x: Floats, y: Floats | None) -> tuple[Floats, Floats, Floats]:
@@ -84,11 +86,11 @@ def sign_products(x: Floats, y: Floats | None) -> tuple[Floats, Floats, Floats]:
     width = x.shape[1]
 
     def product(pair: tuple[int, int]) -> float:
-        # The work grows with the number of bits in the second column's codes.
+        # There is less to do if the second column has few values.
         first, second = sorted(pair, key=untied.__getitem__, reverse=True)
         keys = np.sort(codes[first] << 32 | codes[second])
         untied_in_either = _untied(_run_lengths(keys))
-        return untied[first] + untied[second] - untied_in_either - 4 * _inversions(keys.astype(np.int32))
+        return untied[first] + untied[second] - untied_in_either - 4 * _inversions(keys.astype(np.int32)[None])
 
     if y is not None:
         pairs = [(i, j) for i in range(width) for j in range(width, len(codes))]
@@ -149,17 +151,30 @@ def _untied(counts: Integers) -> float:
     return float(counts.sum() ** 2 - counts @ counts)
 
 
-def _inversions(codes: NDArray[np.int32]) -> int:
-    """Count the pairs out of order. A radix sort meets each at the highest bit in which its two codes differ."""
-    total = 0
-    for bit in reversed(range(int(codes.max()).bit_length())):
-        high = codes >> bit
-        is_one = (high & 1).astype(bool)
-        high >>= 1
-        starts = np.flatnonzero(np.concatenate([[True], high[1:] != high[:-1]]))
-        places = np.flatnonzero(~is_one)
-        # Within a group of equal higher bits, each zero moves forward past the ones before it.
-        zeros = np.diff(np.searchsorted(places, starts), append=len(places))
-        total += int(places.sum() - (zeros * starts + zeros * (zeros - 1) // 2).sum())
-        codes = np.concatenate([codes[places], codes.compress(is_one)])
-    return total
+def _inversions(rows: NDArray[np.int32]) -> int:
+    """Count the pairs out of order within each row of codes.
+
+    A row is cut into runs, by place and again by value. Pairs that share neither run are counted from a table of the
+    one by the other, and the rest within their runs.
+    """
+    count, length = rows.shape
+    if length <= _SHORT_ROW:
+        columns = np.ascontiguousarray(rows.T)
+        return sum(int(np.count_nonzero(columns[:-gap] > columns[gap:])) for gap in range(1, length))
+    if (largest := int(rows.max())) < _FEW_CODES:
+        return sum(
+            int((rows > code).cumsum(axis=1).ravel().compress(rows.ravel() == code).sum()) for code in range(largest)
+        )
+    side = math.isqrt(length - 1) + 1
+    rows = np.pad(rows, [(0, 0), (0, side**2 - length)], constant_values=largest)
+    # Sorting codes that carry their places in their low bits is several times quicker than a stable argsort.
+    bits = (side**2).bit_length()
+    keys = rows.astype(np.int32 if largest.bit_length() + bits < 32 else np.int64) << bits
+    keys |= np.arange(side**2, dtype=keys.dtype)
+    keys.sort()
+    runs = ((keys & (1 << bits) - 1).astype(np.int32, copy=False) // side).reshape(-1, side)
+    cells = runs + side * np.arange(len(runs))[:, None]
+    table = np.bincount(cells.ravel(), minlength=runs.size).reshape(count, side, side)[:, :, ::-1]
+    smaller_and_later = table[:, :-1, :-1].cumsum(axis=1).cumsum(axis=2)
+    apart = int(np.einsum("ijk,ijk->", table[:, 1:, 1:], smaller_and_later))
+    return apart + _inversions(rows.reshape(-1, side)) + _inversions(runs)

@@ -5,6 +5,7 @@ A plain float array is a numeric vector, with NaN for a missing value.
 
 from __future__ import annotations
 
+import functools
 import itertools
 import re
 import unicodedata
@@ -25,6 +26,7 @@ MAX_SEQUENCE = 10_000_000  # values that a call such as 1:n or rep may make
 MISSING_LEVEL = "<NA>"  # the level of missing values, where they are given one
 SECONDS_A_DAY = 86400
 
+_FEW_LEVELS = 1000
 _ROUND_NUMBER = re.compile(r"-?[1-9](\.[0-9]{1,4})?e\+0[5-9]")
 
 
@@ -130,8 +132,14 @@ class Categories:
         return np.array([*self.levels, None], dtype=object)[self.codes]
 
     def to_pandas(self) -> pd.Categorical:
-        dtype = pd.CategoricalDtype(index_of(list(self.levels)), self.ordered)
-        return pd.Categorical.from_codes(self.codes, dtype=dtype, validate=False)
+        levels = _level_index(self.levels).copy() if len(self.levels) <= _FEW_LEVELS else index_of(list(self.levels))
+        return pd.Categorical.from_codes(self.codes, dtype=pd.CategoricalDtype(levels, self.ordered), validate=False)
+
+
+@functools.lru_cache(maxsize=64)
+def _level_index(levels: tuple[str, ...]) -> pd.Index:
+    """Remembered, since pandas is slow to check that levels are distinct, and an index's copies share the answer."""
+    return pd.Index(levels)
 
 
 Value: TypeAlias = Floats | Logical | Matrix | Categories

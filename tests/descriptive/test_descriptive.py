@@ -122,3 +122,10 @@ def test_correlations_of_long_columns_with_ties_and_gaps_agree_with_pandas(metho
     np.testing.assert_allclose(across, expected.iloc[:2, 1:], rtol=1e-9)
     expected.loc["b"] = expected["b"] = np.nan
     np.testing.assert_allclose(nf.cor(frame[["a", "b"]], frame[["b", "c", "d"]], method=method), expected.iloc[:2, 1:])
+
+
+@pytest.mark.parametrize("rows", [2, 64, 65, 400, 4097])
+@pytest.mark.parametrize("values", [2, 8, 9, 10**6])
+def test_kendalls_sums_are_those_over_all_pairs(rows, values):
+    x, y = np.random.default_rng(rows).integers(values, size=(2, rows), dtype=np.int32)
+    assert nf.cov(x, y, method="kendall") == (np.sign(x[:, None] - x) * np.sign(y[:, None] - y)).sum()
