@@ -169,7 +169,8 @@ def _inversions(rows: NDArray[np.int32]) -> int:
     rows = np.pad(rows, [(0, 0), (0, side**2 - length)], constant_values=largest)
     # Sorting codes that carry their places in their low bits is several times quicker than a stable argsort.
     bits = (side**2).bit_length()
-    keys = rows.astype(np.int32 if largest.bit_length() + bits < 32 else np.int64) << bits
+    keys: Any = rows.astype(np.int32 if largest.bit_length() + bits < 32 else np.int64)
+    keys <<= bits
     keys |= np.arange(side**2, dtype=keys.dtype)
     keys.sort()
     runs = ((keys & (1 << bits) - 1).astype(np.int32, copy=False) // side).reshape(-1, side)

@@ -44,7 +44,7 @@ def with_columns(design: Design, extra: Floats) -> Design:
         x = GroupedMatrix(np.vstack([x.dense.T, extra.T]).T, positions, x.groups)
     else:
         x = np.vstack([x.T, extra.T]).T
-    return design.changed(x=x, names=design.names + names, assign=np.append(design.assign, term))
+    return design.changed(matrix=x, names=design.names + names, assign=np.append(design.assign, term))
 
 
 class Subject:
