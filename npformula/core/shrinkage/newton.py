@@ -7,15 +7,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from npformula.core.arrays import Floats, cross_products
+from npformula.core.arrays import Floats
 from npformula.core.shrinkage.losses import Loss
-from npformula.core.shrinkage.quadratic import Curvature, Factored, Gram, Penalty, Stretch, minimise, starting_signs
+from npformula.core.shrinkage.quadratic import Curvature, Gram, Penalty, Stretch, minimise, starting_signs
+from npformula.core.shrinkage.rows import rows_of
 
-_CHEAP_HESSIAN = 2_000_000  # multiplications
 _SLOW_CONTRACTION = 3e-3  # of squared steps: beyond it, a fresh Hessian pays
 _NEAR = 1e-3  # a drift within which a Hessian, already factorised, serves again
 _WORST_ROW = 10  # its squared change, as a multiple of the mean
-_RUN_CELLS = 250_000  # a run of rows this large is still in cache for its second product
 _MOST_STEPS = 200
 _REMEMBERED = 5  # solutions from which the next is extrapolated
 
@@ -69,23 +68,19 @@ class _LocalModel:
     """The quadratic that matches the loss at `b`. A costly Hessian is kept up by BFGS updates between refreshes."""
 
     def __init__(self, z: Floats, loss: Loss, penalty: Penalty, b: Floats) -> None:
-        self.z, self.loss, self.penalty, self.b, self.charge = z, loss, penalty, b, penalty.value(b)
-        self.is_cheap = len(z) > z.shape[1] or len(z) * z.size < _CHEAP_HESSIAN
-        length = max(_RUN_CELLS // len(z), 8 * len(z))
-        runs = (slice(start, start + length) for start in range(0, z.shape[1], length))
-        self.runs = [(np.ascontiguousarray(z[:, rows]), loss.take(rows)) for rows in runs]
-        self.value, mean, self.slope = self._evaluate(b)
+        self.rows, self.loss, self.penalty, self.b, self.charge = rows_of(z, loss), loss, penalty, b, penalty.value(b)
+        self.value, mean, self.slope = self.rows.evaluate(b)
         self.is_fresh = True
         self._refresh(b, mean, self.slope)
         self.linear = self.slope + self.curvature.times(b)
 
     def move_to(self, b: Floats, lambda_: float, *, refresh: bool = False) -> bool:
         """Move to `b`, unless the objective is higher there."""
-        value, mean, slope = self._evaluate(b)
+        value, mean, slope = self.rows.evaluate(b)
         charge = self.penalty.value(b)
         if not value - self.value + lambda_ * (charge - self.charge) <= 1e-12 * (1 + abs(self.value)):
             return False
-        self.is_fresh = refresh or self.is_cheap
+        self.is_fresh = refresh or self.rows.has_cheap_hessian
         if not self.is_fresh:
             self.curvature = self._updated(b - self.b, self.slope - slope)
         elif refresh or self.drift(b, slope) > _NEAR:
@@ -101,21 +96,7 @@ class _LocalModel:
 
     def _refresh(self, b: Floats, mean: Floats, slope: Floats) -> None:
         roots = np.sqrt(self.loss.curvatures(mean))
-        self.curvature, self._anchor = self._hessian(roots), (b, slope, float(roots.dot(roots)) + 1e-300)
-
-    def _evaluate(self, b: Floats) -> tuple[Floats, Floats, Floats]:
-        if len(self.runs) == 1:
-            return _evaluate(self.z, self.loss, b)
-        parts = [_evaluate(z, loss, b) for z, loss in self.runs]
-        values, means, slopes = zip(*parts, strict=True)
-        return np.sum(values), np.concatenate(means), np.sum(slopes, axis=0)
-
-    def _hessian(self, roots: Floats) -> Curvature:
-        z = self.z
-        if self.is_cheap:
-            root = z * roots
-            return Factored(root) if len(z) > z.shape[1] else Gram(root.dot(root.T))
-        return Gram(cross_products(z.T, np.zeros(len(z)), roots, np.empty((len(roots), 0))))
+        self.curvature, self._anchor = self.rows.hessian(roots), (b, slope, float(roots.dot(roots)) + 1e-300)
 
     def _updated(self, step: Floats, change: Floats) -> Curvature:
         assert isinstance(self.curvature, Gram)
@@ -123,14 +104,7 @@ class _LocalModel:
         if min(step @ change, step @ expected) < 1e-20:
             return self.curvature
         gained, lost = change / np.sqrt(step @ change), expected / np.sqrt(step @ expected)
-        return Gram(self.curvature.matrix + np.outer(gained, gained) - np.outer(lost, lost))
-
-
-def _evaluate(z: Floats, loss: Loss, b: Floats) -> tuple[Floats, Floats, Floats]:
-    """Return the loss, the means, and minus the gradient."""
-    # Unlike `@`, `dot` lets the other folds' threads run however small the product is.
-    value, mean = loss.evaluate(b.dot(z))
-    return value, mean, z.dot(loss.weights * (loss.y - mean))
+        return Gram(self.curvature.matrix + np.array([gained, lost]).T.dot(np.array([gained, -lost])))
 
 
 def _extrapolate(knots: list[float], solutions: list[Floats], at: float) -> Floats:

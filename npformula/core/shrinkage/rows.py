@@ -1,0 +1,81 @@
+"""Passes over the data for a loss of ``b @ z``, with `z` (p, n): its value, its slope and its Hessian."""
+
+from __future__ import annotations
+
+import numpy as np
+import scipy
+
+from npformula.core.arrays import Floats, cross_products, map_threads
+from npformula.core.shrinkage.losses import Loss
+from npformula.core.shrinkage.quadratic import Curvature, Factored, Gram
+
+_CHEAP_HESSIAN = 2_000_000  # multiplications
+_RUN_CELLS = 250_000  # a run of rows this large is still in cache for its second product
+_THREADED_RUNS = 32
+_SAMPLE = 200  # rows
+_SPARSE_SHARE = 0.06
+
+
+def rows_of(z: Floats, loss: Loss) -> DenseRows | SparseRows:
+    """Hold `z` as suits it."""
+    if z.size > _RUN_CELLS and z.shape[1] > len(z):
+        sample = z[:, :: z.shape[1] // _SAMPLE]
+        usual = np.sort(sample)[:, sample.shape[1] // 2]
+        if np.count_nonzero(sample != usual[:, None]) < _SPARSE_SHARE * sample.size:
+            return SparseRows(z, usual, loss)
+    return DenseRows(z, loss)
+
+
+class DenseRows:
+    def __init__(self, z: Floats, loss: Loss) -> None:
+        self.z, self.has_cheap_hessian = z, len(z) > z.shape[1] or len(z) * z.size < _CHEAP_HESSIAN
+        length = max(_RUN_CELLS // len(z), 8 * len(z))
+        runs = (slice(start, start + length) for start in range(0, z.shape[1], length))
+        self._runs = [(np.ascontiguousarray(z[:, rows]), loss.take(rows)) for rows in runs]
+
+    def evaluate(self, b: Floats) -> tuple[float, Floats, Floats]:
+        """Return the loss, the means, and minus the gradient."""
+
+        def of_run(run: tuple[Floats, Loss]) -> tuple[float, Floats, Floats]:
+            z, loss = run
+            # Unlike `@`, `dot` lets other threads run however small the product is.
+            value, mean = loss.evaluate(b.dot(z))
+            return float(value), mean, z.dot(loss.weights * (loss.y - mean))
+
+        if len(self._runs) == 1:
+            return of_run(self._runs[0])
+        mapper = map_threads if len(self._runs) >= _THREADED_RUNS else map
+        values, means, slopes = zip(*mapper(of_run, self._runs), strict=True)
+        return sum(values), np.concatenate(means), np.sum(slopes, axis=0)
+
+    def hessian(self, roots: Floats) -> Curvature:
+        """Return the Hessian, given the roots of the rows' curvatures."""
+        z = self.z
+        if self.has_cheap_hessian:
+            root = z * roots
+            return Factored(root) if len(z) > z.shape[1] else Gram(root.dot(root.T))
+        return Gram(cross_products(z.T, np.zeros(len(z)), roots, np.empty((len(roots), 0))))
+
+
+class SparseRows:
+    """As `DenseRows`, for columns that seldom depart from their usual values, such as those of a large factor."""
+
+    has_cheap_hessian = True
+
+    def __init__(self, z: Floats, usual: Floats, loss: Loss) -> None:
+        columns, rows = np.divmod(np.flatnonzero(z != usual[:, None]), z.shape[1])
+        self._by_row = scipy.sparse.csr_array((z[columns, rows] - usual[columns], (rows, columns)), shape=z.T.shape)
+        self._by_column, self._usual, self._loss = self._by_row.T.tocsr(), usual, loss
+
+    def evaluate(self, b: Floats) -> tuple[float, Floats, Floats]:
+        value, mean = self._loss.evaluate(self._by_row @ b + self._usual.dot(b))
+        residuals = self._loss.weights * (self._loss.y - mean)
+        return float(value), mean, self._by_column @ residuals + self._usual * residuals.sum()
+
+    def hessian(self, roots: Floats) -> Curvature:
+        curvatures, weighted = roots * roots, self._by_column.copy()
+        weighted.data *= curvatures[weighted.indices]
+        both = np.array([self._usual, self._by_column @ curvatures + self._usual * (curvatures.sum() / 2)])
+        matrix = (weighted @ self._by_row).toarray()
+        matrix += both.T.dot(both[::-1].copy())
+        return Gram(matrix)
