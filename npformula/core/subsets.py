@@ -6,8 +6,6 @@ before the columns that are forced in were projected out. They are short, being 
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
 import numpy as np
 import scipy
 
@@ -26,12 +24,11 @@ class Leaders:
         self.by_size: list[dict[Subset, float]] = [{} for _ in range(largest + 1)]
         self.to_beat = np.append(np.full(largest + 1, np.inf), -np.inf)  # nothing larger can win
 
-    def offer(self, columns: Iterable[int], rss: float) -> None:
-        subset = tuple(sorted(columns))
-        size = len(subset)
+    def offer(self, columns: list[int], rss: float) -> None:
+        size = len(columns)
         if size <= self.largest and rss < self.to_beat[size]:
             held = self.by_size[size]
-            held.setdefault(subset, rss)
+            held.setdefault(tuple(sorted(columns)), rss)
             if len(held) > self.keep:
                 del held[max(held, key=held.__getitem__)]
             if len(held) == self.keep:
@@ -75,13 +72,16 @@ def sequential_replacement(vectors: Floats, leaders: Leaders, *, prefixes: bool 
         leaders.offer_prefixes(vectors, list(range(len(vectors) - 1)))
 
     def best_with(columns: list[int], holder: int | None = None) -> int | None:
-        basis = np.linalg.qr(vectors[columns].T)[0]
-        return _best_addition(vectors - vectors @ basis @ basis.T, columns, leaders, holder)
+        return _best_addition(_split(vectors, columns)[1] if columns else vectors, columns, leaders, holder)
 
     while len(chosen) < leaders.largest and (added := best_with(chosen)) is not None:
         chosen.append(added)
         settled, seen = 1, {frozenset(chosen)}
         while settled < len(chosen):
+            safe = min(_count_safe(vectors, chosen, leaders), len(chosen) - settled)
+            chosen, settled = chosen[safe:] + chosen[:safe], settled + safe
+            if settled == len(chosen):
+                break
             holder = chosen.pop(0)
             rival = best_with(chosen, holder)
             # Only rounding can lead back to an earlier subset.
@@ -90,6 +90,28 @@ def sequential_replacement(vectors: Floats, leaders: Leaders, *, prefixes: bool 
             chosen.append(rival)
             seen.add(frozenset(chosen))
             settled = settled + 1 if rival == holder else 1
+
+
+def _split(vectors: Floats, columns: list[int]) -> tuple[Floats, Floats]:
+    """Return the coordinates of `vectors` in an orthonormal basis of some of them, and what is left of each."""
+    lapack = scipy.linalg.lapack
+    basis = lapack.dorgqr(*lapack.dgeqrf(vectors[columns].T)[:2])[0]
+    coordinates = vectors.dot(basis)
+    return coordinates, vectors - coordinates.dot(basis.T)
+
+
+def _count_safe(vectors: Floats, chosen: list[int], leaders: Leaders) -> int:
+    """Count the leading columns of `chosen` that no swap comes near to bettering, nor to making a leader of."""
+    coordinates, rest = _split(vectors, chosen)
+    duals = scipy.linalg.lapack.dtrtri(coordinates[chosen].T)[0] * np.tri(len(chosen)).T
+    # Dropping a column gives back to each vector its part along that column's dual.
+    regained = duals.dot(coordinates.T) / np.sqrt(np.einsum("ij,ij->i", duals, duals))[:, None]
+    products = rest.dot(rest[-1]) + regained * regained[:, -1:]
+    after = _rss_after((np.einsum("ij,ij->i", rest, rest) + regained**2)[:, :-1], products)
+    after[:, chosen] = np.inf
+    bar = max(leaders.to_beat[len(chosen)], rest[-1].dot(rest[-1]))
+    at_risk = after.min(axis=1) <= bar + 1e-6 * products[:, -1]
+    return int(at_risk.argmax()) if at_risk.any() else len(chosen)
 
 
 def _best_addition(rest: Floats, chosen: list[int], leaders: Leaders, holder: int | None = None) -> int | None:
@@ -128,7 +150,8 @@ def backward(vectors: Floats, leaders: Leaders, columns: list[int], *, prefixes:
 
 def triangle_of(vectors: Floats) -> Floats:
     """Return R in ``vectors.T = QR``."""
-    return np.asarray(np.linalg.qr(vectors.T, mode="r"))
+    packed = scipy.linalg.lapack.dgeqrf(vectors.T, lwork=32 * len(vectors))[0][: len(vectors)]
+    return np.where(np.tri(*packed.shape, -1, dtype=bool), 0.0, packed)
 
 
 def project_out(vectors: Floats, pivot: Floats) -> Floats:
@@ -140,7 +163,11 @@ def project_out(vectors: Floats, pivot: Floats) -> Floats:
 def rss_with_each(rest: Floats) -> Floats:
     """Return the residual sum of squares on adding each column; infinity for a dependent one."""
     lengths = np.einsum("...j,...j->...", rest[..., :-1, :], rest[..., :-1, :])
-    products = (rest @ rest[..., -1, :, None])[..., 0]
+    return _rss_after(lengths, (rest @ rest[..., -1, :, None])[..., 0])
+
+
+def _rss_after(lengths: Floats, products: Floats) -> Floats:
+    """As `rss_with_each`, from the columns' squared lengths, and the products of them and the response with it."""
     after = products[..., -1:] - products[..., :-1] ** 2 / np.maximum(lengths, DEPENDENT)
     return np.where(lengths > DEPENDENT, np.maximum(after, 0.0), np.inf)
 

@@ -12,7 +12,7 @@ from npformula.printing import layout
 from npformula.printing.numbers import format_numbers, round_decimals, zap_small
 from npformula.printing.text import quote
 from npformula.rbase.containers import Printable, Table
-from npformula.rbase.show import cells_of, frame_text, labels_of, r_text
+from npformula.rbase.show import column_cells, frame_text, labels_of, r_text
 
 _UNNAMED_FROM = 10  # columns
 _SMALL_LOADING = 0.1
@@ -99,8 +99,7 @@ def size_names(sizes: Iterable[int]) -> list[str]:
 
 def spaced_text(table: pd.DataFrame, digits: int) -> str:
     """Lay out a matrix with two spaces between columns, as pls does."""
-    columns = [cells_of(column.array, digits) for _, column in table.items()]
-    return layout.layout_matrix(columns, labels_of(table.index), labels_of(table.columns), gap=2)
+    return layout.layout_matrix(column_cells(table, digits), labels_of(table.index), labels_of(table.columns), gap=2)
 
 
 def zapped_text(table: dict[str, Any], rows: list[str], digits: int) -> str:

@@ -13,7 +13,7 @@ import numpy as np
 
 from npformula.conditions import ArgumentError, DataError, choose, flag, listing, warn, whole_number
 from npformula.core import subsets
-from npformula.core.arrays import Floats, Integers, one_blas_thread
+from npformula.core.arrays import Booleans, Floats, Integers, one_blas_thread
 from npformula.core.subset_branching import exhaustive
 from npformula.core.subset_problem import SubsetProblem
 from npformula.fits.call import Call
@@ -133,14 +133,14 @@ class SubsetsFit(MatrixModel):
             else:
                 subsets.backward(vectors, leaders, free.tolist(), prefixes=not nested)
         ranked = leaders.ranked()
-        self.models = [np.array([*range(forced), *(forced + place for place in subset)]) for subset, _ in ranked]
+        self.models = [forced + np.array([*range(-forced, 0), *subset]) for subset, _ in ranked]
         self.rss = Array([rss * problem.null_rss for _, rss in ranked])
 
     def default_names(self, count: int) -> Sequence[str]:
         return string.ascii_lowercase[:count] if count <= 26 else super().default_names(count)
 
     def names_of(self, columns: Integers) -> list[str]:
-        return [self.xnames[column] for column in columns]
+        return [self.xnames[column] for column in columns.tolist()]
 
     def coef(self, id: Any = None) -> Any:
         """Return the coefficients of model `id`; for several, a list. With one model of each size, `id` is the size."""
@@ -197,7 +197,7 @@ class SubsetsFit(MatrixModel):
         return {"nvmax": self.nvmax, "nbest": self.nbest, "nobs": self.nobs()}
 
     def r_text(self, digits: int | None = None) -> str:
-        flags = [[str(mark).upper() for mark in marks[self.order]] for marks in (self.force_in, self.force_out)]
+        flags = np.where([self.force_in[self.order], self.force_out[self.order]], "TRUE", "FALSE").tolist()
         tree = self.call.tree()
         call = replace(
             tree, keywords=tuple(None if name in ("formula", "data") else name for name in tree.keywords)
@@ -257,19 +257,18 @@ class SubsetsSummary(Printable):
     def which(self) -> Table:
         fit = self.obj
         names = ["(Intercept)"] * fit.intercept + fit.names_of(fit.order)
-        marks = np.zeros((len(self._models), len(names)), dtype=bool)
-        marks[:, : fit.intercept] = True
-        for row, model in enumerate(self._models):
-            marks[row, fit.intercept + model] = True
+        marks = np.hstack([np.ones((len(self._models), int(fit.intercept)), dtype=bool), self._marks()])
         return Table(marks, index=[str(len(model)) for model in self._models], columns=names)
 
     @property
     def outmat(self) -> Table | None:
         wanted, logical = self._style
-        marks = self.which.iloc[:, int(self.obj.intercept) :].set_axis(self._labels)
         if not wanted:
             return None
-        return marks if logical else Quoted(np.where(marks, "*", " ").astype(object), marks.index, marks.columns)
+        marks, names = self._marks(), self.obj.names_of(self.obj.order)
+        if logical:
+            return Table(marks, self._labels, names)
+        return Quoted(np.where(marks, "*", " ").astype(object), self._labels, names)
 
     def as_data_frame(self) -> Table:
         criteria = {name: getattr(self, name) for name in ("rsq", "rss", "adjr2", "cp", "bic")}
@@ -281,4 +280,14 @@ class SubsetsSummary(Printable):
         return self.obj.plot(**options)
 
     def r_text(self, digits: int | None = None) -> str:
-        return f"{self.obj}\n{r_text(self.outmat)}"
+        if self._style != (True, False):
+            return f"{self.obj}\n{r_text(self.outmat)}"
+        # A frame of text would cost more than the search.
+        stars = np.where(self._marks().T, '"*"', '" "').tolist()
+        return f"{self.obj}\n{layout_matrix(stars, self._labels, self.obj.names_of(self.obj.order), right=False)}"
+
+    def _marks(self) -> Booleans:
+        marks = np.zeros((len(self._models), len(self.obj.order)), dtype=bool)
+        for row, model in enumerate(self._models):
+            marks[row, model] = True
+        return marks
