@@ -7,17 +7,22 @@ Where that fails, as it does on dependent columns, a tracer stops short or raise
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import reduce
+from operator import iadd
 
 import numpy as np
 import scipy
 
-from npformula.core.arrays import Booleans, Floats, Integers
+from npformula.core.arrays import Booleans, Floats, Integers, map_threads
 from npformula.core.shrinkage.losses import Loss
 from npformula.core.shrinkage.quadratic import SLACK, Penalty, Stretch, starting_signs
+from npformula.core.shrinkage.rows import runs_of
 
 _SINGULAR = 1e-9  # the least eigenvalue of a correlation matrix
 _STIFF = 1e40  # a multiple of the diagonal that holds a coefficient still
-_GUESSING_STEPS = 12
+_RUN_ROWS = 2048
+_THREADED_RUNS = 4
+_GUESSING_STEPS = 8
 _RELAXATION = 1.7
 _MOST_ROUNDS = 8
 _MOST_STEPS = 10
@@ -62,31 +67,44 @@ def batch_newton(
     guesses = _Shrinkage(penalty, lambdas, diagonals)(shares.dot(pulls) / diagonals)
     for part in _split_where_level(guesses, penalty, lambdas):
         between = shares[part].dot(hessians.reshape(len(knots), -1)).reshape(-1, len(z), len(z))
-        b, steps = _converge(model, _Faces(between, penalty, lambdas[part], guesses[part]), tolerance)
-        yield Stretch(b, loss.evaluate(b.dot(z))[0], steps)
-        if len(b) < len(between):
+        found = _converge(model, _Faces(between, penalty, lambdas[part], guesses[part]), tolerance)
+        yield found
+        if len(found.losses) < len(between):
             return
 
 
 class _Derivatives:
-    """Of a loss of ``b @ z``, at each row of b."""
+    """Of a loss of ``b @ z``, at each row of b, summed over runs of rows that stay in cache."""
 
     def __init__(self, z: Floats, loss: Loss) -> None:
-        self.z, self.loss, self._weighted = z, loss, (z * loss.weights).T
-        first, second = np.tri(len(z), dtype=bool).nonzero()
-        self._pairs = z[first]
-        self._pairs *= z[second]
-        self._places = np.empty((len(z), len(z)), dtype=np.intp)
-        self._places[first, second] = self._places[second, first] = np.arange(len(first))
+        self.z, self.loss, size, each = z, loss, len(z), np.arange(len(z))
+        self._runs = runs_of(z, loss, _RUN_ROWS)
+        self._sole_pairs = _pairs(z) if len(self._runs) == 1 else None
+        places = (each[:, None] - each) % size * size + each
+        self._places = np.minimum(places, places.T)
 
-    def means(self, b: Floats) -> Floats:
-        return self.loss.mean(self.loss.with_offset(b.dot(self.z)))
+    def at(self, b: Floats, curved: Integers | slice = slice(None)) -> tuple[Floats, Floats, Floats]:
+        """Return the losses, minus the gradients, and the Hessians at the rows `curved` of b."""
 
-    def slopes(self, means: Floats) -> Floats:
-        return (self.loss.y - means).dot(self._weighted)
+        def of_run(run: tuple[Floats, Loss]) -> tuple[Floats, Floats, Floats]:
+            z, loss = run
+            values, means = loss.evaluate(b.dot(z))
+            packed = np.empty((0, self._places.size))
+            if len(chosen := means[curved]):
+                packed = loss.curvatures(chosen).dot((_pairs(z) if self._sole_pairs is None else self._sole_pairs).T)
+            return values, np.subtract(loss.y, means, out=means).dot((z * loss.weights).T), packed
 
-    def hessians(self, means: Floats) -> Floats:
-        return self.loss.curvatures(means).dot(self._pairs.T).take(self._places, axis=1)
+        mapper = map_threads if len(self._runs) >= _THREADED_RUNS else map
+        values, slopes, packed = (reduce(iadd, parts) for parts in zip(*mapper(of_run, self._runs), strict=True))
+        return values, slopes, packed.take(self._places, axis=1)
+
+
+def _pairs(z: Floats) -> Floats:
+    """Return each row times itself, then times the next, and so on to half-way round, which makes every pair."""
+    twice = np.empty((2, *z.shape))
+    twice[:] = z
+    turns = np.ndarray((len(z) // 2 + 1, *z.shape), float, twice, strides=(twice.strides[1], *twice.strides[1:]))
+    return (turns * z).reshape(-1, z.shape[1])
 
 
 class _Faces:
@@ -106,10 +124,10 @@ class _Faces:
     def renew(self, rows: Integers, hessians: Floats) -> None:
         self.hessians[rows], self._factorised[rows] = hessians, np.nan
 
-    def minimise(self, linear: Floats, rounds: int = _MOST_ROUNDS) -> tuple[Floats, Floats, Booleans]:
+    def minimise(self, linear: Floats) -> tuple[Floats, Floats, Booleans]:
         """Change every face at once until none moves. Return the points, their slopes, and which are not minima."""
         b, signs, limits, slack = self.b, self._signs, self.penalty.limits, SLACK * np.abs(linear).max()
-        for _ in range(rounds):
+        for _ in range(_MOST_ROUNDS):
             free, push = np.abs(signs), signs * self._lasso
             if limits is None:
                 target = self._solve(free, linear - push)
@@ -182,13 +200,14 @@ def _solve_roughly(
 
     Unlike the coefficients, those slopes have no kink where a column comes in, so they interpolate well.
     """
-    means = model.means(start[None])
-    hessian, rough = model.hessians(means)[0], _ROUGH * model.loss.curvatures(means).sum()
-    b = _guess(hessian, model.slopes(means)[0] + hessian.dot(start), penalty, knots)
+    z, loss = model.z, model.loss
+    curvatures = loss.curvatures(loss.mean(loss.with_offset(start.dot(z))))
+    hessian, rough = (z * curvatures).dot(z.T), _ROUGH * curvatures.sum()
+    b = _guess(hessian, z.dot(loss.residuals(start.dot(z))) + hessian.dot(start), penalty, knots)
     for _ in range(_MOST_STEPS):
-        means = model.means(b)
-        slopes, faces = model.slopes(means), _Faces(model.hessians(means), penalty, knots, b)
-        ahead, left, _ = faces.minimise(slopes + faces.times(b), rounds=2)
+        _, slopes, hessians = model.at(b)
+        faces = _Faces(hessians, penalty, knots, b)
+        ahead, left, _ = faces.minimise(slopes + faces.times(b))
         is_hard, b = ~(np.abs(((ahead - b) * (slopes - left)).sum(axis=1)) < rough), ahead
         if not is_hard.any():
             break
@@ -196,25 +215,24 @@ def _solve_roughly(
     return knots[easy], (left + b * faces.hessians.diagonal(axis1=1, axis2=2))[easy], faces.hessians[easy]
 
 
-def _converge(model: _Derivatives, faces: _Faces, tolerance: float) -> tuple[Floats, int]:
-    """Take Newton steps. Return the minima up to the first that was not reached, and the number of their steps."""
-    b, linear, steps = faces.b, np.empty(faces.b.shape), np.zeros(len(faces.b), dtype=np.intp)
+def _converge(model: _Derivatives, faces: _Faces, tolerance: float) -> Stretch:
+    """Take Newton steps, and return the minima up to the first that was not reached."""
+    b, linear, losses, steps = faces.b, np.empty(faces.b.shape), np.empty(len(faces.b)), 0
     rows, rates, previous = np.arange(len(b)), np.full(len(b), _SLOW), None
     for _ in range(_MOST_STEPS):
-        here = b[rows]
-        means = model.means(here)
-        if len(slow := (rates > _SLOW).nonzero()[0]):
-            faces.renew(rows[slow], model.hessians(means[slow]))
-        slopes = model.slopes(means)
+        here, slow = b[rows], (rates > _SLOW).nonzero()[0]
+        values, slopes, hessians = model.at(here, slow)
+        faces.renew(rows[slow], hessians)
         linear[rows] = slopes + faces.times(b)[rows]
         b, left, unsettled = faces.minimise(linear)
-        steps[rows] += 1
+        step, left, steps = b[rows] - here, left[rows], steps + len(rows)
+        losses[rows] = values - (step * (slopes + left)).sum(axis=1) / 2
         # What a step leaves undone is about its size times the rate at which the steps are shrinking.
-        sizes = np.abs(((b[rows] - here) * (slopes - left[rows])).sum(axis=1))
+        sizes = np.abs((step * (slopes - left)).sum(axis=1))
         rates = rates if previous is None else np.fmin(np.fmax(sizes / previous, _FAST), 1)
         going = ~(sizes * rates <= tolerance) | unsettled[rows]
         rows, rates, previous = rows[going], rates[going], sizes[going]
         if not len(rows):
             break
     count = rows.min(initial=len(b))
-    return b[:count], int(steps[:count].sum())
+    return Stretch(b[:count], losses[:count], steps * count // len(b))

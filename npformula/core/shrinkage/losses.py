@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -10,6 +11,9 @@ import numpy as np
 from npformula.core.arrays import Floats
 
 _LARGEST_EXPONENT = 250.0
+_FACTORS = 16  # in a product whose logarithm is taken
+_TAME = 700 / _FACTORS  # log odds from which such a product cannot overflow
+_FEW_LOGARITHMS = 2000
 
 
 @dataclass(frozen=True)
@@ -64,7 +68,8 @@ class Logistic(Loss):
 
     @staticmethod
     def mean(predictor: Floats) -> Floats:
-        return _expit_in_place(predictor.clip(-_LARGEST_EXPONENT, np.inf))
+        inverses = _inverse_expit(np.maximum(predictor, -_LARGEST_EXPONENT))
+        return np.divide(1, inverses, out=inverses)
 
     @staticmethod
     def has_levelled(explained: list[float], least_gain: float) -> bool:
@@ -72,11 +77,22 @@ class Logistic(Loss):
 
     def evaluate(self, predictor: Floats) -> tuple[Floats, Floats]:
         predictor = self.with_offset(predictor)
-        floored = predictor.clip(-_LARGEST_EXPONENT, np.inf)
-        losses = floored - self.y * predictor
-        mean = _expit_in_place(floored)
-        losses -= np.log(mean)
-        return losses.dot(self.weights), mean
+        if predictor.size > _FEW_LOGARITHMS and self._is_even and predictor.min() > -_TAME:
+            inverses = _inverse_expit(predictor)
+            value = predictor.dot(self._failures) + self.weights[0] * _sum_of_logs(inverses)
+        else:
+            floored = np.maximum(predictor, -_LARGEST_EXPONENT)
+            inverses = _inverse_expit(floored)
+            value = (floored - self.y * predictor + np.log(inverses)).dot(self.weights)
+        return value, np.divide(1, inverses, out=inverses)
+
+    @cached_property
+    def _is_even(self) -> bool:
+        return bool((self.weights == self.weights[0]).all())
+
+    @cached_property
+    def _failures(self) -> Floats:
+        return self.weights * (1 - self.y)
 
     def curvatures(self, mean: Floats) -> Floats:
         return self.weights * (mean * (1 - mean) + 1e-16)
@@ -94,7 +110,7 @@ class LogLinear(Loss):
 
     @staticmethod
     def mean(predictor: Floats) -> Floats:
-        return np.exp(predictor.clip(-np.inf, _LARGEST_EXPONENT))
+        return np.exp(np.minimum(predictor, _LARGEST_EXPONENT))
 
     @staticmethod
     def has_levelled(explained: list[float], least_gain: float) -> bool:
@@ -103,7 +119,7 @@ class LogLinear(Loss):
     def evaluate(self, predictor: Floats) -> tuple[Floats, Floats]:
         predictor = self.with_offset(predictor)
         mean = self.mean(predictor)
-        return (mean - self.y * predictor).dot(self.weights), mean
+        return mean.dot(self.weights) - predictor.dot(self.weights * self.y), mean
 
     def curvatures(self, mean: Floats) -> Floats:
         return self.weights * mean
@@ -118,11 +134,19 @@ class LogLinear(Loss):
 LOSSES: dict[str, type[Loss]] = {"gaussian": Loss, "binomial": Logistic, "poisson": LogLinear}
 
 
-def _expit_in_place(values: Floats) -> Floats:
-    """Several times as fast as SciPy's, which does not use the processor's vectors."""
-    np.exp(np.negative(values, out=values), out=values)
+def _inverse_expit(predictor: Floats) -> Floats:
+    """Return ``1 + exp(-predictor)``. SciPy's expit is slower, as it does not use the processor's vectors."""
+    values = np.negative(predictor)
+    np.exp(values, out=values)
     values += 1
-    return np.divide(1, values, out=values)
+    return values
+
+
+def _sum_of_logs(values: Floats) -> Floats:
+    """Sum along the last axis. Products cost far less than logarithms."""
+    spare = values.shape[-1] % _FACTORS
+    products = values[..., spare:].reshape(*values.shape[:-1], _FACTORS, -1).prod(axis=-2)
+    return np.log(products).sum(axis=-1) + np.log(values[..., :spare].prod(axis=-1))
 
 
 def x_log_x(x: Floats) -> Floats:

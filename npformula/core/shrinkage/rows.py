@@ -26,12 +26,16 @@ def rows_of(z: Floats, loss: Loss) -> DenseRows | SparseRows:
     return DenseRows(z, loss)
 
 
+def runs_of(z: Floats, loss: Loss, length: int) -> list[tuple[Floats, Loss]]:
+    """Cut the rows of the data into runs, each with its share of the loss."""
+    runs = (slice(start, start + length) for start in range(0, z.shape[1], length))
+    return [(np.ascontiguousarray(z[:, rows]), loss.take(rows)) for rows in runs]
+
+
 class DenseRows:
     def __init__(self, z: Floats, loss: Loss) -> None:
         self.z, self.has_cheap_hessian = z, len(z) > z.shape[1] or len(z) * z.size < _CHEAP_HESSIAN
-        length = max(_RUN_CELLS // len(z), 8 * len(z))
-        runs = (slice(start, start + length) for start in range(0, z.shape[1], length))
-        self._runs = [(np.ascontiguousarray(z[:, rows]), loss.take(rows)) for rows in runs]
+        self._runs = runs_of(z, loss, max(_RUN_CELLS // len(z), 8 * len(z)))
 
     def evaluate(self, b: Floats) -> tuple[float, Floats, Floats]:
         """Return the loss, the means, and minus the gradient."""

@@ -27,9 +27,9 @@ from npformula.core.shrinkage.quadratic import (
 
 _SCREENED_STRETCH = 10
 _BATCH_COLUMNS = 48
+_TALL_BATCH_COLUMNS = 32  # the batch's Hessians cost the square of this for each row
+_FEW_ROWS = 1000
 _BATCH_LAMBDAS = range(15, 500)
-_BATCH_ROWS = 2000
-_BATCH_PRODUCTS = 1_000_000  # multiplications in a Hessian
 
 
 def trace_quadratic(
@@ -77,7 +77,7 @@ def trace_rows(
     """Trace a loss of ``b @ z``, for `z` (p, n), by whichever method suits it."""
     if not loss.is_quadratic:
         in_turn = partial(trace_newton, z, loss, penalty, tolerance=tolerance)
-        if z.shape[1] > _BATCH_ROWS or len(z) * z.size > _BATCH_PRODUCTS or not _suits_batch(penalty, lambdas):
+        if not _suits_batch(penalty, lambdas, z.shape[1]):
             return in_turn(lambdas, start)
         return _finish(batch_newton(z, loss, penalty, lambdas, start, tolerance), in_turn, lambdas, start)
     zero = np.zeros(z.shape[1])
@@ -109,6 +109,9 @@ def trace_screened(
     With more rows than columns, this pays only until about half of the columns are in.
     """
     is_tall = len(z) <= z.shape[1]
+    if _suits_batch(penalty, lambdas, z.shape[1]):
+        yield from trace_rows(z, loss, penalty, lambdas, start, tolerance)
+        return
     if is_ridge(penalty) and np.count_nonzero(penalty.ridge) > z.shape[1]:
         yield from _trace_row_space(z, loss, penalty, lambdas, start, tolerance)
         return
@@ -149,8 +152,9 @@ def is_ridge(penalty: Penalty) -> bool:
     return penalty.limits is None and not penalty.lasso.any()
 
 
-def _suits_batch(penalty: Penalty, lambdas: Floats) -> bool:
-    return len(penalty.lasso) <= _BATCH_COLUMNS and len(lambdas) in _BATCH_LAMBDAS
+def _suits_batch(penalty: Penalty, lambdas: Floats, rows: int = 0) -> bool:
+    most = _BATCH_COLUMNS if rows < _FEW_ROWS else _TALL_BATCH_COLUMNS
+    return len(penalty.lasso) <= most and len(lambdas) in _BATCH_LAMBDAS
 
 
 def _finish(

@@ -104,5 +104,6 @@ def spaced_text(table: pd.DataFrame, digits: int) -> str:
 
 def zapped_text(table: dict[str, Any], rows: list[str], digits: int) -> str:
     """Lay out a table, each column rounded to the digits of its largest number, as glmnet does."""
-    columns = [format_numbers(zap_small(column, digits), digits) for column in table.values()]
+    zapped = (column if column.dtype.kind == "i" else zap_small(column, digits) for column in table.values())
+    columns = [format_numbers(column, digits) for column in zapped]
     return layout.layout_matrix(columns, rows, list(table))
