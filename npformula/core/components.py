@@ -8,11 +8,12 @@ from functools import cached_property
 import numpy as np
 import scipy
 
-from npformula.core.arrays import Floats, Integers, one_blas_thread, solve_upper
+from npformula.core.arrays import Floats, Integers, map_chunks, one_blas_thread, row_blocks, solve_upper
 from npformula.core.moments import Moments, column_means
 
 _NEGLIGIBLE = 1e-13  # beside the size of the data, a component this short is rounding
 _CROSS_PRODUCT_CONDITION = 1e7  # beyond it, cross-products would cost printed digits
+_FEW_COLUMNS = 100  # with more, finding every direction costs more than finding a few in turn
 
 
 @dataclass(frozen=True)
@@ -56,8 +57,15 @@ class Estimate:
         return self._centred_times(x, parts.projection[:, picked] @ parts.y_loadings[:, picked].T) + self.y_means
 
     def _centred_times(self, x: Floats, matrix: Floats) -> Floats:
+        matrix, products = (matrix / self.scales[:, None]).T, np.empty((matrix.shape[1], len(x)))
+
+        def fill(chunk: slice) -> None:
+            for rows in row_blocks(chunk.stop, x.shape[1], chunk.start):
+                products[:, rows] = matrix.dot((x[rows] - self.x_means).T)
+
         with np.errstate(invalid="ignore"), one_blas_thread(x.size):
-            return (x - self.x_means) @ (matrix / self.scales[:, None])
+            map_chunks(fill, *x.shape)
+        return products.T
 
     def residual_squares(self) -> Floats:
         """Return the (responses, a) residual sums of squares."""
@@ -106,6 +114,8 @@ class Problem:
             if not values[-1] * _CROSS_PRODUCT_CONDITION > values[0]:
                 return None
             parts = Components(vectors, vectors, vectors, cross.T @ vectors / values, values)
+        elif (found := _partial_at_once(gram, cross, self.count)) is not None:
+            parts = found
         else:
             root, failed = scipy.linalg.lapack.dpotrf(gram)
             if failed or (root.diagonal() ** 2 * _CROSS_PRODUCT_CONDITION < gram.diagonal()).any():
@@ -147,6 +157,22 @@ def _principal(x: Floats, y: Floats, count: int, signs_matter: bool) -> Componen
     y_loadings = y.T @ left[:, :count] / np.where(real, lengths, np.inf)
     parts = Components(vectors, vectors, vectors, y_loadings, lengths**2 * real)
     return parts if real.all() else replace(parts, projection=vectors * real)
+
+
+def _partial_at_once(gram: Floats, cross: Floats, count: int) -> Components | None:
+    """For one response, the directions are those that make `gram` tridiagonal, starting from `cross`."""
+    if cross.shape[1] > 1 or len(gram) > _FEW_COLUMNS or not cross.any():
+        return None
+    lapack, bordered = scipy.linalg.lapack, np.zeros((len(gram) + 1, len(gram) + 1), order="F")
+    bordered[1:, :1], bordered[1:, 1:] = cross, gram
+    reflections, _, _, sizes, _ = lapack.dsytrd(bordered, lower=1)
+    weights = lapack.dorgqr(reflections[1:, :count], sizes[:count])[0]
+    root, failed = lapack.dpotrf(weights.T.dot(gram).dot(weights))
+    squares = root.diagonal() ** 2
+    if failed or squares.min() * _CROSS_PRODUCT_CONDITION < gram.trace():
+        return None
+    projection = solve_upper(root, weights.T, transposed=True).T * root.diagonal()
+    return Components(projection, gram.dot(projection) / squares, weights, cross.T.dot(projection) / squares, squares)
 
 
 def _partial(x: Floats, y: Floats, count: int) -> Components:

@@ -53,13 +53,14 @@ class _Nodes:
     """Branches of the search, each with some columns taken, some dropped, and equally many still open."""
 
     taken: Booleans  # (nodes, p)
+    size: Integers  # (nodes,): how many are taken
     open: Integers  # (nodes, open)
     rest: Floats  # (nodes, open + 1, length): the open columns and the response, less the taken columns
     duals: Floats  # (nodes, open, p): the dual basis of the model with all but the dropped columns
     floor: Floats  # (nodes,): that model's residual sum of squares
 
     def __getitem__(self, which: Integers | slice) -> _Nodes:
-        return _Nodes(self.taken[which], self.open[which], self.rest[which], self.duals[which], self.floor[which])
+        return _Nodes(*[part[which] for part in vars(self).values()])
 
 
 class _BranchAndBound:
@@ -71,7 +72,8 @@ class _BranchAndBound:
 
     def __init__(self, vectors: Floats, leaders: Leaders, *, singular: bool) -> None:
         count, self.leaders = len(vectors) - 1, leaders
-        if leaders.largest <= 2 or count > 2 * vectors.shape[1]:
+        self.has_bounds = leaders.largest > 2 and count <= 2 * vectors.shape[1]
+        if not self.has_bounds:
             # Bounds would cost more than they save, so these make every one zero.
             duals, self.effects, floor = np.ones((count, 1)), np.zeros(1), 0.0
         else:
@@ -79,9 +81,8 @@ class _BranchAndBound:
             padded = np.hstack([vectors, 1e-10 * np.eye(count + 1, count)]) if singular else vectors
             duals, self.effects, floor = dual_basis(padded)
         self.allowance = min(1e-3, 1e-14 * float(np.abs(duals).max()))
-        self.root = _Nodes(
-            np.zeros((1, count), dtype=bool), np.arange(count)[None], vectors[None], duals[None], np.array([floor])
-        )
+        taken, size = np.zeros((1, count), dtype=bool), np.zeros(1, dtype=np.intp)
+        self.root = _Nodes(taken, size, np.arange(count)[None], vectors[None], duals[None], np.array([floor]))
 
     def run(self) -> None:
         """Search the subsets of two columns or more."""
@@ -89,7 +90,8 @@ class _BranchAndBound:
         while waiting:
             nodes = self._branch(waiting.pop())
             batch = 1 + _BATCH_CELLS // math.prod(nodes.rest.shape[1:])
-            waiting += [nodes[start : start + batch] for start in reversed(range(0, len(nodes.floor), batch))]
+            starts = range(0, len(nodes.floor), batch)
+            waiting += [nodes] if len(starts) == 1 else [nodes[start : start + batch] for start in reversed(starts)]
 
     def would_exceed(self, cells: float) -> bool:
         """Whether `run` would visit more than `cells`, to judge by an even sample of the branches at each depth."""
@@ -107,48 +109,53 @@ class _BranchAndBound:
 
     def _branch(self, nodes: _Nodes) -> _Nodes:
         """Split each branch that may yet win on its costliest column: first those that take it, then the others."""
-        width, leaders = nodes.open.shape[1], self.leaders
+        width = nodes.open.shape[1]
         if width < 2:
             return nodes[:0]
         costs = dropping_costs(nodes.duals, self.effects)
-        each, pivots, ranked = np.arange(len(costs)), costs.argmax(axis=1), np.sort(costs, axis=1)[:, ::-1]
-        # Column k holds the bound for k + 2 more columns; with one more, the branch was scored when it was made.
-        bounds = np.zeros((len(costs), width - 1))
-        bounds[:, :-1] = ranked[:, 2:]
-        bounds += nodes.floor[:, None] - self.allowance
-        sizes = nodes.taken.sum(axis=1)[:, None] + np.arange(2, width + 1)
-        to_beat = leaders.to_beat.take(sizes, mode="clip")
-        hopeful = bounds < to_beat
-        floors, pivot_rows = nodes.floor + ranked[:, 0], nodes.rest[each, pivots]
-        taking = each[hopeful.any(axis=1) & (np.einsum("ij,ij->i", pivot_rows, pivot_rows) > DEPENDENT)]
-        dropping = each[(hopeful & (floors[:, None] - self.allowance < to_beat))[:, :-1].any(axis=1)]
+        pivots = costs.argmax(axis=1)
+        costs.sort(axis=1)
+        floors = nodes.floor + costs[:, -1]
+        # Column k is for k + 2 more columns; with one more, the branch was scored when it was made.
+        to_beat = self.leaders.to_beat.take(nodes.size[:, None] + np.arange(2, width + 1), mode="clip") + self.allowance
+        room = to_beat - nodes.floor[:, None]
+        hopeful = costs[:, :-2][:, ::-1] < room[:, :-1]
+        taking = (hopeful.any(axis=1) | (room[:, -1] > 0)).nonzero()[0]
+        dropping = (hopeful & (floors[:, None] < to_beat[:, :-1])).any(axis=1).nonzero()[0]
+        pivot_rows = nodes.rest[taking, pivots[taking]]
+        if np.count_nonzero(dependent := np.einsum("ij,ij->i", pivot_rows, pivot_rows) <= DEPENDENT):
+            taking, pivot_rows = taking[~dependent], pivot_rows[~dependent]
 
         parents, split = np.concatenate([taking, dropping]), len(taking)
         if not len(parents):
             return nodes[:0]
-        others = np.arange(width) + (np.arange(width) >= pivots[parents, None])
+        pivots, places, each = pivots[parents], np.arange(width), parents[:, None]
+        others = places + (places >= pivots[:, None])
+        others_open = each * width + others[:, :-1]
         children = _Nodes(
-            nodes.taken[parents],
-            nodes.open[parents[:, None], others[:, :-1]],
-            nodes.rest[parents[:, None], others],
-            nodes.duals[parents[:, None], others[:, :-1]],
+            nodes.taken.take(parents, axis=0),
+            nodes.size[parents],
+            nodes.open.take(others_open),
+            nodes.rest[each, others],
+            nodes.duals.reshape(-1, nodes.duals.shape[2]).take(others_open, axis=0),
             np.concatenate([nodes.floor[taking], floors[dropping]]),
         )
-        children.taken[each[:split], nodes.open[taking, pivots[taking]]] = True
-        children.rest[:split] = project_out(children.rest[:split], pivot_rows[taking])
-        if len(dropping) and self.effects.any():
-            children.duals[split:] = project_out(children.duals[split:], nodes.duals[dropping, pivots[dropping]])
-        self._score(children[:split])
+        if len(dropping) and self.has_bounds:
+            children.duals[split:] = project_out(children.duals[split:], nodes.duals[dropping, pivots[split:]])
+        if split:
+            children.taken[np.arange(split), nodes.open[taking, pivots[:split]]] = True
+            children.size[:split] += 1
+            children.rest[:split] = project_out(children.rest[:split], pivot_rows)
+            self._score(children, split)
         return children
 
-    def _score(self, nodes: _Nodes) -> None:
-        """Offer each branch's taken columns with each one of its open columns."""
-        after = rss_with_each(nodes.rest)
-        sizes = nodes.taken.sum(axis=1) + 1
-        better = after < self.leaders.to_beat[sizes, None]
+    def _score(self, nodes: _Nodes, count: int) -> None:
+        """Offer the taken columns of each of the first branches with each one of its open columns."""
+        after, sizes = rss_with_each(nodes.rest[:count]), nodes.size[:count] + 1
+        better = after < self.leaders.to_beat.take(sizes)[:, None]
         for node, place in _best_first(after, better) if np.count_nonzero(better) else ():
             if after[node, place] < self.leaders.to_beat[sizes[node]]:
-                taken = np.flatnonzero(nodes.taken[node]).tolist()
+                taken = nodes.taken[node].nonzero()[0].tolist()
                 self.leaders.offer([*taken, int(nodes.open[node, place])], after[node, place])
 
 

@@ -70,20 +70,19 @@ def sequential_replacement(vectors: Floats, leaders: Leaders, *, prefixes: bool 
     chosen: list[int] = []
     if prefixes:
         leaders.offer_prefixes(vectors, list(range(len(vectors) - 1)))
-
-    def best_with(columns: list[int], holder: int | None = None) -> int | None:
-        return _best_addition(_split(vectors, columns)[1] if columns else vectors, columns, leaders, holder)
-
-    while len(chosen) < leaders.largest and (added := best_with(chosen)) is not None:
+    rest = vectors
+    while len(chosen) < leaders.largest and (added := _best_addition(rest, chosen, leaders)) is not None:
         chosen.append(added)
         settled, seen = 1, {frozenset(chosen)}
-        while settled < len(chosen):
-            safe = min(_count_safe(vectors, chosen, leaders), len(chosen) - settled)
+        while True:
+            coordinates, rest = _split(vectors, chosen)
+            safe = _count_safe(coordinates, rest, chosen, leaders) if settled < len(chosen) else 0
+            safe = min(safe, len(chosen) - settled)
             chosen, settled = chosen[safe:] + chosen[:safe], settled + safe
             if settled == len(chosen):
                 break
             holder = chosen.pop(0)
-            rival = best_with(chosen, holder)
+            rival = _best_addition(_split(vectors, chosen)[1], chosen, leaders, holder)
             # Only rounding can lead back to an earlier subset.
             if rival is None or frozenset([*chosen, rival]) in seen:
                 rival = holder
@@ -95,23 +94,22 @@ def sequential_replacement(vectors: Floats, leaders: Leaders, *, prefixes: bool 
 def _split(vectors: Floats, columns: list[int]) -> tuple[Floats, Floats]:
     """Return the coordinates of `vectors` in an orthonormal basis of some of them, and what is left of each."""
     lapack = scipy.linalg.lapack
-    basis = lapack.dorgqr(*lapack.dgeqrf(vectors[columns].T)[:2])[0]
+    basis = lapack.dorgqr(*lapack.dgeqrf(vectors.take(columns, 0).T)[:2])[0]
     coordinates = vectors.dot(basis)
     return coordinates, vectors - coordinates.dot(basis.T)
 
 
-def _count_safe(vectors: Floats, chosen: list[int], leaders: Leaders) -> int:
+def _count_safe(coordinates: Floats, rest: Floats, chosen: list[int], leaders: Leaders) -> int:
     """Count the leading columns of `chosen` that no swap comes near to bettering, nor to making a leader of."""
-    coordinates, rest = _split(vectors, chosen)
-    duals = scipy.linalg.lapack.dtrtri(coordinates[chosen].T)[0] * np.tri(len(chosen)).T
+    duals = scipy.linalg.lapack.dtrtri(coordinates.take(chosen, 0).T)[0]
     # Dropping a column gives back to each vector its part along that column's dual.
     regained = duals.dot(coordinates.T) / np.sqrt(np.einsum("ij,ij->i", duals, duals))[:, None]
     products = rest.dot(rest[-1]) + regained * regained[:, -1:]
     after = _rss_after((np.einsum("ij,ij->i", rest, rest) + regained**2)[:, :-1], products)
     after[:, chosen] = np.inf
     bar = max(leaders.to_beat[len(chosen)], rest[-1].dot(rest[-1]))
-    at_risk = after.min(axis=1) <= bar + 1e-6 * products[:, -1]
-    return int(at_risk.argmax()) if at_risk.any() else len(chosen)
+    at_risk = (after <= bar + 1e-6 * products[:, -1:]).nonzero()[0]
+    return int(at_risk[0]) if len(at_risk) else len(chosen)
 
 
 def _best_addition(rest: Floats, chosen: list[int], leaders: Leaders, holder: int | None = None) -> int | None:
@@ -130,7 +128,8 @@ def _best_addition(rest: Floats, chosen: list[int], leaders: Leaders, holder: in
     least = residuals.dot(residuals)
     leaders.offer([*chosen, best], least)
     for column in order:
-        leaders.offer([*chosen, column], max(after[column], least))
+        if column != best:
+            leaders.offer([*chosen, column], max(after[column], least))
     return best
 
 
@@ -156,6 +155,8 @@ def triangle_of(vectors: Floats) -> Floats:
 
 def project_out(vectors: Floats, pivot: Floats) -> Floats:
     """Return `vectors` (..., count, length) less their parts along `pivot` (..., length)."""
+    if pivot.ndim == 1:
+        return vectors - (vectors.dot(pivot) / pivot.dot(pivot))[:, None] * pivot
     scaled = pivot / (pivot * pivot).sum(axis=-1, keepdims=True)
     return vectors - (vectors @ pivot[..., None]) * scaled[..., None, :]
 
@@ -169,7 +170,9 @@ def rss_with_each(rest: Floats) -> Floats:
 def _rss_after(lengths: Floats, products: Floats) -> Floats:
     """As `rss_with_each`, from the columns' squared lengths, and the products of them and the response with it."""
     after = products[..., -1:] - products[..., :-1] ** 2 / np.maximum(lengths, DEPENDENT)
-    return np.where(lengths > DEPENDENT, np.maximum(after, 0.0), np.inf)
+    np.maximum(after, 0.0, out=after)
+    after[lengths <= DEPENDENT] = np.inf
+    return after
 
 
 def dual_basis(vectors: Floats) -> tuple[Floats, Floats, float]:

@@ -18,7 +18,7 @@ from npformula.conditions import (
     flag,
     warn,
 )
-from npformula.core.arrays import Floats, Integers
+from npformula.core.arrays import Floats, Integers, map_chunks, one_blas_thread
 from npformula.core.shrinkage.losses import LOSSES
 from npformula.core.shrinkage.path import Path, Problem
 from npformula.descriptive.matrices import PartlyNamed
@@ -309,10 +309,17 @@ def checked_path(path: Path) -> Path:
 
 def link_values(x: Floats, coefficients: Floats, offset: Floats | None) -> Floats:
     """Return the (n, penalties) linear predictors of rows of coefficients."""
-    with np.errstate(invalid="ignore"):
-        link = (coefficients[:, 1:] @ x.T).T
-    link += coefficients[:, 0]
-    return link if offset is None else link + offset[:, None]
+    link = np.empty((len(coefficients), len(x)))
+
+    def fill(rows: slice) -> None:
+        part = np.matmul(coefficients[:, 1:], x[rows].T, out=link[:, rows])
+        part += coefficients[:, :1]
+        if offset is not None:
+            part += offset[rows]
+
+    with np.errstate(invalid="ignore"), one_blas_thread(x.size):
+        map_chunks(fill, len(x), max(coefficients.shape))
+    return link.T
 
 
 def one_line(call: Call) -> str:
