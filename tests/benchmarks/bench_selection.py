@@ -46,7 +46,7 @@ def cross_validated_net(rows, columns, family="gaussian", alpha=1, goal=1):
     )
 
 
-def printed_net(family):
+def printed_net(family, rows=400, columns=20):
     def ours(xy):
         fit = nf.glmnet(*xy, family=family)
         str(fit)
@@ -54,14 +54,48 @@ def printed_net(family):
 
     r = f'fit <- glmnet(x, y, family = "{family}"); print(fit); fit$dev.ratio[21]'
     return Benchmark(
-        f"glmnet, {family}, printed, 400 rows by 20",
-        lambda: correlated(400, 20, family),
+        f"glmnet, {family}, printed, {rows:,} rows by {columns:,}",
+        lambda: correlated(rows, columns, family),
         ours,
         r=r,
         r_setup=ARRAYS,
         setup=arrays,
         goal=1,
         tolerance=1e-3,
+    )
+
+
+def untidy(rows):
+    """Return a survey with a factor of 500 levels, a column of text, and 5% of one column missing."""
+    frame = survey(rows)
+    frame["h"] = pd.Categorical.from_codes(np.arange(rows) * 7919 % 500, [f"h{level:03}" for level in range(500)])
+    return frame.assign(f=frame["f"].astype(str), x3=frame["x3"].mask(np.arange(rows) % 20 == 0))
+
+
+def net_from_formula(label, rows, formula, family):
+    """R has to build its matrix first, and gets a sparse one."""
+    return Benchmark(
+        f"glmnet, {family}, {label}, {rows:,} rows",
+        lambda: untidy(rows),
+        lambda d: nf.glmnet(formula, d, family=family, weights="count + 1").dev_ratio[20],
+        r=f"""m <- model.frame({formula}, d, weights = count + 1); x <- Matrix::sparse.model.matrix({formula}, m)[, -1]
+        glmnet(x, m[[1]], family = "{family}", weights = model.weights(m))$dev.ratio[21]""",
+        r_setup="suppressMessages(library(glmnet))",
+        goal=1,
+        tolerance=1e-3,
+    )
+
+
+def after_net(label, ours, r, rows=400):
+    return Benchmark(
+        f"glmnet, {label}",
+        lambda: correlated(rows, 20),
+        lambda pair: ours(*pair),
+        r=r,
+        r_setup=f"{ARRAYS}; fit <- glmnet(x, y)",
+        setup=lambda d: (nf.glmnet(*arrays(d)), arrays(d)[0]),
+        goal=1,
+        tolerance=5e-3,
     )
 
 
@@ -148,6 +182,16 @@ BENCHMARKS = [
     cross_validated_net(400, 20, "binomial"),
     printed_net("gaussian"),
     printed_net("binomial"),
+    printed_net("poisson"),
+    printed_net("gaussian", 1_000_000),
+    printed_net("gaussian", 20_000, 200),
+    printed_net("gaussian", 200, 5000),
+    printed_net("binomial", 20_000),
+    printed_net("binomial", 200_000),
+    printed_net("binomial", 20_000, 200),
+    net_from_formula("a factor of 500 levels", 20_000, "y ~ x1 + x2 + h", "gaussian"),
+    net_from_formula("a factor of 500 levels", 20_000, "binary ~ x1 + x2 + h", "binomial"),
+    net_from_formula("text, interactions and missing values", 200_000, "y ~ f * g + f * x1 + x2 * x3", "gaussian"),
     lasso_beside_python(50_000, 100),
     lasso_beside_python(200, 5000),
     logistic_beside_python(50_000, 100),
@@ -155,13 +199,21 @@ BENCHMARKS = [
     best_subsets(1000, 25, 25, signal=0),
     best_subsets(1000, 25, 8),
     best_subsets(1000, 36, 36, goal=2),
+    best_subsets(400, 12, 8, goal=1),
     best_subsets(400, 19, 8, goal=1),
+    *(best_subsets(400, 19, 8, method, goal=1) for method in ("forward", "backward", "seqrep")),
+    best_subsets(1_000_000, 18, 8, goal=2),
+    best_subsets(20_000, 200, 50, "backward", goal=2),
     best_subsets(50_000, 100, 50, "forward", goal=2),
     components("pcr", 50_000, 50),
     components("plsr", 50_000, 50),
     components("pcr", 100, 2000),
     components("pcr", 400, 20, goal=1),
+    components("plsr", 400, 20, goal=1),
     components("plsr", 400, 20, "LOO"),
+    components("pcr", 400, 20, "none", goal=1),
+    components("plsr", 400, 20, "none", goal=1),
+    components("plsr", 20_000, 200, "none"),
     Benchmark(
         "pcr, predicting 200,000 rows",
         lambda: survey(200_000),
@@ -170,14 +222,9 @@ BENCHMARKS = [
         r_setup=f"{PLS}; fit <- pcr(y ~ {PREDICTORS}, data = d[1:1000, ])",
         setup=lambda d: (nf.pcr(f"y ~ {PREDICTORS}", d.iloc[:1000]), d),
     ),
-    Benchmark(
-        "glmnet, predicting one row",
-        lambda: correlated(400, 20),
-        lambda pair: pair[0].predict(pair[1], s=0.1),
-        r="predict(fit, x[1, , drop = FALSE], s = 0.1)",
-        r_setup=f"{ARRAYS}; fit <- glmnet(x, y)",
-        setup=lambda d: (nf.glmnet(*arrays(d)), arrays(d)[0][:1]),
-        goal=1,
-        tolerance=1e-3,
+    after_net(
+        "predicting one row", lambda fit, x: fit.predict(x[:1], s=0.1), "predict(fit, x[1, , drop = FALSE], s = 0.1)"
     ),
+    after_net("predicting 1,000,000 rows", lambda fit, x: fit.predict(x, s=0.1), "predict(fit, x, s = 0.1)", 10**6),
+    after_net("coefficients", lambda fit, x: fit.coef(s=0.1), "as.numeric(coef(fit, s = 0.1))"),
 ]

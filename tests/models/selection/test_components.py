@@ -22,13 +22,20 @@ def test_all_the_components_give_least_squares(model, formula):
 @both
 @pytest.mark.parametrize("columns", [6, 80])
 @pytest.mark.parametrize("options", [{"scale": True}, {"center": False}])
-def test_validation_equals_refitting(model, columns, options):
+@pytest.mark.parametrize("responses", [1, 2])
+def test_validation_equals_refitting(model, columns, options, responses):
     random = np.random.default_rng(0)
-    x, y = random.normal(size=(30, columns)) + 3, random.normal(size=(30, 2))
+    x, y = random.normal(size=(30, columns)) + 3, random.normal(size=(30, responses))
     fit = model("y ~ x", {"x": x, "y": y}, ncomp=4, validation="CV", segments=3, **options)
     for fold in fit.validation.segments:
         refit = model("y ~ x", {"x": np.delete(x, fold, 0), "y": np.delete(y, fold, 0)}, ncomp=4, **options)
         np.testing.assert_allclose(fit.validation.pred.iloc[fold], refit.predict(x[fold]), atol=1e-9)
+
+
+@both
+def test_many_rows_are_predicted_as_a_few_are(model):
+    fit, x = model("mpg ~ .", CARS, ncomp=3), CARS.iloc[:, 1:].to_numpy()
+    np.testing.assert_allclose(fit.predict(np.tile(x, (3200, 1))), np.tile(fit.predict(x), (3200, 1)))
 
 
 def test_pls_stays_at_least_squares_once_the_covariance_is_spent():

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
-from scipy.special import expit
+from scipy.special import expit, xlogy
 
 import npformula as nf
 from npformula.conditions import ArgumentError, ConvergenceWarning, DataError, DataWarning, FitError, SeparationWarning
@@ -190,6 +190,29 @@ def test_large_paths_meet_the_conditions_for_a_minimum(family, rows, columns):
     beta, lambdas = fit.beta.to_numpy(), np.asarray(fit.lambda_)
     assert (abs(slopes) <= lambdas + 1e-7).all()
     assert abs((slopes - lambdas * np.sign(beta))[beta != 0]).max() < 1e-7
+
+
+@pytest.mark.parametrize(("family", "columns"), [("binomial", 7), ("poisson", 8)])
+def test_a_tall_path_solved_all_at_once_has_the_minima_and_their_deviances(family, columns):
+    x, y = sample(9001, columns, family)
+    fit = nf.glmnet(x, y, family=family, nlambda=30)
+    assert worst_violation(fit, x, y, family, 1, np.ones(len(y)), np.ones(columns), -np.inf, np.inf) < 1e-7
+    link = fit.a0.to_numpy() + x @ fit.beta.to_numpy()
+    np.testing.assert_allclose(fit.predict(np.tile(x, (5, 1))).iloc[-len(x) :], link, atol=1e-12)
+    cumulants = np.logaddexp(0, link) if family == "binomial" else np.exp(link)
+    saturated = 0 if family == "binomial" else (xlogy(y, y) - y).sum()
+    np.testing.assert_allclose(fit.deviance(), 2 * (cumulants.sum(axis=0) - y @ link + saturated), rtol=1e-10)
+
+
+@pytest.mark.parametrize("family", ["binomial", "poisson"])
+def test_a_factor_of_many_levels_gives_minima(family):
+    """Its columns are held sparsely."""
+    numbers, y = sample(5000, 2, family)
+    random = np.random.default_rng(1)
+    x = np.column_stack([numbers, np.eye(61)[random.integers(61, size=5000), 1:]])
+    weights = random.integers(0, 3, 5000)
+    fit = nf.glmnet(x, y, family=family, alpha=0.5, weights=weights, nlambda=8)
+    assert worst_violation(fit, x, y, family, 0.5, weights, np.ones(62), -np.inf, np.inf) < 1e-7
 
 
 def test_folds_fitted_side_by_side_match_those_fitted_alone():

@@ -36,6 +36,24 @@ def test_branch_and_bound_finds_what_brute_force_finds(seed):
     )
 
 
+@pytest.mark.parametrize(("columns", "keep"), [(2, 3), (9, 1), (9, 12), (17, 2)])
+def test_independent_columns_give_what_brute_force_gives(columns, keep):
+    """Every subset of a few columns is scored at once; more are searched."""
+    x, y = sample(60, columns, columns)
+    largest = min(columns, 3 if columns > 9 else 9)
+    expected = [rss for size in range(1, largest + 1) for rss in rss_of_every_subset(x, y, size)[:keep]]
+    fit = nf.regsubsets(x, y, nvmax=largest, nbest=keep)
+    np.testing.assert_allclose(fit.summary().rss, expected, rtol=1e-10)
+    found = [np.square(y - fit.predict(id=model + 1).to_numpy()).sum() for model in range(len(expected))]
+    np.testing.assert_allclose(found, expected, rtol=1e-10)
+
+
+def test_a_tie_goes_to_the_first_column():
+    x = np.array(list(itertools.product([-1.0, 1.0], repeat=4)))
+    fit = nf.regsubsets(x, x.sum(axis=1) + x.prod(axis=1))
+    np.testing.assert_array_equal(fit.summary().which.iloc[:, 1:], np.tri(4))
+
+
 @pytest.mark.parametrize("rows", [60, 9000])
 @pytest.mark.parametrize("method", ["exhaustive", "forward", "backward"])
 def test_a_model_is_the_lm_of_its_columns_whatever_their_units(method, rows):
