@@ -150,7 +150,7 @@ def backward(vectors: Floats, leaders: Leaders, columns: list[int], *, prefixes:
 def triangle_of(vectors: Floats) -> Floats:
     """Return R in ``vectors.T = QR``."""
     packed = scipy.linalg.lapack.dgeqrf(vectors.T, lwork=32 * len(vectors))[0][: len(vectors)]
-    return np.where(np.tri(*packed.shape, -1, dtype=bool), 0.0, packed)
+    return np.where(np.tri(len(packed), len(vectors), -1, dtype=bool), 0.0, packed)
 
 
 def project_out(vectors: Floats, pivot: Floats) -> Floats:
