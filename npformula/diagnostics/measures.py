@@ -6,6 +6,7 @@ import re
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import scipy
 
 from npformula.conditions import DataError
@@ -80,10 +81,12 @@ class InfluentialRows(Table):
             return super().r_text(digits)
         if self.empty:
             return f"{self.heading}\nNONE"
-        values = round_decimals(self.to_numpy(), digits or max(2, settings.digits - 5))
+        values, decimals = self.to_numpy(), digits or max(2, settings.digits - 5)
         shown = slice(MAX_PRINT // self.shape[1])
-        cells = np.char.add(
-            np.reshape(format_numbers(values), self.shape)[shown], np.where(self.marks[shown], "_*", "")
-        )
+        marks, blocks = self.marks[shown], row_blocks(*self.shape)
+        # The rows that are left out still have a say in the common format.
+        distinct = [pd.unique(round_decimals(values[rows].ravel("K"), decimals)) for rows in blocks]
+        texts = format_numbers(np.append(round_decimals(values[shown], decimals), pd.unique(np.concatenate(distinct))))
+        cells = np.char.add(np.reshape(texts[: marks.size], marks.shape), np.where(marks, "_*", ""))
         body = layout_matrix(cells.T.tolist(), labels_of(self.index[shown]), labels_of(self.columns), right=False)
         return f"{self.heading}\n\n{body}{omission_note(len(self) - len(cells), 'rows')}"

@@ -16,6 +16,7 @@ import numpy as np
 
 from npformula.conditions import ArgumentError, DataError, choose, listing, suggestion
 from npformula.core.arrays import Booleans, Floats, row_blocks
+from npformula.core.grouped import absolute, column_totals, keep_rows, stored_width
 from npformula.core.least_squares import column_basis
 from npformula.effects.predictors import MAX_POINTS, Focus, Predictors
 from npformula.formulas.design import Design
@@ -26,6 +27,8 @@ from npformula.rbase.columns import as_numbers, read_numbers
 from npformula.rbase.values import Value, as_categories
 
 _MAX_CELLS = 100_000_000
+
+_Columns = dict[tuple[str, tuple[str, ...]], Floats]  # by variable and coding
 
 
 @dataclass(frozen=True)
@@ -70,9 +73,7 @@ class Grids:
             isinstance(given_values, str) and choose("given_values", given_values, ["default", "equal"]) == "equal"
         )
         self._held: dict[str, Floats] = {}  # a covariate's value, or the weights of a factor's levels
-        self._held_columns: dict[
-            tuple[str, tuple[str, ...]], Floats
-        ] = {}  # of variables that no focal predictor enters
+        self._held_columns: _Columns = {}  # of variables that no focal predictor enters
         self._given_columns: dict[str, dict[int, float]] = {}
         if not isinstance(given_values, str):
             self._read_given(given_values)
@@ -88,7 +89,7 @@ class Grids:
             )
         grid = dict(zip((focus.name for focus in focal), combinations([focus.values for focus in focal]), strict=True))
         x, first = np.ones((count, len(own.names)), order="F"), int(own.intercept)
-        varied: dict[tuple[str, tuple[str, ...]], Floats] = {}
+        varied: _Columns = {}
         for parts in self._parts:
             block = None
             for part in parts:
@@ -111,16 +112,16 @@ class Grids:
         marks = np.asarray(~np.isnan(design.x).any(axis=1))
         if np.isnan(self.fit.parameters).any():
             directions, sizes = self._aliasing
-            marks &= ~(np.abs(design.x @ directions) > 1e-9 * (np.abs(design.x) + sizes) @ np.abs(directions)).any(
-                axis=1
-            )
+            rounding = 1e-9 * (np.abs(design.x) + sizes) @ np.abs(directions)
+            marks &= ~(np.abs(design.x @ directions) > rounding).any(axis=1)
         return marks
 
     @cached_property
     def _aliasing(self) -> tuple[Floats, Floats]:
         """The changes to the coefficients that change no fitted value, and the size of each column of the design."""
         x, weights = self.fit.design.matrix, self.fit.design.weights
-        sizes = np.sum([np.abs(x[rows]).sum(axis=0) for rows in row_blocks(*x.shape)], axis=0) / len(x)
+        blocks = (keep_rows(x, rows) for rows in row_blocks(len(x), stored_width(x)))
+        sizes = np.sum([column_totals(absolute(block)) for block in blocks], axis=0) / len(x)
         return column_basis(x, weights).null_directions(x, weights), sizes
 
     def _averaged(self, part: Part, grid: Mapping[str, Floats], count: int) -> Floats:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import numbers
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -74,6 +74,15 @@ def standard_intervals(fit: Parametric, parm: Any, level: float, df: float) -> T
     if equations:
         return StackedIntervals(limits, index=stacked_index(equations, labels), columns=_rounded_labels(level))
     return Table(limits, index=labels, columns=percent_labels(level))
+
+
+def intervals_by_response(fits: Mapping[str, Parametric], parm: Any, level: float) -> Table:
+    """Return the intervals of linear models that differ only in their response, one below another."""
+    first = next(iter(fits.values()))
+    chosen = chosen_coefficients(first.design.names, parm)
+    estimates, errors = np.hstack([(fit.parameters[chosen], fit.standard_errors[chosen]) for fit in fits.values()])
+    names = [f"{response}:{first.design.names[position]}" for response in fits for position in chosen]
+    return wald_intervals(estimates, errors, names, level, first.wald_df)
 
 
 def stacked_index(classes: Sequence[str], names: Sequence[str]) -> pd.MultiIndex:

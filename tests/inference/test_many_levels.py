@@ -60,6 +60,15 @@ def test_tools_never_write_out_the_columns(model, frame):
     assert isinstance(coded.design.matrix, GroupedMatrix) and "expanded" not in vars(coded.design.matrix)
 
 
+def test_robust_tests_of_terms_beside_an_aliased_one(frame):
+    aliased, plain = nf.lm("y ~ x + year + g + level", frame), nf.lm("y ~ x + year + g", frame)
+    found, expected = (nf.Anova(fit, white_adjust=True) for fit in (aliased, plain))
+    assert_close(found["F"][:2], expected["F"][:2])
+    assert list(found["Df"][["g", "level"]]) == [LEVELS - 2, 0]
+    assert_close(nf.Effect("x", aliased).fit, nf.Effect("x", plain).fit)
+    assert "expanded" not in vars(aliased.design.matrix)
+
+
 def test_the_sandwich_is_its_definition(frame):
     fit = nf.lm("y ~ x + g", frame)
     influences = np.linalg.pinv(fit.design.x) * np.asarray(fit.residuals())

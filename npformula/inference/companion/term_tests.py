@@ -152,13 +152,14 @@ def _wald_statistics(estimates: Estimates, tests: Sequence[TermTest]) -> tuple[F
 def _wald_changes(fit: Linear, estimates: Estimates, tests: Sequence[TermTest]) -> tuple[Floats, Floats]:
     """With aliased columns a term has no coefficients of its own, so test that the predictor lies in a smaller span."""
     weights, basis = fit.working_weights, fit.basis
-    directions = basis.whiten(fit.design.x) * (1.0 if weights is None else weights[:, None])
+    aliased = np.isnan(fit.parameters)
     values, root = basis.coordinates(estimates.values), basis.coordinates(estimates.root)
 
     def misfit(columns: Integers) -> tuple[float, int]:
-        x = fit.design.columns(columns).x
-        span = directions.T @ column_basis(x, weights).whiten(x)
-        rank = span.shape[1]
+        smaller = column_basis(fit.design.columns(columns).matrix, weights)
+        coefficients, rank = np.zeros((len(aliased), smaller.rank)), smaller.rank
+        coefficients[columns] = smaller.root
+        span = basis.coordinates(coefficients - fit.null_directions @ coefficients[aliased])
         if not np.allclose(span.T @ span, np.eye(rank), rtol=0, atol=_ROUNDING):
             raise DataError("the aliased columns are too nearly dependent for a Wald test; centre the predictors")
         beyond = np.linalg.qr(span, mode="complete")[0][:, rank:].T

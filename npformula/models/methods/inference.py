@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from npformula.conditions import choose, flag
 from npformula.descriptive.contrast_matrices import contrasts
@@ -199,8 +198,7 @@ class MultivariateMethods:
 
     def confint(self, parm: Any = None, level: float = 0.95) -> Table:
         """Return confidence intervals for the coefficients, response by response."""
-        parts = [fit.confint(parm, level).add_prefix(f"{name}:", axis=0) for name, fit in self.responses.items()]
-        return Table(pd.concat(parts))
+        return intervals.intervals_by_response(self.responses, parm, level)
 
     def hatvalues(self) -> Vector:
         """Return the leverages, which the responses share."""
@@ -219,4 +217,9 @@ class MultivariateMethods:
         return self._by_response(InfluenceMethods.cooks_distance)
 
     def _by_response(self, measure: Callable[[Any], Vector]) -> Table:
-        return Table(pd.concat({name: measure(fit) for name, fit in self.responses.items()}, axis=1))
+        first, *others = self.responses.values()
+        for fit in others:
+            fit.leverages = first.leverages
+        parts = [measure(fit) for fit in (first, *others)]
+        values = np.array([part.to_numpy() for part in parts]).T
+        return Table(values, index=parts[0].index, columns=list(self.responses), copy=False)
