@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from npformula.conditions import DataError, choose, warn
-from npformula.core.arrays import Booleans, Floats, row_lengths, solve_upper
+from npformula.core.arrays import Booleans, Floats, one_blas_thread, row_lengths
+from npformula.core.triangles import with_inverse
 from npformula.fits.linear import Linear
 from npformula.fits.parametric import Parametric
 from npformula.inference.checks import refuse_aliased
@@ -41,13 +42,17 @@ class _Inflation:
     """Works on a root of the slopes' covariance, whose determinants then neither overflow nor lose half the digits."""
 
     def __init__(self, root: Floats) -> None:
-        self.root = _triangle(root / row_lengths(root)[:, None])
-        self.inverse_root: Floats = solve_upper(self.root.T, np.eye(len(root)))
+        with one_blas_thread(root.size):
+            self.root = _triangle(root / row_lengths(root)[:, None])
+            self.inverse_root = with_inverse(np.arange(len(root)), self.root.T).inverse
 
     def columns(self, groups: list[Booleans]) -> dict[str, Any]:
         """A group's GVIF is the determinant of its block of the covariance times that of its block of the inverse."""
-        logs = np.array([_log_volume(self.root[group]) + _log_volume(self.inverse_root[group]) for group in groups])
         df = np.array([group.sum() for group in groups])
+        # All the other columns together have the same GVIF, and may be far fewer.
+        sides = [~group if 2 * count > len(group) else group for group, count in zip(groups, df, strict=True)]
+        with one_blas_thread(self.root.size):
+            logs = np.array([_log_volume(self.root[side]) + _log_volume(self.inverse_root[side]) for side in sides])
         with np.errstate(over="ignore"):
             return {"GVIF": np.exp(2 * logs), "Df": df, "GVIF^(1/(2*Df))": np.exp(logs / df)}
 
@@ -58,7 +63,7 @@ def _triangle(rows: Floats) -> Floats:
 
 
 def _log_volume(rows: Floats) -> float:
-    sides = row_lengths(rows) if len(rows) == 1 else np.abs(_triangle(rows).diagonal())
+    sides = row_lengths(rows) if len(rows) < 2 else np.abs(_triangle(rows).diagonal())
     return float(np.log(sides).sum())
 
 

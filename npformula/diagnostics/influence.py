@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from npformula.core.arrays import Floats, map_chunks, one_blas_thread, row_blocks, row_lengths
+from npformula.core.arrays import Booleans, Floats, map_chunks, one_blas_thread, row_blocks, row_lengths
 from npformula.core.grouped import keep_rows
 from npformula.core.least_squares import linear_predictor
 from npformula.fits.linear import Linear
@@ -29,14 +29,14 @@ class Influence:
 
     @cached_property
     def leverages(self) -> Floats:
-        return np.where(self.fit.leverages > _WHOLE_LEVERAGE, 1.0, self.fit.leverages)
+        return _replaced(self.fit.leverages, self._is_whole, 1.0)
 
     @cached_property
     def residuals(self) -> Floats:
         """The deviance residuals, which for a linear model are the weighted ones."""
         residuals = self.fit.residual_values("deviance")
         sizes = np.abs(residuals)
-        return np.where((sizes < 100 * EPSILON * sizes.mean()) | (self.leverages == 1), 0.0, residuals)
+        return _replaced(residuals, (sizes < 100 * EPSILON * sizes.sum() / len(sizes)) | self._is_whole, 0.0)
 
     @cached_property
     def deleted_sigmas(self) -> Floats:
@@ -72,8 +72,11 @@ class Influence:
     @cached_property
     def cooks_distances(self) -> Floats:
         with np.errstate(all="ignore"):
-            odds = self.leverages / self._remainders
-            return _defined(np.square(self.standardized("pearson")) * odds / self.fit.rank)
+            distances = self.fit.residual_values("pearson") / self._remainders
+            distances *= distances
+            distances *= self.leverages
+            distances /= self.fit.dispersion * self.fit.rank
+        return _defined(distances)
 
     @cached_property
     def dffits(self) -> Floats:
@@ -107,7 +110,7 @@ class Influence:
         return changes
 
     def labelled(self, values: Floats, columns: Sequence[str] | None = None, filler: Any = np.nan) -> Any:
-        """Label a measure, which is not copied. As in R, rows of zero weight go, and excluded ones get `filler`."""
+        """Label a measure; a matrix is not copied. As in R, rows of zero weight go, and excluded ones get `filler`."""
         rows, weights = self.fit.frame.rows, self.fit.design.weights
         used = None if weights is None or weights.all() else weights > 0
         index = rows.index
@@ -135,12 +138,16 @@ class Influence:
         return replace(parts, dev_res=residuals, pear_res=self.labelled(self.fit.residual_values("pearson")))
 
     @cached_property
+    def _is_whole(self) -> Booleans:
+        return self.fit.leverages > _WHOLE_LEVERAGE
+
+    @cached_property
     def _remainders(self) -> Floats:
-        return np.where(self.leverages == 1, np.nan, 1 - self.leverages)
+        return _replaced(1 - self.leverages, self._is_whole, np.nan)
 
     @cached_property
     def _leave_one_out(self) -> Floats:
-        return np.where(self.leverages == 1, 0.0, self.predictive)
+        return _replaced(self.predictive, self._is_whole, 0.0)
 
 
 @dataclass(frozen=True, repr=False)
@@ -158,6 +165,11 @@ class InfluenceList(Printable):
         return list_text(
             {name.replace("_", "."): part for name, part in vars(self).items() if part is not None}, digits
         )
+
+
+def _replaced(values: Floats, marks: Booleans, substitute: float) -> Floats:
+    """Put `substitute` in the marked places of a copy, which usually need not be made."""
+    return np.where(marks, substitute, values) if marks.any() else values
 
 
 def _defined(values: Floats) -> Floats:

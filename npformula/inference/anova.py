@@ -19,7 +19,7 @@ from npformula.inference.anova_table import AnovaTable
 from npformula.inference.checks import is_linear_model, read_test
 from npformula.inference.deviance import TESTS, deviance_comparison, falls, tests_of_falls
 from npformula.inference.likelihood_ratios import likelihood_ratio_table, residual_df
-from npformula.inference.submodels import Submodel, Submodels, score_statistic
+from npformula.inference.submodels import Submodels, score_statistic, score_test
 from npformula.printing.numbers import UNDEFINED, mark_undefined
 
 
@@ -152,12 +152,9 @@ def _sequential_deviances(fit: Parametric, test: str | None, dispersion: float, 
     prefixes = [np.flatnonzero(fit.design.assign <= term) for term in range(len(labels) + 1)]
     scores = None
     if test == "Rao" and isinstance(fit, Linear):
-        steps, scores = [], np.full(len(prefixes), np.nan)
-        for term, columns in enumerate(prefixes[:-1]):
-            estimate = models.estimate(columns)
-            steps.append(Submodel(estimate.deviance, estimate.rank))
-            scores[term + 1] = score_statistic(fit, estimate, fit.design.columns(prefixes[term + 1]))
-        steps.append(models.whole)
+        tests = [score_test(fit, smaller, fit.design.columns(larger)) for smaller, larger in pairwise(prefixes)]
+        steps = [*(model for model, _ in tests), models.whole]
+        scores = np.array([np.nan, *(score for _, score in tests)])
     else:
         steps = models.fits(prefixes)
     deviances, ranks = np.array(steps).T

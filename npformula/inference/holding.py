@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from npformula.core.arrays import Floats, Integers
+from npformula.core.arrays import Floats, Integers, one_blas_thread
 from npformula.core.confined import Confined
 from npformula.core.least_squares import Basis, column_basis, zero_aliased
 from npformula.fits.linear import Linear
@@ -93,4 +93,5 @@ def _is_sound_glm(fit: Any) -> bool:
 def reach_of(root: Floats, columns: Integers) -> Floats:
     """Return the orthonormal directions, in a fit's basis, that only `columns` reach, given that basis's `root`."""
     rows = root[columns]
-    return rows.T / np.hypot.reduce(rows[0], initial=0.0) if len(rows) == 1 else np.linalg.qr(rows.T)[0]
+    with one_blas_thread(rows.size):
+        return rows.T / np.hypot.reduce(rows[0], initial=0.0) if len(rows) == 1 else np.linalg.qr(rows.T)[0]

@@ -207,7 +207,7 @@ class _Profile:
 
     def _refit(self, design: Design, previous: Floats, guess: Floats) -> Any:
         fit = self.fit
-        if isinstance(fit, Linear) and fit.family and not is_worth_warming(fit):
+        if isinstance(fit, Linear) and fit.family and (self.by_score or not is_worth_warming(fit)):
             with contextlib.suppress(FitError), np.errstate(all="ignore"):
                 mean = fit.family.link.mean(linear_predictor(fit.design.matrix, previous, fit.design.offset))
                 return fit.refit_from_mean(design, mean)

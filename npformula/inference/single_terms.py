@@ -21,7 +21,7 @@ from npformula.inference.anova_table import AnovaTable
 from npformula.inference.checks import is_linear_model
 from npformula.inference.criteria import Criterion
 from npformula.inference.scopes import Term, addable, droppable, outside, read_scope, terms_of
-from npformula.inference.submodels import Submodel, Submodels, level_start, refit_from, score_statistic
+from npformula.inference.submodels import Submodel, Submodels, level_start, refit_from, score_statistic, score_test
 from npformula.printing.numbers import format_number
 
 _MASS_HEADINGS = {"Pr(>F)": "Pr(F)", "Pr(>Chi)": "Pr(Chi)"}
@@ -63,15 +63,12 @@ def deletions(fit: Parametric, terms: list[Term], criterion: Criterion) -> Chang
     """Fit the model without the columns of each of `terms`."""
     if criterion.refits_shape(fit):
         return _fresh_fits(fit, terms, criterion, adding=False)
-    models, numbering = Submodels(fit), _numbering(fit.frame)
+    numbering = _numbering(fit.frame)
     remainders = [np.flatnonzero(fit.design.assign != numbering[term.key]) for term in terms]
     if criterion.test != "Rao" or not isinstance(fit, Linear):
-        return Changes(terms, models.fits(remainders), [], adding=False)
-    found, scores = [], []
-    for estimate in map(models.estimate, remainders):
-        found.append(Submodel(estimate.deviance, estimate.rank))
-        scores.append(score_statistic(fit, estimate, fit.design))
-    return Changes(terms, found, scores, adding=False)
+        return Changes(terms, Submodels(fit).fits(remainders), [], adding=False)
+    tests = [score_test(fit, columns, fit.design) for columns in remainders]
+    return Changes(terms, [model for model, _ in tests], [score for _, score in tests], adding=False)
 
 
 def widened_frame(fit: Parametric, terms: Sequence[Term]) -> ModelFrame:
@@ -102,8 +99,7 @@ def additions(fit: Parametric, frame: ModelFrame, terms: list[Term], criterion: 
         designs = (design.columns(np.union1d(own, group)) for group in groups)
     else:
         # One term's coding then hangs on which others are in, so each model needs a design of its own.
-        estimates = (refit_from(fit, design_with([term])[0], None) for term in terms)
-        found = [Submodel(estimate.deviance, estimate.rank) for estimate in estimates]
+        found = [Submodel.of(refit_from(fit, design_with([term])[0], None)) for term in terms]
         designs = (design_with([term])[0] for term in terms)
     if criterion.test != "Rao" or not isinstance(fit, Linear):
         return Changes(terms, found, [], adding=True)

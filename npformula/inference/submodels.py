@@ -17,6 +17,7 @@ from npformula.core.least_squares import least_squares
 from npformula.core.projection import Projection
 from npformula.fits.linear import Linear
 from npformula.fits.parametric import Parametric
+from npformula.fits.refittable import Estimate
 from npformula.formulas.design import Design
 from npformula.inference.holding import Holding, is_worth_warming, reach_of
 
@@ -28,6 +29,10 @@ _ROUNDING = 1e-13
 class Submodel(NamedTuple):
     deviance: float
     rank: int
+
+    @classmethod
+    def of(cls, estimate: Estimate) -> Submodel:
+        return cls(estimate.deviance, estimate.rank)
 
 
 class Submodels:
@@ -52,26 +57,9 @@ class Submodels:
         elif holding := Holding.of(self.model):
             deviances[plain] = holding.without([dropped[at] for at in plain])
         return [
-            _brief(self.estimate(columns)) if math.isnan(deviance) else Submodel(deviance, self.whole.rank - len(gone))
+            self._narrowed(columns) if math.isnan(deviance) else Submodel(deviance, self.whole.rank - len(gone))
             for columns, gone, deviance in zip(kept, dropped, deviances.tolist(), strict=True)
         ]
-
-    def estimate(self, columns: Integers) -> Any:
-        """Return the numerical core's whole result for the model on `columns`."""
-        if len(columns) == self._width:
-            return self.model.estimate
-        design = self.model.design.columns(columns)
-        is_warm = self._is_full_rank and is_worth_warming(self.model)
-        return refit_from(self.model, design, self._constrained_estimate(columns) if is_warm else None)
-
-    def widened(self, design: Design, own: Integers) -> Any:
-        """Return the core's result for a wider `design`, whose columns `own` are the fit's, in their order."""
-        start = None
-        if is_worth_warming(self.model):
-            places = self.model.parameter_columns(design)
-            start = np.zeros(len(places))
-            start[(places < 0) | np.isin(places, own)] = np.nan_to_num(self.model.parameters)
-        return refit_from(self.model, design, start)
 
     def extensions(self, design: Design, own: Integers, groups: Sequence[Integers]) -> list[Submodel]:
         """Return the model with each group of `design`'s columns added to the fit's own."""
@@ -88,9 +76,23 @@ class Submodels:
         for group, model in zip(groups, quick, strict=True):
             if model is None:
                 columns = np.union1d(own, group)
-                model = _brief(self.widened(design.columns(columns), np.searchsorted(columns, own)))
+                model = self._widened(design.columns(columns), np.searchsorted(columns, own))
             found.append(model)
         return found
+
+    def _narrowed(self, columns: Integers) -> Submodel:
+        is_warm = self._is_full_rank and is_worth_warming(self.model)
+        start = self._constrained_estimate(columns) if is_warm else None
+        return Submodel.of(refit_from(self.model, self.model.design.columns(columns), start))
+
+    def _widened(self, design: Design, own: Integers) -> Submodel:
+        """Fit a wider `design`, whose columns `own` are the fit's, in their order."""
+        start = None
+        if is_worth_warming(self.model):
+            places = self.model.parameter_columns(design)
+            start = np.zeros(len(places))
+            start[(places < 0) | np.isin(places, own)] = np.nan_to_num(self.model.parameters)
+        return Submodel.of(refit_from(self.model, design, start))
 
     @cached_property
     def _is_dependent(self) -> Booleans:
@@ -149,6 +151,13 @@ def _is_sound(fit: Parametric, estimate: Any) -> bool:
     return bool(is_quick and not fit.family.boundary_warning(estimate.mean))
 
 
+def score_test(fit: Linear, columns: Integers, larger: Design) -> tuple[Submodel, float]:
+    """Return the model on some of the fit's `columns`, and the `score_statistic` for widening that to `larger`."""
+    # The statistic takes the last iteration's weights, so it has R's digits only from R's starting values.
+    estimate = refit_from(fit, fit.design.columns(columns), None)
+    return Submodel.of(estimate), score_statistic(fit, estimate, larger)
+
+
 def score_statistic(fit: Linear, smaller: Any, larger: Design) -> float:
     """Return Rao's statistic, not yet divided by the dispersion, for widening the estimate `smaller` to `larger`."""
     assert fit.family is not None
@@ -202,7 +211,3 @@ def _batches(groups: Sequence[Integers], width: int = 32) -> list[list[Integers]
             batches.append([])
         batches[-1].append(group)
     return batches
-
-
-def _brief(estimate: Any) -> Submodel:
-    return Submodel(estimate.deviance, estimate.rank)

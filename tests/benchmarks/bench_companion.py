@@ -3,35 +3,32 @@
 import numpy as np
 
 import npformula as nf
+from tests.benchmarks.fitted import SHAPES, Model, following, in_statsmodels
 from tests.benchmarks.harness import PREDICTORS, Benchmark, survey
 
 TERMS = f"{PREDICTORS} + x1:f"
-# For each kind of model: how R fits it, and how it is fitted here.
-MODELS = {
-    "lm": (f"lm(y ~ {TERMS}, d)", lambda d: nf.lm(f"y ~ {TERMS}", d)),
-    "logit": (f"glm(binary ~ {TERMS}, binomial, d)", lambda d: nf.glm(f"binary ~ {TERMS}", d, family=nf.binomial)),
-    "Poisson": (f"glm(count ~ {TERMS}, poisson, d)", lambda d: nf.glm(f"count ~ {TERMS}", d, family=nf.poisson)),
-    "multinom": (
-        "multinom(grade ~ x1 + x2 + x3 + f, d, trace = FALSE)",
-        lambda d: nf.multinom("grade ~ x1 + x2 + x3 + f", d),
-    ),
-    "polr": ("polr(grade ~ x1 + x2 + x3 + f, d, Hess = TRUE)", lambda d: nf.polr("grade ~ x1 + x2 + x3 + f", d)),
-    "positive lm": (f"lm(exp(y / 4) ~ {TERMS}, d)", lambda d: nf.lm(f"exp(y / 4) ~ {TERMS}", d)),
+MODELS = SHAPES | {
+    "lm": Model("lm", f"y ~ {TERMS}"),
+    "logit": Model("glm", f"binary ~ {TERMS}", "binomial"),
+    "Poisson": Model("glm", f"count ~ {TERMS}", "poisson"),
+    "multinom": Model("multinom", "grade ~ x1 + x2 + x3 + f"),
+    "polr": Model("polr", "grade ~ x1 + x2 + x3 + f"),
+    "positive lm": Model("lm", f"exp(y / 4) ~ {TERMS}"),
 }
 
 
 def after_fit(title, model, rows, r, ours, **options):
-    """Time a tool on a fit that is already made. It gets a shallow copy, so that no repeat finds a cached result."""
-    r_fit, fit = MODELS[model]
+    return following(f"car: {title}, {model}", MODELS[model], rows, r, ours, ["car", "sandwich"], **options)
 
-    def on_copy(fitted):
-        copy = object.__new__(type(fitted))
-        vars(copy).update(vars(fitted))
-        return ours(copy)
 
-    setup = f"suppressMessages({{library(car); library(sandwich)}}); fit <- {r_fit}"
-    name = f"car: {title}, {model}, {rows:,} rows"
-    return Benchmark(name, lambda: survey(rows), on_copy, r=r, r_setup=setup, setup=fit, **options)
+def sandwich_of(model, rows):
+    peers = in_statsmodels(MODELS[model], lambda fit: fit.cov_HC3)
+    return after_fit("hccm", model, rows, "hccm(fit)", nf.hccm, peers=peers)
+
+
+def effect_of(model, rows):
+    r = "effects::Effect(c('x1', 'f'), fit)$se"
+    return after_fit("Effect", model, rows, r, lambda fit: nf.Effect(["x1", "f"], fit).se)
 
 
 def anova_of(model, rows, goal):
@@ -60,7 +57,31 @@ BENCHMARKS = [
     *(anova_of(model, 100_000, 3) for model in KINDS),
     *(anova_of(model, 400, 1) for model in KINDS),
     *(printed("S", model, "S(fit)", nf.S) for model in ("lm", "logit", "multinom", "polr")),
-    after_fit("hccm", "lm", 100_000, "hccm(fit)", nf.hccm),
+    anova_of("lm of 200 columns", 20_000, 2),
+    anova_of("lm of 500 levels", 10_000, 2),
+    after_fit("Anova", "lm of three responses", 300_000, "Anova(fit)$SSPE", lambda fit: nf.Anova(fit).tests["f"].SSPE),
+    after_fit("hccm", "lm", 400, "hccm(fit)", nf.hccm, goal=1),
+    sandwich_of("lm", 500_000),
+    sandwich_of("lm of 200 columns", 20_000),
+    sandwich_of("lm of 500 levels", 10_000),
+    after_fit(
+        "linear_hypothesis",
+        "lm",
+        400,
+        "linearHypothesis(fit, 'x1 = x3')$F[2]",
+        lambda fit: nf.linear_hypothesis(fit, "x1 = x3")["F"].iloc[1],
+        goal=1,
+    ),
+    after_fit(
+        "delta_method",
+        "lm",
+        400,
+        "deltaMethod(fit, 'x1 / x2')$SE",
+        lambda fit: nf.delta_method(fit, "x1 / x2")["SE"],
+        goal=1,
+    ),
+    effect_of("lm of 500 levels", 10_000),
+    effect_of("rough lm", 200_000),
     after_fit("vcov_hc", "logit", 100_000, "vcovHC(fit)", nf.vcov_hc),
     after_fit("Confint", "logit", 10_000, "Confint(fit)", nf.Confint, goal=3, tolerance=1e-4),
     after_fit("outlier_test", "lm", 1_000_000, "outlierTest(fit)$rstudent", lambda fit: nf.outlier_test(fit).rstudent),

@@ -2,26 +2,19 @@
 
 What follows a fit. Each side starts from a fitted model, whose own cost is not counted."""
 
-import copy
-
 import numpy as np
 import pandas as pd
 
 import npformula as nf
+from tests.benchmarks.fitted import SHAPES, Model, following, in_statsmodels
 from tests.benchmarks.harness import PREDICTORS, Benchmark, survey
 
-MODELS = {
-    "lm": (f"lm(y ~ {PREDICTORS}, d)", lambda d: nf.lm(f"y ~ {PREDICTORS}", d)),
-    "small lm": ("lm(y ~ x1, d)", lambda d: nf.lm("y ~ x1", d)),
-    "glm": (
-        f"glm(binary ~ {PREDICTORS}, binomial, d)",
-        lambda d: nf.glm(f"binary ~ {PREDICTORS}", d, family="binomial"),
-    ),
-    "narrow glm": (
-        "glm(binary ~ x1 + x2 + f, binomial, d)",
-        lambda d: nf.glm("binary ~ x1 + x2 + f", d, family="binomial"),
-    ),
-    "polr": ("polr(grade ~ x1 + x2 + f, d, Hess = TRUE)", lambda d: nf.polr("grade ~ x1 + x2 + f", d)),
+MODELS = SHAPES | {
+    "lm": Model("lm", f"y ~ {PREDICTORS}"),
+    "small lm": Model("lm", "y ~ x1"),
+    "glm": Model("glm", f"binary ~ {PREDICTORS}", "binomial"),
+    "narrow glm": Model("glm", "binary ~ x1 + x2 + f", "binomial"),
+    "polr": Model("polr", "grade ~ x1 + x2 + f"),
 }
 # For each tool: R's code, and ours.
 TOOLS = {
@@ -38,22 +31,13 @@ TOOLS = {
     "rstudent": ("unname(rstudent(fit))", nf.rstudent),
     "dfbetas": ("dfbetas(fit)", nf.dfbetas),
     "influence_measures": ("influence.measures(fit)$infmat", lambda fit: nf.influence_measures(fit).infmat),
+    "score tests": ("drop1(fit, test = 'Rao')[-1, 4]", lambda fit: nf.drop1(fit, test="Rao").iloc[1:, 3]),
     "vif": ("car::vif(fit)", nf.vif),
 }
 
 
-def after_fit(tool, model, rows, goal=2.0, tolerance=1e-6):
-    (r_fit, fit), (r_job, job) = MODELS[model], TOOLS[tool]
-    return Benchmark(
-        f"{tool} of {model}, {rows:,} rows",
-        lambda: survey(rows),
-        lambda fitted: job(copy.copy(fitted)),  # the copy takes whatever the tool would cache on the fit
-        r=r_job,
-        r_setup=f"fit <- {r_fit}",
-        setup=fit,
-        goal=goal,
-        tolerance=tolerance,
-    )
+def after_fit(tool, model, rows, **options):
+    return following(f"{tool} of {model}", MODELS[model], rows, *TOOLS[tool], **options)
 
 
 def numbers(d):
@@ -75,6 +59,20 @@ BENCHMARKS = [
     after_fit("add1", "narrow glm", 100_000),
     after_fit("confint", "narrow glm", 100_000, goal=3),
     *(after_fit(tool, "polr", 10_000, tolerance=1e-3) for tool in ["drop1", "confint"]),
+    after_fit("score tests", "glm", 20_000),
+    after_fit("influence_measures", "lm", 1_000_000),
+    after_fit(
+        "cooks_distance",
+        "lm",
+        1_000_000,
+        peers=in_statsmodels(MODELS["lm"], lambda fit: fit.get_influence().cooks_distance[0]),
+    ),
+    after_fit("anova", "narrow glm", 1_000_000),
+    *(after_fit(tool, "lm of 200 columns", 20_000) for tool in ["dfbetas", "vif"]),
+    after_fit("drop1", "lm of 200 columns", 600),
+    *(after_fit(tool, "lm of 500 levels", 10_000) for tool in ["drop1", "rstudent", "vif"]),
+    *(after_fit(tool, "rough logit", 20_000) for tool in ["drop1", "rstudent"]),
+    after_fit("cooks_distance", "lm of three responses", 300_000),
     Benchmark(
         "summary of a frame, 1,000,000 rows",
         lambda: survey(1_000_000),

@@ -53,6 +53,13 @@ def test_tables_agree_with_separate_fits(model, rows):
         np.testing.assert_allclose(tool["AIC"], [nf.extract_aic(fit)[1] for fit in refits], rtol=1e-8)
 
 
+def test_score_tests_of_a_large_fit_are_those_of_separate_fits():
+    full, small = (MODELS["logit"](terms, frame(6000)) for terms in ("a + b + f", "a + b"))
+    expected = nf.anova(small, full, test="Rao")["Rao"].iloc[1]
+    assert nf.drop1(full, test="Rao")["Rao score"]["f"] == pytest.approx(expected, rel=1e-10)
+    assert nf.anova(full, test="Rao")["Rao"]["f"] == pytest.approx(expected, rel=1e-10)
+
+
 def test_step_ends_where_no_single_change_helps(model):
     start = model("b + c", frame(200))
     best = pickle.loads(pickle.dumps(nf.step(start, "~ a * f + b + c", trace=0)))

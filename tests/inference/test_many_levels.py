@@ -69,6 +69,14 @@ def test_robust_tests_of_terms_beside_an_aliased_one(frame):
     assert "expanded" not in vars(aliased.design.matrix)
 
 
+def test_inflation_of_a_term_with_most_of_the_columns(frame):
+    fit = nf.lm("y ~ x + u + year + g", frame)
+    correlations = np.corrcoef(fit.design.x[:, 1:].T)
+    own, others, whole = (np.linalg.slogdet(correlations[part, part])[1] for part in np.s_[3:, :3, :])
+    assert nf.vif(fit)["GVIF"]["g"] == pytest.approx(np.exp(own + others - whole), rel=1e-10)
+    assert list(nf.vif(nf.lm("y ~ x * g", frame), "predictor")["GVIF"]) == [1, 1]
+
+
 def test_the_sandwich_is_its_definition(frame):
     fit = nf.lm("y ~ x + g", frame)
     influences = np.linalg.pinv(fit.design.x) * np.asarray(fit.residuals())

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from npformula.conditions import ArgumentError, DataError, listing, positive_number
-from npformula.core.arrays import Floats, Integers, row_lengths, solve_upper
+from npformula.core.arrays import Floats, Integers, one_blas_thread, row_lengths, solve_upper
 from npformula.fits.parametric import Parametric, wald_rows
 from npformula.inference.checks import refusal
 from npformula.inference.companion.covariance import covariance_root, matrix_root
@@ -115,7 +115,8 @@ def independent_ratios(values: Floats, root: Floats, names: Sequence[str]) -> Fl
     if not np.isfinite(root).all():
         raise DataError("the covariance of the estimates is undefined, so no Wald test can be made")
     triangle = np.zeros((len(values), len(values)))
-    triangle[: root.shape[1]] = np.linalg.qr(root.T, mode="r")
+    with one_blas_thread(root.size):
+        triangle[: root.shape[1]] = np.linalg.qr(root.T, mode="r")
     singular = np.abs(triangle.diagonal()) <= _SINGULAR * row_lengths(root)
     if singular.any():
         culprits = [name for name, is_singular in zip(names, singular, strict=True) if is_singular]
