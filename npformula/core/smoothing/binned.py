@@ -47,7 +47,7 @@ def linear_bins(x: Floats, masses: Sequence[Floats | None], size: int, origin: f
     """Share each mass (None for ones) between the points either side of its `x`, on a grid of `size` points."""
     # A complex number holds the shares to the left and to the right, so that one scatter does for both.
     bins = np.zeros((len(masses), size + 2), dtype=complex)
-    for rows in row_blocks(len(x), 4):
+    for rows in row_blocks(len(x), 8):
         shares = x[rows] - origin
         shares /= step
         floors = np.floor(shares.clip(-1, size, out=shares))

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import scipy
 
 from npformula.core.arrays import Floats, Integers, row_blocks
 from npformula.core.smoothing.points import count_below
@@ -141,9 +142,17 @@ class SplineRows:
 
     def dense(self) -> Floats:
         """Return B itself."""
-        matrix = np.zeros((len(self.intervals), self.basis.size))
-        matrix[np.arange(len(matrix)), self.intervals + np.arange(4)[:, None]] = self._entries
-        return matrix
+        return np.asarray(self.sparse().toarray())
+
+    def sparse(self) -> scipy.sparse.csr_array:
+        """Return B, in the form that multiplies quickest once it is built."""
+        count = len(self.intervals)
+        whole = np.int32 if 4 * count < 2**31 else np.int64
+        entries, columns = np.empty((count, 4)), np.empty((count, 4), dtype=whole)
+        for place in range(4):
+            entries[:, place], columns[:, place] = self._entries[place], self.intervals + place
+        starts = np.arange(0, 4 * count + 1, 4, dtype=whole)
+        return scipy.sparse.csr_array((entries.ravel(), columns.ravel(), starts), shape=(count, self.basis.size))
 
     @cached_property
     def _entries(self) -> Floats:

@@ -6,7 +6,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-import scipy
 
 from npformula.core.arrays import Floats, Integers
 from npformula.core.splines.system import Factor, SplineSystem
@@ -70,7 +69,7 @@ class PooledResponses:
     def residual_squares(self, factor: Factor) -> float:
         """Return the weighted sum of the squared residuals of the means."""
         bend = factor.solve(self._right)
-        fitted = scipy.linalg.blas.dsbmv(3, 1.0, self.system.gram, bend, lower=1)
+        fitted = self.system.gram_times(bend)
         quick = self._squares - float(bend.dot(self._right + self._right - fitted))
         if quick > 1e-3 * self._squares:  # or else it has lost too many digits
             return quick

@@ -36,6 +36,11 @@ class SplineSystem:
     def lambda_of(self, spar: float) -> float:
         return float(self.ratio * 256.0 ** (3 * spar - 1))
 
+    def gram_times(self, coefficients: Floats) -> Floats:
+        """Return B'WB c."""
+        product: Floats = scipy.linalg.blas.dsbmv(3, 1.0, self.gram, coefficients, lower=1)
+        return product
+
     def factor(self, lambda_: float) -> Factor:
         if lambda_ < _STIFF * self.ratio:
             triangle, failed = scipy.linalg.lapack.dpbtrf(self.gram + lambda_ * self.basis.penalty, lower=1)

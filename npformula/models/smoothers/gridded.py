@@ -18,7 +18,7 @@ from npformula.conditions import (
     warn,
     whole_number,
 )
-from npformula.core.arrays import Floats
+from npformula.core.arrays import Booleans, Floats, map_chunks
 from npformula.core.smoothing.binned import linear_bins
 from npformula.core.smoothing.grid_fit import GridFit, kernel_steps
 from npformula.core.smoothing.plug_in import best_bandwidth, blocked_quartics
@@ -122,7 +122,8 @@ def locpoly(
     step, level = (high - low) / (size - 1), 0.0
     if y is None:
         # KernSmooth's grid for a density leaves out its upper end.
-        counts = x if binned else _bin(x[x != high] if truncate else x, None, low, high, size, truncate)[0]
+        inside = x[(x >= low) & (x < high)] if truncate else x.clip(low, high)
+        counts = x if binned else linear_bins(inside, [None], size, low, step)[0]
         if len(counts) != size or not (total := counts.sum() if binned else len(x)):
             raise DataError(f"binned 'x' must be 'gridsize' counts, {size}, that are not all zero")
         counts, totals = np.ones(size), counts / (total * step)
@@ -130,13 +131,15 @@ def locpoly(
         counts, totals = x, y
     else:
         level = typical_value(y)
-        counts, totals = _bin(x, y - level, low, high, size, truncate)
-    widths, which = _rounded_bandwidths(bandwidth, size, whole_number("bwdisc", bwdisc, 1))
+        if range_x is not None:
+            kept = (x >= low) & (x <= high) | (not truncate)
+            x, y = x[kept].clip(low, high), y[kept]
+        parts = map_chunks(lambda rows: linear_bins(x[rows], [None, y[rows] - level], size, low, step), len(x), 4)
+        counts, totals = sum(parts[1:], parts[0])
     estimates = np.empty(size)
-    for place, width in enumerate(widths.tolist()):
-        if np.count_nonzero(chosen := which == place):
-            fit = _grid_fit(counts, totals, width / step, degree)
-            np.copyto(estimates, fit.derivative(drv, step) + (0.0 if drv else level), where=chosen)
+    for width, chosen in _rounded_bandwidths(bandwidth, size, whole_number("bwdisc", bwdisc, 1)):
+        estimates[chosen] = _grid_fit(counts, totals, width / step, degree).derivative(drv, step)[chosen]
+    estimates += 0.0 if drv else level
     if gaps := np.count_nonzero(np.isnan(estimates)):
         warn(f"the estimate is NaN at {gaps} of {size} points: too few rows are near them at this bandwidth")
     labels = columns.names[0], "Density" if y is None else columns.names[1]
@@ -215,14 +218,6 @@ def _grid_ends(x: Floats, range_x: Any, margin: float) -> tuple[float, float]:
     return low, high
 
 
-def _bin(x: Floats, y: Floats | None, low: float, high: float, size: int, truncate: bool) -> Floats:
-    """Return the counts on a grid and, given `y`, its totals."""
-    if x.min(initial=low) < low or x.max(initial=high) > high:
-        inside = (x >= low) & (x <= high) | (not truncate)
-        x, y = x[inside].clip(low, high), None if y is None else y[inside]
-    return linear_bins(x, [None] if y is None else [None, y], size, low, (high - low) / (size - 1))
-
-
 def _grid_fit(counts: Floats, totals: Floats, bandwidth: float, degree: int) -> GridFit:
     if not kernel_steps(bandwidth):
         raise ArgumentError("the grid is too coarse for so small a bandwidth; increase 'gridsize'")
@@ -230,14 +225,17 @@ def _grid_fit(counts: Floats, totals: Floats, bandwidth: float, degree: int) -> 
         return GridFit(counts, totals, bandwidth, degree)
 
 
-def _rounded_bandwidths(bandwidth: Any, size: int, count: int) -> tuple[Floats, np.ndarray]:
-    """Return up to `count` bandwidths, evenly spaced in their logarithms, and which is nearest at each grid point."""
+def _rounded_bandwidths(bandwidth: Any, size: int, count: int) -> list[tuple[float, Booleans | slice]]:
+    """Return up to `count` bandwidths, evenly spaced in their logarithms, each with the grid's points that take it."""
     if bandwidth is None:
         raise ArgumentError("locpoly needs a 'bandwidth'; dpill chooses one, and so does local_poly by itself")
+    if isinstance(bandwidth, float) and 0 < bandwidth < math.inf:
+        return [(bandwidth, slice(None))]
     given = finite_vector(bandwidth, "bandwidth")
-    if len(given) not in (1, size) or (least := given.min(keepdims=True))[0] <= 0:
+    if len(given) not in (1, size) or (least := float(given.min())) <= 0:
         raise ArgumentError(f"'bandwidth' must be a positive number, or one for each of the {size} points of the grid")
-    if 1 in (count, len(given)) or not np.ptp(logs := np.log(given)):
-        return least, np.zeros(size, dtype=np.intp)
+    if count == 1 or not np.ptp(logs := np.log(given)):
+        return [(least, slice(None))]
     places = np.round((logs - logs.min()) / (np.ptp(logs) / (count - 1)) + 1).astype(np.intp) - 1
-    return np.exp(np.linspace(logs.min(), logs.max(), count)), places
+    widths = np.exp(np.linspace(logs.min(), logs.max(), count))
+    return [(float(widths[place]), places == place) for place in np.unique(places)]

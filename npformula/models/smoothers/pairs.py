@@ -119,7 +119,7 @@ def _finite_vector(values: Any, name: str) -> Floats:
     numbers = read_numbers(values, name)
     if numbers.size != len(numbers):
         raise DataError(f"'{name}' must be a vector, not a matrix")
-    if count := np.count_nonzero(~np.isfinite(numbers)):
+    if count := len(numbers) - np.count_nonzero(np.isfinite(numbers)):
         raise DataError(f"'{name}' has {count} missing or infinite values; the formula form drops missing rows")
     return numbers.ravel()
 
