@@ -180,11 +180,14 @@ class Call(Printable):
 def call_text(function: str, **arguments: Any) -> str:
     """Write the arguments that are not None: literals as they are, and others by the caller's names for them."""
     scope, given = Scope(), {name: value for name, value in arguments.items() if value is not None}
-    values = [
-        as_r_code("", value) if is_literal(value) else Name(scope.name_of(value) or name)
-        for name, value in given.items()
-    ]
-    return Apply(function, tuple(values), tuple(name.replace("_", ".") for name in given)).wrapped()
+
+    def written(name: str, value: Any) -> Node:
+        if isinstance(value, Node):
+            return value
+        return as_r_code("", value) if is_literal(value) else Name(scope.name_of(value) or name)
+
+    values = tuple(written(name, value) for name, value in given.items())
+    return Apply(function, values, tuple(name.replace("_", ".") for name in given)).wrapped()
 
 
 def is_literal(value: Any) -> bool:

@@ -1,6 +1,7 @@
 """loess, splines and additive models."""
 
 import numpy as np
+import pandas as pd
 
 import npformula as nf
 from tests.benchmarks.harness import Benchmark, survey
@@ -59,6 +60,28 @@ def against_peers(rows, columns):
             tolerance=9,
         ),
     ]
+
+
+def untuned(rows):
+    """Add weights, a column with 5% missing, text, and a factor of 500 levels."""
+    frame, random = survey(rows), np.random.default_rng(2)
+    frame["w"], frame["text"] = random.uniform(0.5, 2, rows), frame["f"].astype(str)
+    frame["patchy"] = frame["x2"].where(random.random(rows) > 0.05)
+    frame["site"] = pd.Categorical.from_codes(random.integers(500, size=rows), [f"s{i}" for i in range(500)])
+    return frame
+
+
+def after_fit(name, rows, fit, r_fit, ours, r, **options):
+    """Time a verb on a fit that is already made. `ours` takes the fit and its data."""
+    return Benchmark(
+        f"{name} of {rows:,} rows",
+        lambda: survey(rows),
+        lambda made: ours(*made),
+        r,
+        setup=lambda d: (fit(d), d),
+        r_setup=r_fit,
+        **options,
+    )
 
 
 def printed(fit):
@@ -131,5 +154,77 @@ BENCHMARKS = [
             ("local terms", "curve ~ lo(x1) + lo(x2) + f", "gaussian", ((400, 1), (10_000, 2))),
         )
         for rows, goal in sizes
+    ),
+    Benchmark(
+        "gam, weights, text and 5% missing, 100,000 rows",
+        lambda: untuned(100_000),
+        lambda d: nf.gam("curve ~ s(x1) + s(patchy) + text * x3", d, weights="w").deviance(),
+        "deviance(gam(curve ~ s(x1) + s(patchy) + text * x3, data = d, weights = w, na.action = na.omit))",
+        tolerance=1e-4,
+        r_setup=GAM,
+    ),
+    Benchmark(
+        "gam, a factor of 500 levels, 5,000 rows",
+        lambda: untuned(5000),
+        lambda d: nf.gam("curve ~ s(x1) + s(x2) + site", d).deviance(),
+        "deviance(gam(curve ~ s(x1) + s(x2) + site, data = d))",
+        tolerance=1e-4,
+        r_setup=GAM,
+    ),
+    Benchmark(
+        "loess, three predictors, weights and 5% missing, 100,000 rows",
+        lambda: untuned(100_000),
+        lambda d: nf.loess("curve ~ x1 + patchy + x3", d, weights="w", statistics="none").fitted(),
+        'fitted(loess(curve ~ x1 + patchy + x3, d, weights = w, statistics = "none"))',
+    ),
+    Benchmark(
+        "loess, a span of 0.05, 100,000 rows",
+        lambda: survey(100_000),
+        lambda d: nf.loess("curve ~ x1", d, span=0.05, statistics="none").fitted(),
+        'fitted(loess(curve ~ x1, d, span = 0.05, statistics = "none"))',
+    ),
+    Benchmark(
+        "smooth_spline by leave-one-out, weights, 100,000 rows",
+        lambda: untuned(100_000),
+        lambda d: nf.smooth_spline("curve ~ x1", d, weights="w", cv=True).y,
+        "smooth.spline(d$x1, d$curve, d$w, cv = TRUE)$y",
+        tolerance=2e-3,
+    ),
+    after_fit(
+        "loess predictions at all",
+        300_000,
+        lambda d: nf.loess("curve ~ x1 + x2", d),
+        'fit <- loess(curve ~ x1 + x2, d, statistics = "none")',
+        lambda fit, d: fit.predict(d),
+        "predict(fit, d)",
+    ),
+    after_fit(
+        "smooth_spline predictions at all",
+        300_000,
+        lambda d: nf.smooth_spline("curve ~ x1", d, spar=0.9),
+        "fit <- smooth.spline(d$x1, d$curve, spar = 0.9)",
+        lambda fit, d: fit.predict(d["x1"].to_numpy()).y,
+        "predict(fit, d$x1)$y",
+        goal=1,
+        tolerance=1e-4,
+    ),
+    after_fit(
+        "gam predictions at all",
+        50_000,
+        lambda d: nf.gam(f"curve ~ {TERMS}", d),
+        f"{GAM}; fit <- gam(curve ~ {TERMS}, data = d)",
+        lambda fit, d: fit.predict(d),
+        "predict(fit, d)",
+        tolerance=1e-3,
+    ),
+    after_fit(
+        "gam prediction at one",
+        400,
+        lambda d: nf.gam(f"curve ~ {TERMS}", d),
+        f"{GAM}; fit <- gam(curve ~ {TERMS}, data = d)",
+        lambda fit, d: fit.predict(d.iloc[:1]),
+        "predict(fit, d[1, ])",
+        goal=1,
+        tolerance=1e-3,
     ),
 ]

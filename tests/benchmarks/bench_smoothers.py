@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 
 import npformula as nf
-from tests.benchmarks.harness import Benchmark
+from tests.benchmarks.harness import Benchmark, survey
+
+NUMBERS = [f"x{i}" for i in range(1, 9)]
 
 
 def wave(rows):
@@ -104,6 +106,12 @@ BENCHMARKS = [
         )
         for names, rows, goal in [(["x"], 400, 1), (["x"], 200_000, 2), (["x", "z"], 200_000, 2)]
     ),
+    Benchmark(
+        "smoothers: knn_reg on eight predictors, 10,000 rows",
+        lambda: survey(10_000),
+        lambda d: nf.knn_reg(f"y ~ {' + '.join(NUMBERS)}", d, k=25).fitted(),
+        peers={"scikit-learn": lambda d: nearest(d, NUMBERS)},
+    ),
     *(
         with_r(f"smoothers: {name}", rows, ours, r, goal=goal)
         for name, ours, r, large in [
@@ -111,6 +119,7 @@ BENCHMARKS = [
             ("ksmooth", lambda d: nf.ksmooth(d["x"], d["y"], "normal", 0.5).y, 'ksmooth(d$x, d$y, "normal", 0.5)$y', 20_000),
             ("density", lambda d: nf.density(d["z"]).y, "density(d$z)$y", 2_000_000),
             ("bw_sj", lambda d: nf.bw_sj(d["z"]), "bw.SJ(d$z)", 2_000_000),
+            ("bw_ucv", lambda d: nf.bw_ucv(d["z"]), "bw.ucv(d$z)", 2_000_000),
             ("hist", lambda d: nf.hist(d["z"], plot=False).counts, "hist(d$z, plot = FALSE)$counts", 2_000_000),
             ("kde2d", lambda d: nf.kde2d(d["x"], d["y"]).z, "kde2d(d$x, d$y)$z", 200_000),
             ("locpoly", lambda d: nf.locpoly(d["x"], d["y"], bandwidth=0.3).y, "KernSmooth::locpoly(d$x, d$y, bandwidth = 0.3)$y", 2_000_000),

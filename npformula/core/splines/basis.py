@@ -173,5 +173,5 @@ class SplineRows:
     def _moments(self, values: Floats, lowest: int) -> Floats:
         """Return each interval's sums of `values` times the powers from `lowest` up."""
         (occupied, starts), sums = self._runs, np.zeros((4 - lowest, len(self.basis.widths)))
-        sums[:, occupied] = [np.add.reduceat(power * values, starts) for power in self.powers[lowest:]]
+        sums[:, occupied] = np.add.reduceat(self.powers[lowest:] * values, starts, axis=1)
         return sums

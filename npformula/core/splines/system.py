@@ -80,7 +80,7 @@ class Factor:
         with one_blas_thread(5 * size):
             matrix = np.dot((self.triangle[1:] / diagonal).T, _RECURRENCE).reshape(-1, 10)
         right = np.zeros(4 * size)
-        right[::4] = 1 / (diagonal * diagonal)
+        np.reciprocal(np.square(diagonal), out=right[::4])
         entries: Floats = scipy.linalg.blas.dtbsv(9, matrix.T, right, lower=1, trans=1, diag=1, overwrite_x=1)
         return entries.reshape(size, 4).T
 

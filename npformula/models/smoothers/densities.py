@@ -14,8 +14,8 @@ from npformula.conditions import ArgumentError, DataError, choose, flag, positiv
 from npformula.core.arrays import Floats
 from npformula.core.smoothing.binned import DENSITY_KERNELS, DensityKernel, convolved, linear_bins
 from npformula.descriptive.summaries import summarise
-from npformula.fits.call import as_r_code, is_literal
-from npformula.formulas.syntax import Apply, Name
+from npformula.fits.call import as_r_code, call_text, is_literal
+from npformula.formulas.syntax import Name
 from npformula.graphics import canvas, marks
 from npformula.graphics.options import plot_function
 from npformula.models.smoothers.coordinates import Curve
@@ -135,7 +135,10 @@ def density(
     reach = bw * positive_number("ext", 4 if ext is None else ext)
     heights = _heights(values, masses, shape, bw, grid, (low - reach, high + reach), _is_set("old_coords", old_coords))
     heights = heights / size if masses is None else heights
-    labels, call = (name, "Density"), _call_text(name, given)
+    for option, value in (("weights", weights), ("subset", subset)):
+        if value is not None:
+            given[option] = as_r_code(option, value) if is_literal(value) else Name(name_of(value, option))
+    labels, call = (name, "Density"), call_text("density.default", x=Name(name), **given).replace("\n", "")
     return Density(Array(grid), Array(heights), labels, bw=bw, n=size, call=call, data_name=name)
 
 
@@ -199,12 +202,3 @@ def _heights(
         filled = linear_bins(values, [masses], bins, ends[0], step)[0]
         heights = convolved(filled, kernel.at(kernel_step * np.arange(bins + 1), bandwidth))
     return np.interp((grid - ends[0]) / step, np.arange(bins), heights)
-
-
-def _call_text(name: str, options: dict[str, Any]) -> str:
-    shown = {
-        option: as_r_code(option, value) if is_literal(value) else Name(name_of(value, option))
-        for option, value in options.items()
-        if value is not None
-    }
-    return Apply("density.default", (Name(name), *shown.values()), ("x", *shown)).wrapped().replace("\n", "")
