@@ -6,7 +6,7 @@ from typing import Any
 
 import matplotlib
 import numpy as np
-from matplotlib.artist import Artist
+from matplotlib.artist import Artist, allow_rasterization
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -61,6 +61,7 @@ class ReportingFigure(_Reporting, Figure):
 class LongLine(Line2D):
     """Is rendered in pieces: the time for one path grows faster than its length, and a huge tangle is refused."""
 
+    @allow_rasterization
     def draw(self, renderer: Any) -> None:
         # matplotlib's own `agg.path.chunksize` leaves out a point between each two pieces.
         piece, corners = Line2D([], [], figure=self.figure), np.asarray(self.get_xydata())

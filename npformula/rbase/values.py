@@ -87,7 +87,7 @@ class Categories:
     def from_labels(cls, codes: Integers, labels: Sequence[str]) -> Categories:
         """Make text from codes into `labels`, which may come in any order and repeat."""
         unsorted = cls(codes, tuple(labels), is_text=True)
-        return unsorted.with_levels(dictionary_order(set(labels)))
+        return unsorted.with_levels(dictionary_order(dict.fromkeys(labels)))
 
     def sorted(self) -> Categories:
         """Return text with its levels in order however many they are, and a factor as it is."""
@@ -99,11 +99,12 @@ class Categories:
         levels = tuple(levels)
         if levels == self.levels:
             return self
-        position = {_spelt_out(level): code for code, level in enumerate(levels)}
-        position |= {level: code for code, level in enumerate(levels)}
-        found = (position.get(level, position.get(_spelt_out(level), -1)) for level in self.levels)
-        recoding = np.array([*found, -1], dtype=np.intp)
-        return replace(self, codes=recoding[self.codes], levels=levels)
+        position = {level: code for code, level in enumerate(levels)}
+        found = [position.get(level, -1) for level in self.levels]
+        if -1 in found:
+            spelt = {_spelt_out(level): code for code, level in enumerate(levels)} | position
+            found = [spelt.get(level, spelt.get(_spelt_out(level), -1)) for level in self.levels]
+        return replace(self, codes=np.array([*found, -1], dtype=np.intp)[self.codes], levels=levels)
 
     def starting_with(self, levels: Sequence[str]) -> Categories:
         """Recode to `levels`, followed by any others that occur."""
@@ -234,6 +235,7 @@ _PUNCTUATION = {ord(mark): rank for rank, mark in enumerate("\t\n _-,;:!?.'\"()[
 _PRIMARY_ORDER = {code: chr(rank) for code, rank in _PUNCTUATION.items()} | str.maketrans(
     {"æ": "ae", "œ": "oe", "ø": "o", "đ": "d", "ł": "l", "–": chr(4), "—": chr(4), "’": chr(11), "£": "%", "€": "&"}
 )
+_SEPARATOR = "\x7f"
 _ACCENT_ORDER = {
     ord(accent): chr(0x2F0 + rank) for rank, accent in enumerate("\u0301\u0300\u0306\u0302\u030c\u030a\u0308")
 }
@@ -249,4 +251,10 @@ def dictionary_order(labels: Iterable[str]) -> list[str]:
             letters = "".join(character for character in accented if not unicodedata.combining(character))
         return letters.translate(_PRIMARY_ORDER), accented.translate(_ACCENT_ORDER), label.swapcase()
 
+    labels = list(labels)
+    if (joined := _SEPARATOR.join(labels)).isascii():
+        # Where the letters alone tell plain text apart, one translation makes every key.
+        by_letters = joined.lower().translate(_PRIMARY_ORDER).split(_SEPARATOR)
+        if len(by_letters) == len(labels) == len(spelt := dict(zip(by_letters, labels, strict=True))):
+            return [spelt[letters] for letters in sorted(by_letters)]
     return sorted(labels, key=key)

@@ -129,3 +129,9 @@ def test_correlations_of_long_columns_with_ties_and_gaps_agree_with_pandas(metho
 def test_kendalls_sums_are_those_over_all_pairs(rows, values):
     x, y = np.random.default_rng(rows).integers(values, size=(2, rows), dtype=np.int32)
     assert nf.cov(x, y, method="kendall") == (np.sign(x[:, None] - x) * np.sign(y[:, None] - y)).sum()
+
+
+@pytest.mark.parametrize("last", [[], ["z", "Z"], ["zé"]])
+def test_text_is_sorted_alike_whether_or_not_case_or_accents_matter(last):
+    in_order = ["", "_z", "10", "9", "A", "a c", "a_c", "a-b", "a.b", "a1", "Ab", "b", *last]
+    assert nf.levels(in_order[::-1]) == in_order
