@@ -61,7 +61,7 @@ class ReportingFigure(_Reporting, Figure):
 class LongLine(Line2D):
     """Is rendered in pieces: the time for one path grows faster than its length, and a huge tangle is refused."""
 
-    @allow_rasterization
+    @allow_rasterization  # type: ignore[untyped-decorator]
     def draw(self, renderer: Any) -> None:
         # matplotlib's own `agg.path.chunksize` leaves out a point between each two pieces.
         piece, corners = Line2D([], [], figure=self.figure), np.asarray(self.get_xydata())

@@ -209,7 +209,7 @@ def stacked_bars(ax: Axes, shares: Floats, labels: Sequence[Any], colours: Seque
 
     places, bottoms = np.arange(len(shares)), np.cumsum(shares, axis=1) - shares
     for series, label in enumerate(labels):
-        look = {"color": colours[series] if colours else style.colour(series), "alpha": 0.8, **labelled(label)}
+        look: Any = {"color": colours[series] if colours else style.colour(series), "alpha": 0.8, **labelled(label)}
         if shares.size <= _MANY_BARS:
             ax.bar(places, shares[:, series], 0.75, bottom=bottoms[:, series], **look)
             continue

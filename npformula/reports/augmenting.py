@@ -145,6 +145,6 @@ def _own_rows(fit: Fit, data: Any) -> pd.DataFrame:
 
 
 def _beside(rows: pd.DataFrame, columns: dict[str, Any]) -> Table:
-    if not columns.keys().isdisjoint(index_items(rows.columns)):
-        return Table(rows).assign(**columns)  # which replaces, but takes long over each column
+    if rows.columns.names != [None] or not columns.keys().isdisjoint(index_items(rows.columns)):
+        return Table(rows).assign(**columns)  # which keeps headings and replaces, but is slow
     return Table(pd.concat([rows, pd.DataFrame(columns, index=rows.index)], axis=1))
