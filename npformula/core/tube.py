@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import scipy
@@ -60,7 +61,7 @@ def curve_tube(blocks: Iterable[Floats]) -> Tube:
     return Tube(length)
 
 
-def surface_tube(lines: Iterable[Floats]) -> Tube:
+def surface_tube(lines: Iterable[Floats | scipy.sparse.csr_array]) -> Tube:
     """Measure the surface through a grid of directions, given a line of it at a time, by cutting it into triangles."""
     area, perimeter, last, last_along = 0.0, 0.0, None, None
     for line in lines:
@@ -76,14 +77,19 @@ def surface_tube(lines: Iterable[Floats]) -> Tube:
     return Tube(float(perimeter + np.nansum(along)) / 2, float(area))
 
 
-def _unit_rows(rows: Floats) -> Floats:
+def _lengths(rows: Any) -> Floats:
+    squares = np.einsum("ij,ij->i", rows, rows) if isinstance(rows, np.ndarray) else (rows * rows).sum(axis=1)
+    return np.asarray(np.sqrt(squares))
+
+
+def _unit_rows(rows: Any) -> Any:
     with np.errstate(invalid="ignore", divide="ignore"):
-        return rows / np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None]
+        units = rows / _lengths(rows)[:, None]
+    return units if isinstance(units, np.ndarray) else units.tocsr()
 
 
-def _arcs(units: Floats, others: Floats) -> Floats:
-    chords = units - others
-    return 2 * np.arcsin(np.minimum(np.sqrt(np.einsum("ij,ij->i", chords, chords)) / 2, 1))
+def _arcs(units: Any, others: Any) -> Floats:
+    return 2 * np.arcsin(np.minimum(_lengths(units - others) / 2, 1))
 
 
 def _triangles(a: Floats, b: Floats, c: Floats) -> Floats:

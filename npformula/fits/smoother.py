@@ -93,11 +93,15 @@ class LinearSmoother(Fit):
         if len(axes) == 1:
             return self._curve_tube(axes[0][:, None])
         lines = (np.column_stack([axes[0], np.full(len(axes[0]), second)]) for second in axes[1])
-        return surface_tube(np.vstack(list(self.tube_blocks(line))) for line in lines)
+        return surface_tube(map(self.tube_line, lines))
 
     def tube_blocks(self, points: Floats) -> Iterator[Floats]:
         """Yield blocks of rows, one for each point, with the same angles between them as the weights have."""
         return self._standardized_blocks(points)
+
+    def tube_line(self, points: Floats) -> Any:
+        """Return `tube_blocks` as one matrix, which may be sparse."""
+        return np.vstack(list(self.tube_blocks(points)))
 
     def heading(self, digits: int) -> list[str]:
         """Return the lines that open a summary."""

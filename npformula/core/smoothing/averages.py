@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -44,6 +44,12 @@ class BinMeans:
     def weight_rows(self, points: Floats) -> Floats:
         places = self._places(self._boxes(points))[:, None]
         return (places == self._which) * self._weights / self._masses[places]
+
+    def indicator_blocks(self, points: Floats) -> Iterator[Floats]:
+        """Yield blocks of rows that mark each point's box among those that hold data; all zero if there is none."""
+        places, size = self._places(self._boxes(points)), max(_BLOCK_CELLS // len(self._masses), 1)
+        for start in range(0, len(places), size):
+            yield (places[start : start + size, None] == np.arange(len(self._occupied))).astype(float)
 
     def fitted(self) -> Floats:
         return (self._totals / self._masses + self._level)[self._which]

@@ -45,20 +45,18 @@ DENSITY_KERNELS = {
 
 def linear_bins(x: Floats, masses: Sequence[Floats | None], size: int, origin: float, step: float) -> Floats:
     """Share each mass (None for ones) between the points either side of its `x`, on a grid of `size` points."""
-    # A complex number holds the shares to the left and to the right, so that one scatter does for both.
-    bins = np.zeros((len(masses), size + 2), dtype=complex)
-    for rows in row_blocks(len(x), 8):
+    # Each mass goes whole to the point on its left, and a share then moves on. Those off the grid go to spare points.
+    wholes, moved = np.zeros((2, len(masses), size + 2))
+    for rows in row_blocks(len(x), 4):
         shares = x[rows] - origin
         shares /= step
         floors = np.floor(shares.clip(-1, size, out=shares))
         shares -= floors
-        lefts, rests, pairs = floors.astype(np.intp), 1 - shares, np.empty(len(shares), dtype=complex)
-        for totals, mass in zip(bins, masses, strict=True):
-            part = 1.0 if mass is None else mass[rows]
-            np.multiply(rests, part, out=pairs.real)
-            np.multiply(shares, part, out=pairs.imag)
-            np.add.at(totals, lefts, pairs)
-    return bins.real[:, :size] + bins.imag.take(np.arange(-1, size - 1), axis=1)
+        lefts = floors.astype(np.intp)
+        for whole, part, mass in zip(wholes, moved, masses, strict=True):
+            np.add.at(whole, lefts, 1.0 if mass is None else mass[rows])
+            np.add.at(part, lefts, shares if mass is None else np.multiply(shares, mass[rows], out=floors))
+    return (wholes - moved)[:, :size] + moved.take(np.arange(-1, size - 1), axis=1)
 
 
 def convolved(bins: Floats, heights: Floats) -> Floats:

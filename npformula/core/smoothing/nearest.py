@@ -66,6 +66,12 @@ class Neighbours:
             np.put_along_axis(rows[part], nearest, weights / weights.sum(axis=1, keepdims=True), axis=1)
         return rows
 
+    def root_weight_rows(self, points: Floats, k: int) -> scipy.sparse.csr_array:
+        """Return an (m, n) matrix that holds the roots of the weights of each point's k nearest rows."""
+        columns = np.vstack([nearest for _, nearest in self.ranked(points, k)]).ravel()
+        layout = columns, np.arange(0, len(columns) + 1, k)
+        return scipy.sparse.csr_array((np.sqrt(self.weights[columns]), *layout), shape=(len(points), len(self.y)))
+
     def ranked(self, points: Floats, k: int, *, may_repeat: bool = True) -> Iterator[tuple[slice, Integers]]:
         """Yield blocks of the points, and for each point its k nearest rows in order."""
         is_dense = 8 * k > len(self.y) or len(points) * len(self.y) < _BLOCK_CELLS

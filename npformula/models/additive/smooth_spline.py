@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from npformula.conditions import ArgumentError, DataError, flag, positive_number, warn, whole_number
-from npformula.core.arrays import Floats
+from npformula.core.arrays import Floats, one_blas_thread
 from npformula.core.splines.basis import SplineBasis, default_knot_count, spaced_knots
 from npformula.core.splines.pooling import PooledResponses, Ties
 from npformula.core.splines.search import SparControl, checked_spar, score_spars, spar_for_df
@@ -89,22 +89,23 @@ def smooth_spline(
         warn(f"not using invalid df; must have 1 < df <= {distinct}, the number of unique values")
         df = None
     steps, tuning = 0, None
-    if lambda_ is not None:
-        spar, factor = math.nan, system.factor(positive_number("lambda_", lambda_))
-    elif spar is not None:
-        factor = system.factor(system.lambda_of(checked_spar(spar)))
-    elif is_unscored:
-        raise ArgumentError("cv=nan needs 'spar' or 'lambda_'")
-    elif df is not None:
-        spar, factor, steps = spar_for_df(system, df, control)
-        if abs(factor.checked(name).df - max(df, 2)) > 0.01:
-            warn(f"df = {df:g} cannot be reached with these knots and bounds; the fit has {factor.df:.4g}")
-    else:
-        scores = score_spars(system, lambda trial: criterion.searched(pooled, trial), control)
-        spars = {system.lambda_of(tried): tried for tried in scores}
-        curve = {weight: scores[tried] for weight, tried in spars.items()}
-        tuning = Tuning.from_scores("lambda_", curve, criterion="cv" if criterion.cv else "gcv")
-        spar, factor, steps = spars[tuning.best], system.factor(tuning.best), len(scores)
+    with one_blas_thread(4 * system.basis.size):
+        if lambda_ is not None:
+            spar, factor = math.nan, system.factor(positive_number("lambda_", lambda_))
+        elif spar is not None:
+            factor = system.factor(system.lambda_of(checked_spar(spar)))
+        elif is_unscored:
+            raise ArgumentError("cv=nan needs 'spar' or 'lambda_'")
+        elif df is not None:
+            spar, factor, steps = spar_for_df(system, df, control)
+            if abs(factor.checked(name).df - max(df, 2)) > 0.01:
+                warn(f"df = {df:g} cannot be reached with these knots and bounds; the fit has {factor.df:.4g}")
+        else:
+            scores = score_spars(system, lambda trial: criterion.searched(pooled, trial), control)
+            spars = {system.lambda_of(tried): tried for tried in scores}
+            curve = {weight: scores[tried] for weight, tried in spars.items()}
+            tuning = Tuning.from_scores("lambda_", curve, criterion="cv" if criterion.cv else "gcv")
+            spar, factor, steps = spars[tuning.best], system.factor(tuning.best), len(scores)
     fit = SplineFit(call, frame, y, row_weights, ties, pooled, factor.checked(name), criterion, float(spar), steps)
     fit.tuning = tuning
     return fit

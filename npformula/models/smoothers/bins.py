@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import numbers
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -61,12 +62,16 @@ class RegressogramFit(LocalFit):
     method = "Regressogram"
     emptiness = "they lie in an empty bin or outside the bins"
     is_stepped = True
+    estimator: BinMeans
 
     def __init__(self, call: Call, sites: Sites, edges: list[Floats], *, fixed: bool) -> None:
         super().__init__(call, sites, BinMeans(sites.x, sites.y, sites.weights, edges), fixed=fixed)
         self._counts = [len(part) - 1 for part in edges]
         self.bins = self._counts if len(edges) > 1 else self._counts[0]
         self.edges = [Array(part.copy()) for part in edges] if len(edges) > 1 else Array(edges[0].copy())
+
+    def tube_blocks(self, points: Floats) -> Iterator[Floats]:
+        return self.estimator.indicator_blocks(points)
 
     def setting(self, digits: int) -> str:
         return f"Bins: {' by '.join(map(str, self._counts))}"

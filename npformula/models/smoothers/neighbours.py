@@ -56,8 +56,11 @@ class NearestFit(LocalFit):
     is_stepped = True
 
     def __init__(self, call: Call, sites: Sites, neighbours: Neighbours, k: Any, *, fixed: bool) -> None:
-        self.k = whole_number("k", k, 1, len(sites.y))
+        self.k, self._neighbours = whole_number("k", k, 1, len(sites.y)), neighbours
         super().__init__(call, sites, NearestMeans(neighbours, self.k), fixed=fixed)
+
+    def tube_line(self, points: Floats) -> Any:
+        return self._neighbours.root_weight_rows(points, self.k)
 
     def setting(self, digits: int) -> str:
         return f"Neighbours: {self.k}"

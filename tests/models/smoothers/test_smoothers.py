@@ -5,6 +5,7 @@ import tracemalloc
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import npformula as nf
@@ -289,3 +290,20 @@ def test_a_search_on_threads_traces_the_same_curve(function, monkeypatch):
     alone = function("y ~ x", wave(200), weights="w").tuning
     monkeypatch.setattr("npformula.fits.tuning._THREADED_ROWS", 0)
     np.testing.assert_array_equal(function("y ~ x", wave(200), weights="w").tuning.table(), alone.table())
+
+
+@pytest.mark.parametrize(
+    ("model", "formula", "shortcut"),
+    [
+        (partial(nf.regressogram, bins=6), "y ~ x", "tube_blocks"),
+        (partial(nf.regressogram, bins=6), "y ~ x + z", "tube_blocks"),
+        (partial(nf.knn_reg, k=7), "y ~ x + z", "tube_line"),
+    ],
+)
+def test_a_stepped_fits_band_is_that_of_its_weights(model, formula, shortcut, monkeypatch):
+    random = np.random.default_rng(4)
+    frame = pd.DataFrame({"x": random.normal(size=60) ** 3, "z": random.normal(size=60), "y": random.normal(size=60)})
+    fit = model(formula, frame, weights=random.integers(1, 4, size=60))
+    quick = fit.simultaneous_multiplier(fit.frame, 0.95)
+    monkeypatch.delattr(type(fit), shortcut)
+    assert quick == pytest.approx(fit.simultaneous_multiplier(fit.frame, 0.95), rel=1e-7)
