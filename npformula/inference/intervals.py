@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import numbers
 from collections.abc import Callable, Mapping, Sequence
@@ -105,9 +106,14 @@ def wald_limits(estimates: Floats, errors: Floats, level: float, df: float) -> F
     return limits
 
 
-def percent_labels(level: float) -> list[str]:
+def percent_labels(level: float) -> pd.Index:
     """Return the headings of an interval's limits, such as "2.5 %" and "97.5 %"."""
-    return [f"{cell.strip()} %" for cell in format_numbers(100 * _tails(level), 3, scipen=100)]
+    return _percent_index(positive_number("level", level, below=1)).copy(deep=True)
+
+
+@functools.lru_cache
+def _percent_index(level: float) -> pd.Index:
+    return pd.Index([f"{cell.strip()} %" for cell in format_numbers(100 * _tails(level), 3, scipen=100)])
 
 
 def _rounded_labels(level: float) -> list[str]:

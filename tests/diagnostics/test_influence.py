@@ -46,3 +46,15 @@ def test_multinom_vifs_ignore_the_baseline_and_the_origin():
     np.testing.assert_allclose(
         nf.vif(nf.multinom("partic ~ I(hincome + 500) + children", women, ref="parttime")), plain
     )
+
+
+def test_rows_too_many_to_print_still_set_the_format(monkeypatch):
+    cars = nf.data("cars")
+    cars.iloc[-1] = [25, 9000]
+    rows = nf.influence_measures(nf.lm("dist ~ speed", cars)).summary()
+    whole = str(rows).splitlines()
+    monkeypatch.setattr("npformula.diagnostics.measures.MAX_PRINT", rows.shape[1])
+    *shown, note = str(rows).splitlines()
+    assert shown[-1].split() == whole[len(shown) - 1].split()
+    assert f"omitted {len(rows) - 1} row" in note
+    assert shown[-1].index(".") == whole[len(shown) - 1].index(".")

@@ -167,6 +167,5 @@ class NegativesLikelihood(PowerLikelihood):
 
         rows, bounds = self.responses.projection.rows, list(zip(lower.ravel(), upper.ravel(), strict=True))
         others = [np.column_stack([start[:, 0], (lower + share * (upper - lower))[:, 1]]) for share in (0, 0.4, 0.7, 1)]
-        return min(map(descend, [start, min(others, key=self.value)]), key=lambda found: found.fun).x.reshape(
-            start.shape
-        )
+        minima = map(descend, [start, min(others, key=self.value)])
+        return min(minima, key=lambda found: found.fun).x.reshape(start.shape)

@@ -52,10 +52,11 @@ class Comparison(Printable):
                 format_numbers(block[: 1 + (1 in self.shown)], digits or self.digits, na=""), (-1, count)
             )
             cells = [np.where(aliased, "aliased", sizes[0]), sizes[-1], ratios[at], p_values[at]]
-            labels += [_ROW_NAMES[row] or name for row in self.shown] + [""] * (len(self.shown) > 1)
-            rows += [[cell.strip() for cell in cells[row]] for row in self.shown] + [[""] * count] * (
-                len(self.shown) > 1
-            )
+            labels += [_ROW_NAMES[row] or name for row in self.shown]
+            rows += [[cell.strip() for cell in cells[row]] for row in self.shown]
+            if len(self.shown) > 1:
+                labels.append("")
+                rows.append([""] * count)
         headings = [f"Model {fit + 1}" for fit in range(count)]
         if count == 1 and len(self.shown) == 1:
             headings = ["[,1]".ljust(max((len(row[0]) for row in rows), default=0))]
