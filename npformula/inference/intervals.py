@@ -108,7 +108,7 @@ def wald_limits(estimates: Floats, errors: Floats, level: float, df: float) -> F
 
 def percent_labels(level: float) -> pd.Index:
     """Return the headings of an interval's limits, such as "2.5 %" and "97.5 %"."""
-    return _percent_index(positive_number("level", level, below=1)).copy(deep=True)
+    return _percent_index(positive_number("level", level, below=1)).view()  # a view can be named on its own
 
 
 @functools.lru_cache

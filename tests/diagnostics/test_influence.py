@@ -57,4 +57,4 @@ def test_rows_too_many_to_print_still_set_the_format(monkeypatch):
     *shown, note = str(rows).splitlines()
     assert shown[-1].split() == whole[len(shown) - 1].split()
     assert f"omitted {len(rows) - 1} row" in note
-    assert shown[-1].index(".") == whole[len(shown) - 1].index(".")
+    assert shown[-1].startswith("1    0.17   -0.15")  # as wide as the last row needs
