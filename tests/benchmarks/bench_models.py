@@ -4,6 +4,7 @@ lm, glm, glm_nb, multinom and polr. ``python -m tests.benchmarks.limits`` gives 
 
 import numpy as np
 import pandas as pd
+import scipy
 
 import npformula as nf
 from tests.benchmarks.harness import PREDICTORS, Benchmark, survey
@@ -100,14 +101,17 @@ def regression(name, frame, family="gaussian", columns=(*NUMBERS, "f", "g"), *, 
     )
 
 
-def sklearn_multinomial(d):
+def sklearn_multinomial(d, design=lambda d: dummies(d).to_numpy()):
     from sklearn.linear_model import LogisticRegression
 
-    fit = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-8).fit(
-        dummies(d).to_numpy(), d["grade"].cat.codes
-    )
+    fit = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-8).fit(design(d), d["grade"].cat.codes)
     rows = np.column_stack([fit.intercept_, fit.coef_])
     return (rows[1:] - rows[0]).ravel()
+
+
+def sparse_shops(d):
+    shops = scipy.sparse.eye_array(500, format="csr")[:, 1:][d["shop"].cat.codes.to_numpy()]
+    return scipy.sparse.hstack([scipy.sparse.csr_array(d[["x1", "x2"]].to_numpy()), shops], format="csr")
 
 
 def statsmodels_multinomial(d):
@@ -128,9 +132,13 @@ def statsmodels_negative_binomial(d):
     return sm.NegativeBinomial(d["count"], sm.add_constant(dummies(d))).fit(method="newton", disp=False).params[:-1]
 
 
-def many_levels(rows=200_000):
-    codes = np.random.default_rng(2).integers(500, size=rows)
-    return survey(rows).assign(shop=pd.Categorical.from_codes(codes, [f"s{code:03}" for code in range(500)]))
+def many_levels(rows=200_000, levels=500):
+    codes = np.random.default_rng(2).integers(levels, size=rows)
+    return survey(rows).assign(shop=pd.Categorical.from_codes(codes, [f"s{code:03}" for code in range(levels)]))
+
+
+def more_columns_than_rows():
+    return pd.DataFrame(np.random.default_rng(2).normal(size=(400, 2001))).add_prefix("v")
 
 
 def many_columns(rows=20_000):
@@ -170,6 +178,34 @@ def by_formula(name, frame, model, formula, r_options="", part="coef(fit)", goal
     )
 
 
+def multinomial_beside_sklearn(name, frame, columns, design):
+    """R would take many minutes. Ours has the standard errors too, which scikit-learn lacks."""
+    formula, peers = f"grade ~ {' + '.join(columns)}", {"scikit-learn": lambda d: sklearn_multinomial(d, design)}
+    return Benchmark(name, frame, lambda d: with_errors(nf.multinom(formula, d))[0], peers=peers, tolerance=1e-4)
+
+
+def other_responses(size, rows):
+    """Return the benchmarks of a matrix response, and of nested dichotomies, which in R are a glm each."""
+    several = f"cbind(y, curve, count) ~ {PREDICTORS}"
+    split = f"glm(as.integer(grade) > k ~ {PREDICTORS}, binomial, d[as.integer(d$grade) >= k, ])"
+    return (
+        Benchmark(
+            f"{size}: lm of three responses and summary, {rows:,} rows",
+            lambda: survey(rows),
+            lambda d: [one.fit.standard_errors for one in nf.lm(several, d).summary().values()],
+            r=f"lapply(summary(lm({several}, d)), function(s) coef(s)[, 2])",
+            goal=1,
+        ),
+        Benchmark(
+            f"{size}: nested_logit and summary, {rows:,} rows",
+            lambda: survey(rows),
+            lambda d: nf.nested_logit(GRADE, d).summary().fit.standard_errors,
+            r=f"lapply(1:3, function(k) coef(summary({split}))[, 2])",
+            goal=1,
+        ),
+    )
+
+
 def prediction(name, rows, new_rows, model, formula, r_options="", r_predict="", fit_options=None, goal=2, **options):
     return Benchmark(
         name,
@@ -188,6 +224,7 @@ MULTINOM = {"r_options": ", trace = FALSE, Hess = TRUE", "part": "t(coef(fit))"}
 MULTINOM_PEERS = {"scikit-learn": sklearn_multinomial, "statsmodels": statsmodels_multinomial}
 BINOMIAL = {"r_options": ", family = binomial", "family": "binomial"}
 SHOPS, CROSSED = ("x1", "x2", "shop"), "f * g + x1 * f + x2 * x3 + x4 * g"
+SPLINES = "curve ~ ns(x1, 6) + bs(x2, 8) + poly(x3, 3)"
 
 BENCHMARKS = [
     regression("large: lm, 1,000,000 rows", lambda: survey(1_000_000), goal=3),
@@ -223,9 +260,28 @@ BENCHMARKS = [
         "levels: logistic glm, 500 levels, 200,000 rows", many_levels, "binomial", SHOPS, peers=["glum"], r=None
     ),
     regression("levels beside R: lm, 500 levels, 200,000 rows", many_levels, columns=SHOPS, peers=[], goal=5),
+    # R takes minutes.
     regression(
         "levels beside R: logistic glm, 500 levels, 200,000 rows", many_levels, "binomial", SHOPS, peers=[], goal=5
     ),
+    multinomial_beside_sklearn("levels: multinom, 500 levels, 200,000 rows", many_levels, SHOPS, sparse_shops),
+    by_formula(
+        "levels beside R: polr, 50 levels, 10,000 rows",
+        lambda: many_levels(10_000, 50),
+        "polr",
+        "grade ~ x1 + x2 + shop",
+        ", Hess = TRUE",
+    ),
+    by_formula(
+        "levels beside R: glm_nb, 100 levels, 20,000 rows",
+        lambda: many_levels(20_000, 100).assign(count=overdispersed(20_000)["count"]),
+        "glm_nb",
+        "count ~ x1 + x2 + shop",
+    ),
+    multinomial_beside_sklearn(
+        "shape: multinom, 200 columns, 20,000 rows", many_columns, WIDE, lambda d: d[WIDE].to_numpy()
+    ),
+    by_formula("shape: lm, 2,000 columns, 400 rows", more_columns_than_rows, "lm", "v0 ~ ."),
     regression("shape: lm, 200 columns, 20,000 rows", many_columns, columns=WIDE),
     regression("shape: logistic glm, 200 columns, 20,000 rows", many_columns, "binomial", WIDE),
     regression("shape: lm, text columns, 500,000 rows", lambda: with_text(500_000)),
@@ -245,9 +301,7 @@ BENCHMARKS = [
         f"binary ~ {CROSSED}",
         **BINOMIAL,
     ),
-    by_formula(
-        "shape: lm, splines, 200,000 rows", lambda: survey(200_000), "lm", "curve ~ ns(x1, 6) + bs(x2, 8) + poly(x3, 3)"
-    ),
+    by_formula("shape: lm, splines, 200,000 rows", lambda: survey(200_000), "lm", SPLINES),
     *(
         benchmark
         for size, rows in (("small", 400), ("medium", 20_000))
@@ -283,6 +337,39 @@ BENCHMARKS = [
             by_formula(f"{size}: polr and summary, {rows:,} rows", frame, "polr", GRADE, ", Hess = TRUE", goal=1),
         )
     ),
+    *other_responses("small", 400),
+    *other_responses("large", 200_000),
+    by_formula(
+        "small: Poisson glm and summary, 400 rows",
+        lambda: survey(400),
+        "glm",
+        f"count ~ {PREDICTORS}",
+        ", family = poisson",
+        goal=1,
+        family="poisson",
+    ),
+    by_formula(
+        "small: Gamma glm of one predictor and summary, 400 rows",
+        lambda: survey(400),
+        "glm",
+        "pmax(count, 0.5) ~ x1",
+        ", family = Gamma",
+        goal=1,
+        family="Gamma",
+    ),
+    by_formula("small: lm, interactions, and summary, 400 rows", lambda: survey(400), "lm", f"y ~ {CROSSED}", goal=1),
+    by_formula("small: lm, splines, and summary, 400 rows", lambda: survey(400), "lm", SPLINES, goal=1),
+    by_formula(
+        "small: lm, text, 5% missing, weights, and summary, 400 rows",
+        lambda: with_gaps(400).astype({"f": str}),
+        "lm",
+        LINEAR,
+        ", weights = exp(x1 / 4)",
+        goal=1,
+        weights="exp(x1 / 4)",
+    ),
+    prediction("predict: multinom, one row", 400, 1, "multinom", GRADE, "", ', "probs"', goal=1, type="probs"),
+    prediction("predict: polr, one row", 400, 1, "polr", GRADE, "", ', "probs"', goal=1, type="probs"),
     prediction("predict: lm, one row", 400, 1, "lm", LINEAR, goal=1),
     prediction(
         "predict: glm, one row", 400, 1, "glm", LOGIT, ", family = binomial", "", {"family": "binomial"}, goal=1
