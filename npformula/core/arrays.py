@@ -186,7 +186,7 @@ def weighted_blocks(
     `spare` columns of zeros follow.
     """
     (rows, columns), width = x.shape, len(shift) + spare
-    blocks, is_shifted = row_blocks(rows, width), shift[:columns].any()
+    blocks, is_shifted = row_blocks(rows, width), np.count_nonzero(shift[:columns])
     buffer, block = np.empty(blocks[0].stop * width), np.empty((0, width))
     for part in blocks:
         if len(block) != part.stop - part.start:

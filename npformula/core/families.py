@@ -137,7 +137,7 @@ class Binomial(Family):
         return mean * (1 - mean)
 
     def unit_deviance(self, y: Floats, mean: Floats) -> Floats:
-        if (y * y == y).all():
+        if not np.count_nonzero(y * y != y):
             return -2 * np.log(np.abs((y - 1) + mean))
         return 2 * (_x_log_ratio(y, mean) + _x_log_ratio(1 - y, 1 - mean))
 

@@ -13,7 +13,7 @@ from npformula.core.arrays import Floats, map_chunks, one_blas_thread, weighted_
 from npformula.core.conjugate_gradients import coefficients_by, is_worth_trying
 from npformula.core.families import Family
 from npformula.core.grouped import DesignMatrix
-from npformula.core.least_squares import Basis, LeastSquares, least_squares, linear_predictor, zero_aliased
+from npformula.core.least_squares import Basis, LeastSquares, Reweighter, least_squares, linear_predictor, zero_aliased
 
 _OVERSHOOT = 1e-5  # of the deviance; far more than the wobble of a converged iteration
 _TINY_DEVIANCE = 1e-4
@@ -109,7 +109,7 @@ def _iterate(
                 least_fall = 1.1 * control.epsilon * (abs(before.deviance) + 0.1)
                 here = problem.step_by(solution.basis, before, response, weights, least_fall)
             if here is before:
-                solution = least_squares(problem.x, response, weights)
+                solution = problem.solved(before, response, weights, anew=solution is None)
                 here = problem.at(solution.coefficients)
             ceiling = lowest + 1e-12 * abs(lowest) if descending else math.inf
             left_range = not math.isfinite(here.deviance)
@@ -163,6 +163,7 @@ class WorkingProblem:
         self, x: DesignMatrix, y: Floats, family: Family, weights: Floats | None, offset: Floats | None
     ) -> None:
         self.x, self.y, self.family, self.weights, self.offset = x, y, family, weights, offset
+        self._reweighter: Reweighter | None = None
 
     def first(self, start: Floats | None, starting_mean: Floats | None) -> Point:
         """Return the point to set out from."""
@@ -181,13 +182,25 @@ class WorkingProblem:
     def at(self, coefficients: Floats) -> Point:
         return self.evaluate(coefficients, linear_predictor(self.x, coefficients, self.offset))
 
+    def solved(self, here: Point, response: Floats, weights: Floats | None, *, anew: bool) -> LeastSquares:
+        """Solve the `linearised` problem; unless `anew`, by way of an earlier solution if that is quicker."""
+        if self._reweighter and not anew:
+            assert here.coefficients is not None and weights is not None
+            if found := self._reweighter.moved(here.coefficients, self._residuals(here, response), weights):
+                return found
+        found = least_squares(self.x, response, weights)
+        self._reweighter = None if self.family.is_least_squares else Reweighter.of(self.x, found.basis)
+        return found
+
+    def _residuals(self, here: Point, response: Floats) -> Floats:
+        return response - here.predictor if self.offset is None else response + self.offset - here.predictor
+
     def step_by(self, basis: Basis, here: Point, response: Floats, weights: Floats | None, least_fall: float) -> Point:
         """Solve the `linearised` problem with an earlier step's basis; stay unless that gains `least_fall` quickly."""
         if not (isinstance(self.x, np.ndarray) and is_worth_trying(self.x, basis)):
             return here
         assert here.coefficients is not None and weights is not None
-        residuals = response - here.predictor + (0.0 if self.offset is None else self.offset)
-        step = coefficients_by(basis, self.x, residuals, weights, least_fall)
+        step = coefficients_by(basis, self.x, self._residuals(here, response), weights, least_fall)
         there = here if step is None else self.at(here.coefficients + step)
         return there if there.deviance < here.deviance - least_fall else here
 

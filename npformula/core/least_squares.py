@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import scipy
 
 from npformula.core.arrays import (
     Floats,
@@ -30,6 +31,7 @@ from npformula.core.triangles import (
 )
 
 _CROSS_PRODUCT_CELLS = 20_000
+_NEAR_CONDITION = 100
 _COPIED_CELLS = 100_000  # copying a smaller design, or passing over it, costs nothing to speak of
 
 
@@ -169,6 +171,34 @@ def least_squares(x: DesignMatrix, y: Floats, weights: Floats | None = None) -> 
     return LeastSquares(coefficients.reshape(columns, *y.shape[1:]), effects.reshape(basis.rank, *y.shape[1:]), basis)
 
 
+class Reweighter:
+    """Solves a small design under weights near those of its `basis`, where cross-products lose no digits."""
+
+    def __init__(self, x: Floats, basis: Basis) -> None:
+        self._basis, self._white = basis, basis.inverse.T @ (x - basis.shift).T
+
+    @classmethod
+    def of(cls, x: DesignMatrix, basis: Basis) -> Reweighter | None:
+        """Return one, unless the design is large or has aliased columns."""
+        is_suited = 0 < x.size <= _CROSS_PRODUCT_CELLS and basis.rank == x.shape[1]
+        return cls(x, basis) if is_suited and isinstance(x, np.ndarray) else None
+
+    def moved(self, coefficients: Floats, residuals: Floats, weights: Floats) -> LeastSquares | None:
+        """Return the solution for a response from which `coefficients` leave `residuals`, if the weights are near."""
+        old, weighted = self._basis, self._white * weights
+        factor, failed = scipy.linalg.lapack.dpotrf(np.dot(weighted, self._white.T))
+        inverse = scipy.linalg.lapack.dtrtri(factor)[0]
+        if failed or not np.vdot(factor, factor) * np.vdot(inverse, inverse) < _NEAR_CONDITION * old.rank**2:
+            return None
+        basis = Basis(old.kept, np.dot(factor, old.triangle), np.dot(old.inverse, inverse), old.shift)
+        step = np.dot(basis.inverse, np.dot(np.dot(weighted, residuals), inverse))
+        step[0] -= np.dot(old.shift, step)
+        moved = zero_aliased(coefficients) + step
+        effects = np.dot(basis.triangle, moved)
+        effects[0] += basis.triangle[0, 0] * np.dot(old.shift, moved)
+        return LeastSquares(moved, effects, basis)
+
+
 def column_basis(x: DesignMatrix, weights: Floats | None = None) -> Basis:
     """Return the orthonormal basis of the weighted columns of `x`."""
     return least_squares(x, np.zeros(len(x)), weights).basis
@@ -200,12 +230,12 @@ def _pilot_centre(x: DesignMatrix, y: Floats, weights: Floats | None) -> Floats:
         if len(x.positions) and x.positions[0] == 0:
             centre[np.r_[x.positions, x.shape[1] : len(centre)]] = _pilot_centre(x.dense, y, weights)
         return centre
-    if not x.shape[1] or not (x[:, 0] == 1).all():
+    if not x.shape[1] or np.count_nonzero(x[:, 0] != 1):
         return np.zeros(x.shape[1] + y.shape[1])
     rows = slice(None, None, 1 + len(x) // 500)
     sample = np.asfortranarray(x[rows])
-    shares = np.ones(len(sample)) if weights is None or not weights[rows].any() else weights[rows]
-    centre = np.concatenate([shares @ sample, shares @ y[rows]]) / shares.sum()
+    shares = np.ones(len(sample)) if weights is None or not np.count_nonzero(weights[rows]) else weights[rows]
+    centre = np.concatenate([np.dot(shares, sample), np.dot(shares, y[rows])]) / shares.sum()
     centre[0] = 0.0
     if weights is not None and x.size > _COPIED_CELLS:
         # Shifting costs a pass, and gains nothing where every column lies within a few deviations of zero.

@@ -104,7 +104,7 @@ class Logit(Quantile):
 
 
 def _is_moderate(predictor: Floats) -> bool:
-    return bool(np.abs(predictor).max(initial=0.0) <= 30)
+    return not np.count_nonzero(np.abs(predictor) > 30)
 
 
 def _saturate(predictor: Floats) -> Floats:

@@ -83,7 +83,7 @@ def unshifted_sizes(triangle: Floats, shift: Floats) -> Floats:
 def is_clear_of_rounding(found: Triangle, shift: Floats, rounding: float = ROUNDING) -> bool:
     """Whether the earlier columns leave more than rounding of every column."""
     sizes = unshifted_sizes(found.triangle, shift[found.kept])
-    if not (np.abs(found.triangle.diagonal()) > rounding * sizes).all():
+    if np.count_nonzero(np.abs(found.triangle.diagonal()) > rounding * sizes) < found.rank:
         return False
     # Column j of the inverse holds the multipliers that best cancel column j, over what they leave.
     return bool((sizes @ np.abs(found.inverse)).max() < 1 / rounding)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -84,7 +85,7 @@ class LinearFit(LinearModel, LeastSquaresSmoother):
     def basis(self) -> Basis:
         return self.estimate.solution.basis
 
-    @property
+    @cached_property
     def dispersion(self) -> float:
         return self.deviance() / self.df_residual() if self.df_residual() else UNDEFINED
 
