@@ -100,6 +100,10 @@ class Materializer(FormulaMaterializer):
 
     REGISTER_NAME = "npformula"
 
+    def __init__(self, data: Any, context: Any = None, **params: Any) -> None:
+        # The base class would also build the scopes in which it evaluates variables.
+        self.data, self.params = data, params
+
     @FormulaMaterializer.override  # type: ignore[untyped-decorator]
     def get_model_matrix(self, spec: Any, drop_rows: Any = None, **spec_overrides: Any) -> Any:
         rows, start, missing = self.params["rows"], int(self.params["intercept"]), self.params["missing"]

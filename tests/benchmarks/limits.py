@@ -1,7 +1,8 @@
 """``python -m tests.benchmarks.limits`` sets the large fits beside the least that the machine could take for them.
 
 The limit is the time, on one core, of the passes over the design and the matrix products that the method needs: a pass
-is one matrix-vector product from memory, and a product is timed on a block that stays in cache.
+is one matrix-vector product from memory, and a product is timed on a block that stays in cache. The last column
+adds the exponentials and logarithms that the likelihood takes of each row, each time that it is evaluated.
 """
 
 import timeit
@@ -28,6 +29,17 @@ def limit(x, passes, products, width):
         + passes * seconds(lambda: x @ vector)
         + products * len(x) / CACHED_ROWS * seconds(lambda: block @ block.T)
     )
+
+
+def functions_time(fit):
+    """Return the time of the exponentials and logarithms in a fit."""
+    if fit.kind == "lm":
+        return 0.0
+    evaluations = fit.iter + 1 if fit.kind == "glm" else NEWTON_STEPS + 1
+    exponentials = {"glm": 1, "polr": 2}.get(fit.kind) or len(fit.classes) - 1
+    values = np.random.default_rng(1).random(CACHED_ROWS)
+    each = exponentials * seconds(lambda: np.exp(values)) + seconds(lambda: np.log(values))
+    return evaluations * each * fit.design.rows / CACHED_ROWS
 
 
 def needs(fit):
@@ -61,11 +73,15 @@ def report(model, response, rows, options):
     with threadpool_limits(1):
         single, least = seconds(job), limit(fit.design.x, passes, products, width)
     times = " | ".join(f"{1000 * value:.3g}" for value in (threaded, single, least))
-    return f"| {fit.kind}, {rows:,} rows | {passes} | {products} | {times} | {single / least:.1f} |"
+    with_functions = single / (least + functions_time(fit))
+    return (
+        f"| {fit.kind}, {rows:,} rows | {passes} | {products} | {times} | {single / least:.1f} | {with_functions:.1f} |"
+    )
 
 
 if __name__ == "__main__":
-    print("| Fit | Passes | Products | All cores, ms | One core, ms | Limit on one core, ms | Times the limit |")
-    print("| --- | ---: | ---: | ---: | ---: | ---: | ---: |")
+    times = "All cores, ms | One core, ms | Limit on one core, ms"
+    print(f"| Fit | Passes | Products | {times} | Times the limit | With exp and log |")
+    print("| --- |" + " ---: |" * 7)
     for job in JOBS:
         print(report(*job), flush=True)

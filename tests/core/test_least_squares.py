@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from npformula.core.least_squares import least_squares
+from npformula.core.least_squares import Reweighter, least_squares
 
 
 @pytest.mark.parametrize("rows", [30, 9000])
@@ -36,3 +36,17 @@ def test_more_columns_than_rows_keep_the_first_independent_ones(columns):
     solution, kept = least_squares(x, y), np.delete(np.arange(columns), 3)[:12]
     np.testing.assert_array_equal(solution.basis.kept, kept)
     np.testing.assert_allclose(solution.coefficients[kept], np.linalg.lstsq(x[:, kept], y, rcond=None)[0], rtol=1e-9)
+
+
+@pytest.mark.parametrize("origin", [0.0, 1.7e9])
+def test_an_earlier_basis_solves_under_near_weights_only(origin):
+    random = np.random.default_rng(4)
+    x = np.column_stack([np.ones(200), origin + random.integers(3600, size=200), np.arange(200) < 9])
+    y, weights = random.normal(size=200), random.integers(4, size=200) * 1.0
+    first, near = least_squares(x, y, weights), weights * random.uniform(0.3, 3, 200)
+    reweighter, residuals = Reweighter.of(x, first.basis), y - x @ first.coefficients
+    found, expected = reweighter.moved(first.coefficients, residuals, near), least_squares(x, y, near)
+    np.testing.assert_allclose(found.coefficients, expected.coefficients, rtol=1e-8)
+    np.testing.assert_allclose(np.abs(found.effects), np.abs(expected.effects), atol=1e-8)
+    np.testing.assert_allclose(found.basis.squared_lengths(x), expected.basis.squared_lengths(x), rtol=1e-10)
+    assert reweighter.moved(first.coefficients, residuals, np.where(x[:, 2], 1e-9, near)) is None

@@ -27,6 +27,7 @@ from npformula.printing.correlations import format_correlations, format_symbolic
 from npformula.printing.layout import layout_named_vector
 from npformula.printing.numbers import UNDEFINED, format_numbers, zap_small
 from npformula.rbase.containers import Printable, Table, Vector
+from npformula.rbase.quantiles import sample_quantiles
 
 
 class LinearModel(LinearPlots, InfluenceMethods, ParametricModel):
@@ -147,10 +148,7 @@ class LinearSummary(Printable):
 
 def quartiles_text(residuals: Floats, digits: int, gap: int = 1) -> str:
     """Return the residuals' extremes and quartiles, as a summary shows them."""
-    # Sorting is several times faster than np.quantile, at any size.
-    ordered, (shares, places) = np.sort(residuals), np.modf((len(residuals) - 1) * np.arange(5) / 4)
-    below, above = ordered[places.astype(np.intp)], ordered[(places + (shares > 0)).astype(np.intp)]
-    cells = format_numbers(zap_small((1 - shares) * below + shares * above, digits + 1), digits)
+    cells = format_numbers(zap_small(sample_quantiles(residuals.copy(), np.arange(5) / 4, 7), digits + 1), digits)
     return layout_named_vector(["Min", "1Q", "Median", "3Q", "Max"], cells, gap=gap)
 
 
