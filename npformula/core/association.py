@@ -178,4 +178,4 @@ def _inversions(rows: NDArray[np.int32]) -> int:
     table = np.bincount(cells.ravel(), minlength=runs.size).reshape(count, side, side)[:, :, ::-1]
     smaller_and_later = table[:, :-1, :-1].cumsum(axis=1).cumsum(axis=2)
     apart = int(np.einsum("ijk,ijk->", table[:, 1:, 1:], smaller_and_later))
-    return apart + _inversions(rows.reshape(-1, side)) + _inversions(runs)
+    return apart + sum(_each(_inversions, [rows.reshape(-1, side), runs], length))
