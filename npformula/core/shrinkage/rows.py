@@ -3,27 +3,21 @@
 from __future__ import annotations
 
 import numpy as np
-import scipy
 
 from npformula.core.arrays import Floats, cross_products, map_threads
 from npformula.core.shrinkage.losses import Loss
 from npformula.core.shrinkage.quadratic import Curvature, Factored, Gram
+from npformula.core.sparse_columns import SparseColumns
 
 _CHEAP_HESSIAN = 2_000_000  # multiplications
 _RUN_CELLS = 250_000  # a run of rows this large is still in cache for its second product
 _THREADED_RUNS = 32
-_SAMPLE = 200  # rows
-_SPARSE_SHARE = 0.06
 
 
 def rows_of(z: Floats, loss: Loss) -> DenseRows | SparseRows:
     """Hold `z` as suits it."""
-    if z.size > _RUN_CELLS and z.shape[1] > len(z):
-        sample = z[:, :: z.shape[1] // _SAMPLE]
-        usual = np.sort(sample)[:, sample.shape[1] // 2]
-        if np.count_nonzero(sample != usual[:, None]) < _SPARSE_SHARE * sample.size:
-            return SparseRows(z, usual, loss)
-    return DenseRows(z, loss)
+    columns = SparseColumns.of(z.T)
+    return DenseRows(z, loss) if columns is None else SparseRows(columns, loss)
 
 
 def runs_of(z: Floats, loss: Loss, length: int) -> list[tuple[Floats, Loss]]:
@@ -62,24 +56,16 @@ class DenseRows:
 
 
 class SparseRows:
-    """As `DenseRows`, for columns that seldom depart from their usual values, such as those of a large factor."""
+    """As `DenseRows`, for sparse columns."""
 
     has_cheap_hessian = True
 
-    def __init__(self, z: Floats, usual: Floats, loss: Loss) -> None:
-        columns, rows = np.divmod(np.flatnonzero(z != usual[:, None]), z.shape[1])
-        self._by_row = scipy.sparse.csr_array((z[columns, rows] - usual[columns], (rows, columns)), shape=z.T.shape)
-        self._by_column, self._usual, self._loss = self._by_row.T.tocsr(), usual, loss
+    def __init__(self, columns: SparseColumns, loss: Loss) -> None:
+        self._columns, self._loss = columns, loss
 
     def evaluate(self, b: Floats) -> tuple[float, Floats, Floats]:
-        value, mean = self._loss.evaluate(self._by_row @ b + self._usual.dot(b))
-        residuals = self._loss.weights * (self._loss.y - mean)
-        return float(value), mean, self._by_column @ residuals + self._usual * residuals.sum()
+        value, mean = self._loss.evaluate(self._columns.times(b))
+        return float(value), mean, self._columns.totals(self._loss.weights * (self._loss.y - mean))
 
     def hessian(self, roots: Floats) -> Curvature:
-        curvatures, weighted = roots * roots, self._by_column.copy()
-        weighted.data *= curvatures[weighted.indices]
-        both = np.array([self._usual, self._by_column @ curvatures + self._usual * (curvatures.sum() / 2)])
-        matrix = (weighted @ self._by_row).toarray()
-        matrix += both.T.dot(both[::-1].copy())
-        return Gram(matrix)
+        return Gram(self._columns.products(roots * roots))

@@ -24,6 +24,7 @@ from npformula.core.shrinkage.quadratic import (
     minimise,
     starting_signs,
 )
+from npformula.core.sparse_columns import SparseColumns
 
 _SCREENED_STRETCH = 10
 _BATCH_COLUMNS = 48
@@ -115,7 +116,7 @@ def trace_screened(
     if is_ridge(penalty) and np.count_nonzero(penalty.ridge) > z.shape[1]:
         yield from _trace_row_space(z, loss, penalty, lambdas, start, tolerance)
         return
-    b, done, solves = start, 0, 0
+    b, done, solves, sparse = start, 0, 0, SparseColumns.of(z.T)
     slope = z @ loss.residuals(b @ z)
     slack, needed = SLACK * np.abs(slope).max(), penalty.lasso == 0
     while done < len(lambdas):
@@ -131,7 +132,10 @@ def trace_screened(
         solved = np.concatenate([part.coefficients for part in found])
         points = np.zeros((len(ahead), len(z)))
         points[:, columns] = solved
-        slopes = loss.residuals(solved @ narrow).dot(z.T)
+        if sparse is None:
+            slopes = loss.residuals(solved @ narrow).dot(z.T)
+        else:
+            slopes = sparse.totals(loss.residuals(sparse.times(points.T).T))
         # Few columns come near the last penalty's threshold, and only those need a closer look.
         near = np.maximum(slopes.max(axis=0), -slopes.min(axis=0)) > ahead[-1] * penalty.lasso
         near[columns] = False

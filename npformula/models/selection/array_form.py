@@ -64,6 +64,7 @@ def formula_or_arrays(
 
 def _dataset(x: Any, y: Any) -> Dataset:
     matrix, index = read_matrix(x, "x")
+    matrix = Matrix(np.array(matrix.values, order="F"), matrix.names)
     if not has_length(y):
         raise ArgumentError(f"a matrix needs a response with a value for each row, not {y!r}; a formula comes first")
     if len(y) != len(matrix.values):
@@ -85,7 +86,7 @@ def _dataset(x: Any, y: Any) -> Dataset:
 
 
 def read_matrix(x: Any, name: str) -> tuple[Matrix, pd.Index | None]:
-    """Return a copy of an array, a sparse matrix or a frame of numbers, and any row labels."""
+    """Read an array, a sparse matrix or a frame of numbers, and any row labels. The result may share memory with it."""
     if hasattr(x, "toarray"):
         if x.shape[0] * x.shape[1] > MAX_CELLS:
             raise DataError(f"'{name}' is fitted as a dense matrix, which can have at most {MAX_CELLS:,} cells")
@@ -96,11 +97,13 @@ def read_matrix(x: Any, name: str) -> tuple[Matrix, pd.Index | None]:
         isinstance(kind, np.dtype) and kind.kind in "fiub" for kind in set(x.dtypes)
     ):
         names = None if isinstance(x.columns, pd.RangeIndex) else tuple(map(str, x.columns))
-        return Matrix(np.array(x.to_numpy(), dtype=float, order="F"), names), x.index
+        return Matrix(x.to_numpy(dtype=float), names), x.index
     if isinstance(x, dict) or hasattr(x, "columns"):
         table = Dataset.read(x, name)
         columns = [read_numbers(table.value(label), label) for label in table.names]
         return Matrix(np.array(columns).reshape(-1, table.size).T, tuple(table.names)), getattr(x, "index", None)
+    if type(x) is np.ndarray and x.ndim == 2 and x.dtype == float:
+        return Matrix(x), None
     value = read_value(x, name)
     values = value.values if isinstance(value, Matrix) else read_numbers(value, name)[:, None]
-    return Matrix(np.array(values, dtype=float, order="F")), None
+    return Matrix(np.asarray(values, dtype=float)), None

@@ -8,6 +8,7 @@ from scipy.special import expit, xlogy
 
 import npformula as nf
 from npformula.conditions import ArgumentError, ConvergenceWarning, DataError, DataWarning, FitError, SeparationWarning
+from npformula.core.moments import Moments
 
 MEANS = {"gaussian": lambda link: link, "binomial": expit, "poisson": np.exp}
 
@@ -209,10 +210,23 @@ def test_a_factor_of_many_levels_gives_minima(family):
     """Its columns are held sparsely."""
     numbers, y = sample(5000, 2, family)
     random = np.random.default_rng(1)
-    x = np.column_stack([numbers, np.eye(61)[random.integers(61, size=5000), 1:]])
+    x = np.column_stack([numbers, np.eye(111)[random.integers(111, size=5000), 1:]])
     weights = random.integers(0, 3, 5000)
     fit = nf.glmnet(x, y, family=family, alpha=0.5, weights=weights, nlambda=8)
-    assert worst_violation(fit, x, y, family, 0.5, weights, np.ones(62), -np.inf, np.inf) < 1e-7
+    assert worst_violation(fit, x, y, family, 0.5, weights, np.ones(112), -np.inf, np.inf) < 1e-7
+
+
+@pytest.mark.parametrize("lopsided", [False, True])
+def test_sparse_columns_have_the_moments_of_dense_ones(lopsided):
+    """Lopsided weights leave a column constant at a value that is not its usual one."""
+    random = np.random.default_rng(2)
+    x = np.column_stack([random.normal(size=7000) + 1e6, np.eye(90)[random.integers(89, size=7000)] + 0.1])
+    y, weights = random.normal(size=(7000, 2)), random.uniform(size=7000) * (x[:, 1] > 1 if lopsided else 1)
+    whole = Moments.of(x, y, weights)
+    for moments, kept in (whole, slice(None)), (whole.without(np.arange(3500), x, y, weights), slice(3500, None)):
+        expected = np.cov(np.hstack([x, y])[kept].T, aweights=weights[kept], ddof=0)
+        np.testing.assert_allclose(moments.products / moments.weight, expected, atol=1e-9)
+        assert not moments.products[[90, 1] if lopsided else 90].any()
 
 
 def test_folds_fitted_side_by_side_match_those_fitted_alone():
