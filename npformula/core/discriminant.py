@@ -18,6 +18,7 @@ _WELL_CONDITIONED = 1e-6  # above this eigenvalue of the correlations, cross-pro
 _WHOLE_LEVERAGE = 1 - 1e-9
 _SETTLED_WEIGHTS = 0.01  # where R stops
 _MOST_REWEIGHTINGS = 500
+_PANEL = 64
 
 
 @dataclass(frozen=True)
@@ -190,8 +191,12 @@ class Ellipsoid:
         return float(-2 * np.log(np.abs(self.sphere.diagonal()) * divisor**0.5).sum())
 
     def squared_lengths(self, x: Floats) -> Floats:
-        white = self.sphere.T @ (x - self.mean).T
-        return np.asarray(np.einsum("ij,ij->j", white, white))
+        gaps, lengths = (x - self.mean).T, np.zeros(len(x))
+        # A panel at a time, so as to pass over the triangle's zeros.
+        for end in range(len(gaps), 0, -_PANEL):
+            white = np.dot(self.sphere[:end, max(end - _PANEL, 0) : end].T, gaps[:end])
+            lengths += np.einsum("ij,ij->j", white, white)
+        return lengths
 
     def log_density(self, x: Floats, divisor: float) -> Floats:
         """Return the normal log density, less its constant."""

@@ -46,7 +46,7 @@ def neighbours(rows, width, test, goal=2):
         lambda: classes(rows + test, width, 2),
         lambda d: nf.knn(*halves(d), k=5).cat.codes.mean(),
         r=f"new <- 1:{test}; mean(class::knn(d[-new, 1:{width}], d[new, 1:{width}], d$y[-new], 5) == '2')"
-        if rows * test < 1e9
+        if rows * test * width < 1e10
         else None,
         peers={"scikit-learn": peer},
         goal=goal,
@@ -118,6 +118,13 @@ BENCHMARKS = [
     neighbours(1_000_000, 3, 100_000),
     neighbours(30_000, 85, 2_000, 1),
     neighbours(4_822, 85, 1_000, 1),
+    neighbours(20_000, 200, 5_000),
+    Benchmark(
+        "naive_bayes, leave-one-out, 400 rows",
+        lambda: classes(400, 4),
+        lambda d: nf.cross_validate(nf.naive_bayes("y ~ .", d), K="loo").error,
+        r="mean(sapply(1:400, function(i) predict(e1071::naiveBayes(y ~ ., d[-i, ]), d[i, ]) != d$y[i]))",
+    ),
     few_neighbours("knn", lambda x, y: nf.knn(x, x, y), "class::knn(x, x, y)"),
     few_neighbours("knn_cv", nf.knn_cv, "class::knn.cv(x, y)"),
     Benchmark(

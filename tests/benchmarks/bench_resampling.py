@@ -106,6 +106,12 @@ BENCHMARKS = [
         seeded(lambda d: nf.boot_ci(nf.boot(d["y"].to_numpy(), lambda y, rows: y[rows].mean(), 2000), type="bca").bca[0, 3:]),
         r="set.seed(1); boot.ci(boot(d$y, function(y, rows) mean(y[rows]), 2000), type = 'bca')$bca[4:5]",
     ),
+    Benchmark(
+        "boot, 500 permutations of 20,000 rows",
+        lambda: survey(20_000),
+        seeded(lambda d: nf.boot(d["y"].to_numpy(), lambda y, rows: y[rows[:10_000]].mean(), 500, sim="permutation").t),
+        r="set.seed(1); boot(d$y, function(y, rows) mean(y[rows[1:10000]]), 500, sim = 'permutation')$t",
+    ),
     draws(lambda: nf.rnorm(5_000_000), "rnorm(5e6)"),
     draws(lambda: nf.sample(5_000_000) + 1, "sample(5e6)"),
     draws(lambda: nf.sample(5_000_000, replace=True) + 1, "sample(5e6, replace = TRUE)"),

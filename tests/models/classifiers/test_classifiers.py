@@ -81,6 +81,21 @@ def test_naive_bayes_leaves_out_each_row_as_refits_do(laplace):
     assert nf.naive_bayes("y ~ x", {"y": list("aaabbb"), "x": [0, 0, 1, 1, 2, 4]}).leave_one_out() is None
 
 
+def test_qda_of_many_predictors_weighs_normal_densities():
+    x, y = np.random.default_rng(1).normal(size=(1200, 70)), np.arange(1200) % 2
+    first, second = (
+        scipy.stats.multivariate_normal(x[y == k].mean(axis=0), np.cov(x[y == k].T)).pdf(x) for k in (0, 1)
+    )
+    np.testing.assert_allclose(nf.qda(x, y).predict().posterior.iloc[:, 0], first / (first + second))
+
+
+@pytest.mark.parametrize(("rows", "queries", "count"), [(1, 2, 1), (1025, 260, 600), (20_011, 130, 2), (20_011, 1, 7)])
+def test_products_find_the_nearest_points(rows, queries, count):
+    points, x = np.split(np.random.default_rng(1).normal(size=(rows + queries, 9)), [rows])
+    expected = np.argsort(scipy.spatial.distance.cdist(x, points), axis=1)[:, :count]
+    np.testing.assert_array_equal(Products(points).nearest(x, count)[0], expected)
+
+
 def test_the_predictive_rule_weighs_t_densities():
     rows = IRIS.iloc[40:112]
     x, groups = rows.iloc[:, :2].to_numpy(), [part.iloc[:, :2] for _, part in rows.groupby("Species", observed=True)]
