@@ -126,7 +126,7 @@ class Stream:
             while done < count:
                 tries = min(2 * (count - done) + 16, _BATCH)
                 halves = self._halves(tries * pieces)
-                candidates = halves[::pieces].astype(np.uint32 if bits < 32 else np.intp)
+                candidates: Any = halves[::pieces].astype(np.uint32 if bits < 32 else np.intp)
                 for piece in range(1, pieces):
                     candidates <<= 16
                     candidates |= halves[piece::pieces]

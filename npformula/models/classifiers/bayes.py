@@ -146,7 +146,7 @@ class _Multinomial:
     def fit(cls, x: Categories, codes: Integers, classes: int, laplace: float) -> _Multinomial:
         width = len(x.levels) + 1
         counts = np.bincount(codes * width + x.codes + 1, minlength=classes * width).reshape(classes, -1)[:, 1:]
-        return cls(counts + float(laplace), x.levels)
+        return cls(counts.astype(float) + laplace, x.levels)
 
     @property
     @np.errstate(invalid="ignore")
