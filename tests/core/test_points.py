@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from npformula.core.smoothing.points import count_below, stable_order
+from npformula.core.smoothing.points import central_range, count_below, median, stable_order
 
 
 @pytest.mark.parametrize("count", [0, 1, 20, 300, 3000])
@@ -18,3 +18,12 @@ def test_edges_are_counted_as_bisection_counts_them(count, spread):
 def test_the_order_is_stable(shape, digits):
     values = np.random.default_rng(1).normal(size=shape).round(digits)
     assert_array_equal(stable_order(values), values.argsort(kind="stable"))
+
+
+@pytest.mark.parametrize("count", [1, 2, 5, 400, 401])
+def test_medians_and_central_ranges_are_numpys(count):
+    values = np.random.default_rng(count).normal(size=count).round(1)
+    kept = values.copy()
+    assert median(values) == np.median(values)
+    assert central_range(values, 0.125) == pytest.approx(np.ptp(np.quantile(values, [0.125, 0.875])))
+    assert np.array_equal(values, kept)

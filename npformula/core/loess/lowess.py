@@ -10,9 +10,9 @@ import numpy as np
 import scipy
 
 from npformula.core.arrays import Floats, Integers, one_blas_thread
-from npformula.core.loess.robustness import biweights, median
+from npformula.core.loess.robustness import biweights
 from npformula.core.loess.windows import Pyramid, neighbour_distances
-from npformula.core.smoothing.points import stable_order
+from npformula.core.smoothing.points import median, stable_order
 
 _DENSE_CELLS = 100_000
 _BATCH = 1000  # anchors whose kernels are computed at once

@@ -6,14 +6,7 @@ import numpy as np
 
 from npformula.core.arrays import Floats
 from npformula.core.loess.surface import Surface
-
-
-def median(values: Floats) -> float:
-    """Return the median, in a fraction of the time of NumPy's, which also looks for NaN."""
-    half = len(values) // 2
-    parted = values.copy()
-    parted.partition(half)
-    return float(parted[half] if len(values) % 2 else (parted[:half].max() + parted[half]) / 2)
+from npformula.core.smoothing.points import median
 
 
 def biweights(sizes: Floats, cutoff: float) -> Floats:

@@ -39,12 +39,12 @@ class PairCounts:
 
     def unbiased_score(self, bandwidth: float) -> float:
         """Return the least-squares cross-validation estimate of integrated squared error, less a constant."""
-        total = self._sum(bandwidth, lambda z2: np.exp(-z2 / 4) - math.sqrt(8) * np.exp(-z2 / 2))
+        total = self._sum(bandwidth, lambda z2: (wide := np.exp(-0.25 * z2)) * (1 - math.sqrt(8) * wide))
         return (0.5 + total / self.size) / (self.size * bandwidth * _ROOT_PI)
 
     def biased_score(self, bandwidth: float) -> float:
         """Return Scott and Terrell's estimate of the asymptotic integrated squared error."""
-        total = self._sum(bandwidth, lambda z2: np.exp(-z2 / 4) * (z2 * z2 - 12 * z2 + 12))
+        total = self._sum(bandwidth, lambda z2: np.exp(-0.25 * z2) * ((z2 - 12) * z2 + 12))
         return (1 + total / (32 * self.size)) / (2 * self.size * bandwidth * _ROOT_PI)
 
     def roughness(self, derivative: int, bandwidth: float) -> float:
@@ -56,4 +56,4 @@ class PairCounts:
 
     def _sum(self, bandwidth: float, term: Callable[[Floats], Floats]) -> float:
         near = self._distances.searchsorted(_REACH * bandwidth, "right")
-        return float(self._counts[:near] @ term(np.square(self._distances[:near] / bandwidth)))
+        return float(self._counts[:near].dot(term(np.square(self._distances[:near] / bandwidth))))

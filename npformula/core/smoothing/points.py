@@ -63,6 +63,26 @@ def count_below(edges: Floats, x: Floats) -> Integers:
     return counts
 
 
+def median(values: Floats) -> float:
+    """Return the median, in a fraction of the time of NumPy's, which also looks for NaN."""
+    return _quantile(values.copy(), 0.5)
+
+
+def central_range(values: Floats, tail: float) -> float:
+    """Return the distance between the quantiles at `tail` and 1 - `tail`."""
+    values = values.copy()
+    return _quantile(values, 1 - tail) - _quantile(values, tail)
+
+
+def _quantile(values: Floats, share: float) -> float:
+    """Return R's default quantile, leaving the `values` in another order."""
+    rank, weight = divmod(1 + share * (len(values) - 1), 1)
+    values.partition(int(rank) - 1)
+    below = float(values[int(rank) - 1])
+    above = float(values[int(rank) :].min()) if weight else below
+    return below if above == below else (1 - weight) * below + weight * above
+
+
 def typical_value(y: Floats) -> float:
     """Return a central value that outliers do not move. Sums about it keep their digits whatever the origin."""
     some = np.sort(y[:: max(len(y) // 100, 1)])

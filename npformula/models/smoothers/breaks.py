@@ -10,8 +10,9 @@ import numpy as np
 from npformula.conditions import ArgumentError, choose, not_negative, positive_number, warn, whole_number
 from npformula.core.arrays import Floats
 from npformula.core.smoothing.breaks import pretty_breaks
+from npformula.core.smoothing.points import central_range
 from npformula.models.smoothers.inputs import finite_values, finite_vector
-from npformula.models.smoothers.rules import central_range, deviation
+from npformula.models.smoothers.rules import deviation
 from npformula.printing.numbers import signif
 from npformula.rbase.columns import read_numbers
 from npformula.rbase.containers import Array

@@ -9,6 +9,7 @@ import numpy as np
 
 from npformula.conditions import ArgumentError, DataError, flag, listing, not_negative, warn
 from npformula.core.arrays import Floats
+from npformula.core.smoothing.points import median
 from npformula.graphics import canvas, marks, texts
 from npformula.graphics.looks import read_fill
 from npformula.graphics.options import SHARED, plot_function
@@ -132,7 +133,7 @@ def hist(
     counts = _counts(values, edges, flag("right", right), closed or not is_exact, fuzz)
     if counts.sum() < len(values):
         raise DataError(f"{len(values) - counts.sum()} values of '{name}' are not counted: 'breaks' do not span them")
-    widths = np.diff(edges)
+    widths = edges[1:] - edges[:-1]
     is_even = not is_exact or bool(np.ptp(widths) < 1e-7 * np.ptp(edges))
     heights, middles = counts / (len(values) * widths), edges[:-1] / 2 + edges[1:] / 2
     histogram = Histogram(Array(edges), Array(counts), Array(heights), Array(middles), name, is_even)
@@ -149,16 +150,18 @@ def hist(
 
 
 def _counts(x: Floats, edges: Floats, right: bool, closed: bool, fuzz: Any) -> np.ndarray:
-    x, widths = np.sort(x), np.diff(edges)
+    x, widths = np.sort(x), edges[1:] - edges[:-1]
     widths = widths[np.isfinite(widths)]
     if len(edges) <= 3 or not len(widths):
         scale = x[-1] - x[0]
+    elif len(edges) > 5:
+        scale = median(widths)
     else:
-        scale = np.median(widths) if len(edges) > 5 else widths.min()
+        scale = widths.min()
     shifts = np.full(len(edges), not_negative("fuzz", fuzz) * scale * (1 if right else -1))
     end = 0 if right else -1
     shifts[end] *= -1 if closed else 1
-    below = np.searchsorted(x, edges + shifts, "right" if right else "left")
+    below = x.searchsorted(edges + shifts, "right" if right else "left")
     if closed:
-        below[end] = np.searchsorted(x, edges[end] + shifts[end], "left" if right else "right")
-    return np.diff(below)
+        below[end] = x.searchsorted(edges[end] + shifts[end], "left" if right else "right")
+    return below[1:] - below[:-1]

@@ -13,8 +13,8 @@ from npformula.conditions import ArgumentError, DataError, FitError, choose, pos
 from npformula.core.arrays import Floats
 from npformula.core.brent import brent_minimum, brent_root
 from npformula.core.smoothing.pairwise import PairCounts
+from npformula.core.smoothing.points import central_range
 from npformula.models.smoothers.inputs import finite_vector
-from npformula.rbase.quantiles import sample_quantiles
 
 _MOST_BINS = 100_000
 _WIDENINGS = 99
@@ -157,12 +157,6 @@ def deviation(x: Floats) -> float:
     shares = (x - x[0]) / span
     shares -= shares.sum() / len(x)
     return span * math.sqrt(np.square(shares, out=shares).sum() / (len(x) - 1))
-
-
-def central_range(x: Floats, tail: float) -> float:
-    """Return the distance between the quantiles at `tail` and 1 - `tail`."""
-    low, high = sample_quantiles(x.copy(), np.array([tail, 1 - tail]), 7)
-    return float(high - low)
 
 
 def _spread(x: Floats, normal_quartiles: float) -> float:
