@@ -27,7 +27,6 @@ _MANY_PARAMETERS = 80  # with more, one Hessian costs as much as the steps that 
 _MOST_SETBACKS = 8
 _FEW_ROWS = 2000
 _BLOCK_WIDTH = 4  # most of the arithmetic is on a few vectors at a time, so blocks can be long
-_TEMPORARIES = 20  # the arithmetic on a row costs about as much as so many columns
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ class RowSum:
         raise NotImplementedError
 
     def __call__(self, point: Floats, curved: bool = True) -> Evaluation:
-        rows, width = len(self.x), stored_width(self.x) + _TEMPORARIES
+        rows, width = len(self.x), stored_width(self.x)
         # With groups a Hessian costs its own size however few the rows, so blocks of them would only repeat that.
         if rows < _FEW_ROWS or (curved and isinstance(self.x, GroupedMatrix)):
             return self.evaluate(point, curved)

@@ -135,7 +135,7 @@ def step(
         kept += [] if keep is None else [keep(fit, value)]
 
     chosen: Any = copy.copy(fit)
-    chosen.call = replace(fit.call, formula=fit.frame.terms.tree)
+    chosen.call = replace(fit.call, formula=fit.call.terms.tree)
     chosen.anova = _path_table(path, criterion.name(fit), fit)
     if criterion.follows_mass:
         models = f"Initial Model:\n{initial.wrapped()}\n\nFinal Model:\n{fit.frame.terms.tree.wrapped()}\n\n"

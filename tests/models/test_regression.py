@@ -274,3 +274,4 @@ def test_a_column_of_a_matrix_response_can_be_updated(response, label):
     np.testing.assert_allclose(wider.coef(), lm("log(mpg) ~ wt + hp", cars.head(20)).coef())
     assert "formula = disp ~ wt" in repr(one.update("disp ~ ."))
     assert one.step("~ wt + hp", trace=0).rank == 3
+    assert one.step(trace=0).update(". ~ . + hp").rank == 3
