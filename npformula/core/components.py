@@ -16,7 +16,7 @@ _CROSS_PRODUCT_CONDITION = 1e7  # beyond it, cross-products would cost printed d
 _FEW_COLUMNS = 100  # with more, finding every direction costs more than finding a few in turn
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Components:
     """Each matrix has a column for each component; those beyond the rank of the data are zero."""
 
@@ -31,7 +31,7 @@ class Components:
         return self.projection[:, None, :] * self.y_loadings
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Estimate:
     components: Components
     x_means: Floats
@@ -73,7 +73,7 @@ class Estimate:
         return np.maximum(self.y_squares[:, None] - np.cumsum(parts.y_loadings**2 * parts.score_squares, axis=1), 0)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Problem:
     x: Floats
     y: Floats  # (n, responses)

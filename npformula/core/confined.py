@@ -31,7 +31,7 @@ class Fits(NamedTuple):
     deviances: Floats
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Confined:
     """A model that either method fails to fit comes back as NaN, and needs a fit of its own."""
 

@@ -21,7 +21,7 @@ _MOST_REWEIGHTINGS = 500
 _PANEL = 64
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Pooled:
     """The class means, and the cross-products of the rows' deviations from them."""
 
@@ -178,7 +178,7 @@ def linear_rule_without_each(
     return posteriors(log_scores, len(centroids), *x.shape)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Ellipsoid:
     """One class's mean, and the matrix that makes its cross-products the identity."""
 

@@ -12,7 +12,7 @@ from npformula.core.arrays import Floats, Integers
 _LEAST_PIVOT = 1e-3  # below this the remaining rows barely determine the fit, and downdating loses digits
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Downdater:
     white: Floats  # the design in the fit's orthonormal basis, unweighted
     weights: Floats | None

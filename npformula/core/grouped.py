@@ -26,7 +26,7 @@ from npformula.core.arrays import (
 _MOST_CANCELLATION = 1e8  # a sum that is smaller than its terms by more than this has too few digits left
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Group:
     """The columns ``coding[codes] * values[:, None]``, which stand at `positions` in the matrix."""
 
@@ -55,7 +55,7 @@ class Group:
         return self.coding.T @ table.reshape(cells, other_cells) @ other.coding
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class GroupedMatrix:
     """Stands in for an array in ``len(x)``, ``x @ b`` and ``x[slice]``, the last of which is dense."""
 

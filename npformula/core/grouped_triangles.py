@@ -40,7 +40,7 @@ def by_groups(x: GroupedMatrix, shift: Floats, weights: Floats | None, y: Floats
     return drop_aliased(by_reflections([np.hstack([cells.columns, effects])]), shift, _CELL_ROUNDING)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Cells:
     """A design as `GroupedMatrix.by_cells` recodes it."""
 

@@ -29,7 +29,7 @@ class Control:
     maxit: int = 25
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class IrlsEstimate:
     """Where IRLS stopped. As in R, `solution` and `working_weights` belong to the last step, not to its end point."""
 
@@ -77,7 +77,7 @@ def irls(
     return estimate
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Point:
     coefficients: Floats | None  # None for starting means, which need not be of the model's form
     predictor: Floats

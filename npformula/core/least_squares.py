@@ -35,7 +35,7 @@ _NEAR_CONDITION = 100
 _COPIED_CELLS = 100_000  # copying a smaller design, or passing over it, costs nothing to speak of
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Basis(Triangle):
     """An orthonormal basis for the columns of a weighted design: ``sqrt(w) * (x - shift)[:, kept] = Q @ triangle``.
 
@@ -136,7 +136,7 @@ class Basis(Triangle):
         return self.spread(coefficients[self.kept], len(coefficients), np.nan)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class LeastSquares:
     """A least-squares solution. For several responses, each field has a last axis over them."""
 

@@ -16,7 +16,7 @@ _LEAST_SHARE_LEFT = 1e-3
 _MANY_COLUMNS = 80  # the products of fewer cost less than looking for zeros
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Moments:
     """Of the columns of [x, y]. A constant column has products of exactly zero."""
 

@@ -18,7 +18,7 @@ from npformula.core.variable_metric import Minimiser
 _WIDE = 32  # columns; with fewer, one product over all the classes is quicker than one for each pair
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class MultinomialLikelihood(RowSum):
     """Minus the log-likelihood, as a function of the coefficients of each class but the first, class by class."""
 
@@ -58,7 +58,7 @@ class MultinomialLikelihood(RowSum):
         return hessian
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class MultinomialEstimate(NewtonEstimate):
     """The coefficients are (classes - 1, p)."""
 

@@ -13,7 +13,7 @@ from npformula.conditions import FitError
 from npformula.core.arrays import Floats, solve_upper
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Evaluation:
     """An objective and its exact derivatives at a point. Outside its domain the value is not finite."""
 
@@ -25,7 +25,7 @@ class Evaluation:
 Objective = Callable[[Floats, bool], Evaluation]  # takes a point, and whether the Hessian is wanted
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Minimum:
     point: Floats
     value: float

@@ -19,7 +19,7 @@ from npformula.core.variable_metric import Minimiser
 _FAR = 1e100  # stands for the infinite outer cut-points, without making inf * 0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class OrdinalLikelihood(RowSum):
     """Minus the log-likelihood, as a function of the slopes followed by the cut-points."""
 
@@ -61,7 +61,7 @@ class OrdinalLikelihood(RowSum):
         return Evaluation(value, gradient, hessian)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class OrdinalEstimate(NewtonEstimate):
     """The coefficients are the slopes, then the cut-points."""
 

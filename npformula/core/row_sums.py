@@ -29,7 +29,7 @@ _FEW_ROWS = 2000
 _BLOCK_WIDTH = 4  # most of the arithmetic is on a few vectors at a time, so blocks can be long
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class RowSum:
     """Minus a log-likelihood. A subclass adds arrays that have a row for each of the design's, and `evaluate`."""
 
@@ -72,7 +72,7 @@ def _total(parts: Iterable[Evaluation]) -> Evaluation:
     return functools.reduce(add, parts)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class NewtonEstimate:
     """Where the minimisation of a `RowSum` stopped."""
 
@@ -102,7 +102,7 @@ class NewtonEstimate:
         raise NotImplementedError
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Transformed:
     """A sum over rows, as a function of coordinates that `transform` takes to each equation's parameters."""
 

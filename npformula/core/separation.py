@@ -23,7 +23,7 @@ _MOVING = 1e-3
 _FLAT = 1e4  # a standard error, in an orthonormal basis, that shows a direction to be all but unconstrained
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Separation:
     direction: Floats  # (columns,) or (columns, equations): the likelihood rises along it for ever
     gaining: Booleans  # the rows that are fitted ever better

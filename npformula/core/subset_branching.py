@@ -83,7 +83,7 @@ def _masks_by_size(count: int) -> list[Integers]:
     return rows_by_code((np.arange(2**count) >> np.arange(count)[:, None] & 1).sum(axis=0))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class _Nodes:
     """Branches of the search, each with some columns taken, some dropped, and equally many still open."""
 

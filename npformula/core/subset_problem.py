@@ -14,7 +14,7 @@ from npformula.core.subsets import DEPENDENT, dual_basis, project_out, triangle_
 _CROSS_PRODUCT_PIVOT = 1e-4  # a smaller share left of any column would cost cross-products printed digits
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class SubsetProblem:
     root: Floats  # (p + 1, length): the centred, weighted columns and response, in some orthonormal basis
     means: Floats  # (p + 1,)

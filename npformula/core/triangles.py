@@ -18,7 +18,7 @@ ROUNDING = 1e-13
 CROSS_PRODUCT_CONDITION = 1e5
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Triangle:
     """Some columns of a matrix in an orthonormal basis: ``matrix[:, kept] = Q @ triangle``."""
 

@@ -19,7 +19,7 @@ from npformula.core.brent import brent_root
 from npformula.core.distributions import t_quantile
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Tube:
     """For a curve, `length` is its length; for a surface, half its perimeter."""
 

@@ -20,7 +20,7 @@ _SUFFICIENT_SHARE = 1e-4  # of the fall that the slope promises
 _COMPARISON_OFFSET = 10.0  # a step that is lost when added to this is no step
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Stop:
     point: Floats
     value: float

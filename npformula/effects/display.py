@@ -40,7 +40,7 @@ _SINGLE = (
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Axis:
     """How one axis is named, limited and labelled."""
 

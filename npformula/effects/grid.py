@@ -31,7 +31,7 @@ _MAX_CELLS = 100_000_000
 _Columns = dict[tuple[str, tuple[str, ...]], Floats]  # by variable and coding
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class _Settings(Environment):
     """A fit's environment with other values in place of the predictors."""
 

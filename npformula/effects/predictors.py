@@ -22,7 +22,7 @@ MAX_POINTS = 1_000_000
 _MAKES_FACTOR = {"factor", "as.factor", "ordered", "as.ordered", "as.character"}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Predictor:
     """A column on the fit's rows. It counts as a factor if it is text or logical, or the formula makes it one."""
 

@@ -42,7 +42,7 @@ class Transformation:
         return np.abs(self.inverse(fit + 1e-4 * se) - self.inverse(fit - 1e-4 * se)) / 2e-4
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Uncertainty:
     """A root of the estimates' covariance, and how many standard errors reach to the limits at `level`."""
 

@@ -19,7 +19,7 @@ _MAX_CELLS = 250_000_000
 _MAX_DEGREE = 100
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Polynomials:
     """Polynomials orthonormal over some points, held as their three-term recurrence (Kennedy and Gentle, 1980)."""
 

@@ -12,7 +12,7 @@ from npformula.core.arrays import Booleans, Floats, Integers, take_rows
 from npformula.core.grouped import DesignMatrix, GroupedMatrix, keep_columns, keep_rows
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Design:
     """A design matrix with its response. Treat the arrays as read-only.
 

@@ -29,7 +29,7 @@ _CONSTANTS: dict[str, Value] = {
 _PYTHON_WORDS = {"True": "TRUE", "False": "FALSE", "None": "NULL", "np.pi": "pi", "np.nan": "NA", "np.inf": "Inf"}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class PickledByValue:
     """Is replaced, on loading, by what its bytes hold."""
 
@@ -45,7 +45,7 @@ class PickledByValue:
         return pickle.loads, (self.content,)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Environment:
     """The data and the caller's variables. With `rows`, it shows only those rows, as if there were no others."""
 
@@ -114,7 +114,7 @@ class Environment:
         return value if self.rows is None else take(value, self.rows)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class NewEnvironment(Environment):
     """New data, seen through the environment of a fit: its settings still hold, and columns keep their kind."""
 

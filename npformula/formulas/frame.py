@@ -27,7 +27,7 @@ from npformula.rbase.containers import Table, Vector
 from npformula.rbase.values import MAX_LEVELS, Categories, Matrix, Value, as_categories, is_missing, take, to_pandas
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Rows:
     """Which of an environment's rows are in use. It labels results, and pads them under ``na_action="exclude"``."""
 
@@ -85,7 +85,7 @@ class Rows:
         return padded, self.environment.index if self.chosen is None else self.environment.index[self.chosen]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class ModelFrame:
     """Evaluated variables, with what they learnt. `build_frame` makes one; `at` carries it to new data."""
 

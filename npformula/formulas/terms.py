@@ -21,7 +21,7 @@ _MAX_PRODUCTS = 100_000
 _OPERATORS = {"+", "-", "*", ":", "/", "^", "%in%"}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Terms:
     """What R's ``terms`` gives. Variables are known by their deparsed text, and a term by its variables."""
 

@@ -26,7 +26,7 @@ _BRIGHTNESS = {"1": 1.0, "2": 0.933, "3": 0.804, "4": 0.545}  # of "red1" to "re
 _MAX_LOOKS = 2000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Pens:
     """The `PEN_OPTIONS` that a caller gave. A vector has a value for each series or, if there are none, each row."""
 

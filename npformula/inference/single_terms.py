@@ -27,7 +27,7 @@ from npformula.printing.numbers import format_number
 _MASS_HEADINGS = {"Pr(>F)": "Pr(F)", "Pr(>Chi)": "Pr(Chi)"}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Changes:
     """The models that each differ from a fit by one term."""
 

@@ -41,7 +41,7 @@ class StepPath(Table):
         return "\n".join([*self.heading, blanked_text(self, list(self.columns), digits)])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Search:
     """Where a search may go."""
 

@@ -65,7 +65,7 @@ class CrossTable(Tabulated, Table):
         return Grid.read(self).text(digits)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Grid:
     """A table as an array, with the labels of each dimension."""
 

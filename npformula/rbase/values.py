@@ -45,7 +45,7 @@ class Days(np.ndarray):
         return (self * SECONDS_A_DAY).view(Instants)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Logical:
     """A three-valued vector: 1, 0 or NaN."""
 
@@ -55,7 +55,7 @@ class Logical:
         return len(self.values)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Matrix:
     """Several numeric columns that form one variable, such as a spline basis."""
 
@@ -66,7 +66,7 @@ class Matrix:
         return len(self.values)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Categories:
     """A factor, or text. A missing value has code -1.
 

@@ -41,7 +41,7 @@ img {{ max-width: 100%; }}
 """
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class _Block:
     html: str
     markdown: str

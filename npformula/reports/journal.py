@@ -57,7 +57,7 @@ class ModelTable(Printable):
         return as_text(self.sheet)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class _Column:
     heading: tuple[str, str]  # the model's name, and the equation's if it has several
     estimates: dict[str, dict[str, Any]]  # a row of `tidy` for each coefficient

@@ -49,7 +49,7 @@ _NAMED: dict[str, tuple[str, Loss]] = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Cost:
     """The mean of a `loss` for each row, or else the user's `function` of all the rows."""
 

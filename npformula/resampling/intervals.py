@@ -99,7 +99,7 @@ def boot_ci(
     return BootstrapLimits(int(known.sum()), estimate, call, levels, found, h is not None, hinv is not None)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class _Subject:
     """The statistic that the intervals are for."""
 

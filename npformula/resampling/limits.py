@@ -14,7 +14,7 @@ from npformula.conditions import FitError, warn
 from npformula.core.arrays import Floats
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Limits:
     values: Floats
     ranks: Floats | None = None  # of the order statistics used, from 1

@@ -91,7 +91,7 @@ def Boot(
     return Bootstrap(original, Array(t), failed, names, "ordinary", strata is not None, call, measure, kept)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class _Cases:
     """Refits to a sample of the rows. As in R, terms such as ``poly`` keep what they learnt from all the rows."""
 
@@ -117,7 +117,7 @@ class _Cases:
         return quick.changes(row_counts(samples))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class _Residuals(_Cases):
     """Davison and Hinkley (1997), algorithm 6.3."""
 

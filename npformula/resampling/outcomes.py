@@ -17,7 +17,7 @@ from npformula.rbase.labels import match_labels
 from npformula.rbase.values import Categories, Logical, Matrix, Value, as_categories
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Outcomes:
     """Responses (n,), or each class's observed shares and predicted probabilities (n, classes)."""
 

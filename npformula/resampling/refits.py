@@ -27,7 +27,7 @@ _BATCH_CELLS = 100_000
 _MANY_ROWS = 10_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Reweigher:
     """Refits an ``lm`` or a ``glm`` under many sets of row counts at once."""
 

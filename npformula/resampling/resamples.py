@@ -20,7 +20,7 @@ _MOST_CELLS = 1_000_000_000
 _BLOCK_CELLS = 1_000_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Strata:
     """Each row's stratum, numbered from 0. Rows are resampled within their own."""
 

@@ -15,14 +15,14 @@ from npformula.resampling.folds import numbered_folds
 from npformula.resampling.outcomes import frequencies, has_gap
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class FoldErrors:
     errors: Floats  # by fold number; NaN for a fold with nothing to score
     mean: float  # weighted by the folds' sizes
     standard_error: float
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Scorer:
     """Scores predictions of fixed responses, passing over the rows that have no prediction."""
 

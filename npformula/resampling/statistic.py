@@ -22,7 +22,7 @@ Outcome = Floats | str  # a replicate, or why there is none
 _NUDGE = 0.001
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Statistic:
     """A function that takes a sample as positions ("i"), frequencies ("f"), weights ("w") or, for None, data."""
 

@@ -18,7 +18,7 @@ _MEMORY = 8  # the past sweeps from which the next starting point is extrapolate
 _HALVINGS = 30
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class AdditiveEstimate:
     """`linear` is the parametric part, but its predictor, mean and deviance are those of the whole model."""
 

@@ -62,7 +62,7 @@ class Smoother(Protocol):
         """Return the leverage that a row of unit weight has at each point, less that in the polynomial."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Curve:
     """A smooth less its polynomial trend: its `values` at any points, and those `fitted` to the rows."""
 

@@ -18,7 +18,7 @@ _SINGULAR = 100 * np.finfo(float).eps
 _WELL_CONDITIONED = 1e-5  # the least eigenvalue of the scaled moments that normal equations can resolve well
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Neighbourhoods:
     """The rows of the (d, n) points `x` that lie around each of the (d, m) `centres`."""
 
@@ -97,7 +97,7 @@ class Neighbourhoods:
         return half @ half.T, half @ ((roots * y[near]) @ left[:, kept]), bool(kept.sum() < terms)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class LocalFits:
     """The fit at each centre. Row i's share in it is ``solvers @ columns(x_i - origin)`` times the row's weight."""
 

@@ -15,7 +15,7 @@ _CENTRES_AT_ONCE = 128
 _WINDOWS_AT_ONCE = 200
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Moments:
     """For each centre, the cross-products of the polynomial's columns, taken about an origin, and of the response."""
 

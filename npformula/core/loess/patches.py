@@ -16,7 +16,7 @@ from npformula.core.smoothing.points import count_below
 _NARROWEST = 1e-9  # of its distance from zero; in a narrower box, rounding could put nodes on its sides
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Grid:
     """Has a line through every vertex, so that the surface is one polynomial in each of its boxes."""
 

@@ -14,7 +14,7 @@ from npformula.core.arrays import Floats, Integers
 Monomial = tuple[int, ...]  # the predictors that are multiplied, in order
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class LocalModel:
     """The polynomial and the neighbourhood. Only the first `distance_axes` predictors count towards distance."""
 

@@ -25,7 +25,7 @@ _GROUP_VERTICES = 48  # standard errors are found for groups of points that depe
 _BLOCK_CELLS = 100_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class DirectSurface:
     """`fits` are those at the rows themselves. Points are (d, m) throughout."""
 
@@ -83,7 +83,7 @@ class DirectSurface:
         return Neighbourhoods.around(own.model, own.x, points).fit(self.y, self.fits.weights)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class InterpolatedSurface:
     """`fits` are those at the vertices of `tree`. The methods are those of `DirectSurface`."""
 

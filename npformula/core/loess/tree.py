@@ -14,7 +14,7 @@ from npformula.core.arrays import Floats, Integers
 Halver = Callable[[Floats, int], tuple[float, Floats, Floats]]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Tree:
     """Cells, the root first. Bit j of a corner's number says whether it is at the upper end of coordinate j."""
 

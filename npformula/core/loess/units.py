@@ -12,7 +12,7 @@ from npformula.core.arrays import Booleans, Floats
 _FARTHEST = 1e30  # in ranges of the data; the powers of larger numbers overflow
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Units:
     """Takes predictors to numbers of moderate size, rounding them in no way but the division by `divisors`."""
 

@@ -16,7 +16,7 @@ _TAME = 700 / _FACTORS  # log odds from which such a product cannot overflow
 _FEW_LOGARITHMS = 2000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Loss:
     """Minus the weighted mean log-likelihood, up to a constant. This base is the gaussian's."""
 

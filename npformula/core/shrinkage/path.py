@@ -57,7 +57,7 @@ class Settings:
         return not self.alpha and (self.family != "gaussian" or len(self.factors) >= 500)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Path:
     lambdas: Floats
     coefficients: Floats  # (penalties, 1 + p), the intercept first
@@ -74,7 +74,7 @@ class Path:
         return self.coefficients[before] * (1 - share) + self.coefficients[after] * share
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Problem:
     """The data of a path. A binomial `y` is the share of successes."""
 
@@ -122,7 +122,7 @@ class Problem:
         return Problem(take_rows(self.x, kept), self.y[kept], weights, offset, self.settings)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class _Scaling:
     """How the columns that are in play, and a gaussian response, were standardised."""
 
@@ -165,7 +165,7 @@ class _Scaling:
         return coefficients
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class _Scaled:
     """A standardised problem, with its solution at an endless penalty."""
 

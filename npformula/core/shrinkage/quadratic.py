@@ -25,7 +25,7 @@ _NO_FACTOR: tuple[Integers, Floats] = (np.arange(0), np.empty((0, 0)))
 SLACK = 1e-13  # a gain this small, beside the largest slope, is rounding
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Penalty:
     """``lasso @ |b| + ridge @ b**2 / 2`` for each unit of lambda, with any limits on b."""
 

@@ -11,7 +11,7 @@ import numpy as np
 from npformula.core.arrays import Floats, one_blas_thread, row_blocks
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class DensityKernel:
     """A kernel by its `shape` on [-1, 1], or on the line for the normal; `radius` is that 1 in standard deviations."""
 

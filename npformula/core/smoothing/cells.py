@@ -14,7 +14,7 @@ _OCTILES = np.linspace(0, 1, 9)[:, None]
 _BLOCK_POINTS = 4096
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Cells:
     """Stretches ``x[start:stop]`` of sorted, distinct numbers."""
 

@@ -14,7 +14,7 @@ from npformula.core.smoothing.problem import Problem, Query
 _MAGNIFICATION = 1e6  # how much the rounding in the sums may grow; the bound is itself pessimistic
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Moments:
     """The normal equations at m points, in p monomials about some centre near each."""
 

@@ -19,7 +19,7 @@ _ROOT_PI = math.sqrt(math.pi)
 _WELL_SPREAD = 1e-4  # if each power adds this much mean square to the lower ones, the normal equations are accurate
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Pilot:
     """A rough estimate of the errors' `variance`, and of the mean `product` of the second and fourth derivatives."""
 

@@ -24,7 +24,7 @@ _CLUMPS_TO_BANDWIDTH = 30
 _SELF_RELIANT = 0.99  # above this leverage, the shortcut to leaving a row out loses digits
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Observations:
     """Rows of positive weight, merged into a `sample`. Points are measured from `origin`, responses from `level`."""
 

@@ -24,7 +24,7 @@ COMPACT_KERNELS = {
 KERNELS = ("gaussian", *COMPACT_KERNELS)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Sample:
     """Distinct points `x` (d, n), sorted by their first coordinate, with the sums of w and of w * y at each."""
 
@@ -47,7 +47,7 @@ class Sample:
         return math.log(self.weights.sum()) - math.log(self.weights.min())
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Query:
     """What to compute: the derivative of this `order` in each predictor and, in a second row, any `extra`.
 
@@ -62,7 +62,7 @@ class Query:
         return 1 if self.extra is None else 2
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Problem:
     """Local polynomials of total degree `degree`, under a product kernel with a bandwidth for each predictor."""
 

@@ -104,7 +104,7 @@ class SplineBasis:
         return SplineRows(self, intervals, powers)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class SplineRows:
     """The matrix B of the splines at some points. For sums over the points, they must be in order."""
 

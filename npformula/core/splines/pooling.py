@@ -11,7 +11,7 @@ from npformula.core.arrays import Floats, Integers
 from npformula.core.splines.system import Factor, SplineSystem
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Ties:
     """The distinct values `x`, in order, and the one that each row has."""
 

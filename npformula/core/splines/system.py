@@ -62,7 +62,7 @@ class SplineSystem:
         return np.concatenate([vectors.transpose(0, 2, 1), self.basis.roughness.transpose(2, 0, 1)], axis=1), values
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Factor:
     """The band of the Cholesky factor at one lambda."""
 

@@ -21,7 +21,7 @@ from npformula.rbase.columns import as_numbers, read_value
 from npformula.rbase.values import Value
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Responses:
     values: Floats  # (responses, rows), on the rows that have weight
     names: tuple[str, ...]  # as results show them

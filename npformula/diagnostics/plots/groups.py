@@ -17,7 +17,7 @@ from npformula.graphics.looks import Pens
 from npformula.rbase.values import Categories, Value, as_categories
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Groups:
     """A factor by which points are coloured and summarised."""
 

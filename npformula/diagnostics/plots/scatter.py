@@ -27,7 +27,7 @@ from npformula.rbase.values import Categories
 _MAX_VARIABLES = 12
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class _Layers:
     """What goes into each panel."""
 

@@ -25,7 +25,7 @@ from npformula.rbase.columns import as_numbers
 from npformula.rbase.values import Categories, Instants, Value, is_missing, take
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Variables:
     """Named variables on their complete rows. A formula's response comes first."""
 

@@ -46,7 +46,7 @@ _RULES: dict[str, tuple[Callable[[Any], Any], Callable[[Any, Any], Any]]] = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Dual:
     """A number with its gradient, which for a constant is plain zero."""
 

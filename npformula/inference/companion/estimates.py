@@ -24,7 +24,7 @@ THRESHOLD = -1  # the term of a cut-point
 _SINGULAR = 1e-14
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Estimates:
     """Named estimates; an aliased one is NaN, and has a zero row in `root`."""
 

@@ -13,7 +13,7 @@ from npformula.formulas.terms import Terms
 from npformula.inference.companion.estimates import Estimates, independent_ratios
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class TermTest:
     """A term, tested in the model that lacks the terms `ignored`. Terms are numbered as in a design's `assign`."""
 

@@ -79,7 +79,7 @@ class MomentTable(CrossTable):
         return layout_matrix(columns, list(self.index), None, titles=(self.index.name, self.columns.name))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class _Normal:
     means: Floats
     deviations: Floats
@@ -137,7 +137,7 @@ class _Normal:
         return np.where(known, np.where(others > 1, changes, np.nan), 0.0)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class _Multinomial:
     counts: Floats  # (classes, levels)
     columns: tuple[str, ...]

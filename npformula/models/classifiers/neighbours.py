@@ -87,7 +87,7 @@ class VotedFactor(_WithShares, Factor):
     """Unlabelled classes with `prob`, the winners' shares of the votes."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class _Arrays:
     """The training set of R's array form."""
 

@@ -31,7 +31,7 @@ from npformula.printing.numbers import (
 from npformula.rbase.columns import read_numbers
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class LinearEstimate:
     solution: LeastSquares
     fitted: Floats

@@ -74,7 +74,7 @@ def nested_logit(
     return NestedFit(call, call.frame(), dichotomies)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class NestedEstimate:
     parts: tuple[IrlsEstimate, ...]
 

@@ -32,7 +32,7 @@ class Estimator(Protocol):
     def deleted_residuals(self) -> Floats: ...
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Sites:
     """A frame's rows of positive weight: `x` (n, d), `y` and `weights`, which `used` marks if there are others."""
 

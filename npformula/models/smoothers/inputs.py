@@ -19,7 +19,7 @@ from npformula.rbase.columns import read_numbers
 MOST_POINTS = 50_000_000  # in a grid
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Columns:
     """Finite vectors, the response last, with their names and any weights."""
 

@@ -92,7 +92,7 @@ class Distribution:
         return _Arguments(values, parameters, longest[1])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class _Arguments:
     """Arguments recycled to one shape. The answer takes its form from `model`, the first of the longest."""
 
