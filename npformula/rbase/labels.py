@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
@@ -9,11 +11,22 @@ import pandas as pd
 from npformula.conditions import DataError, listing
 
 _TEXT: Any = pd.Index([""]).dtype
+_REMEMBERED = 100  # labels; the same few name every result of a model, and of each of its refits
 
 
 def index_of(labels: Any) -> Any:
     """Make an index of a list of strings, where `text_array` helps. Anything else is returned as it is."""
-    return labels if (texts := text_array(labels)) is labels else pd.Index(texts, copy=False)
+    if not _is_arrow_text(labels):
+        return labels
+    # Only the wrapper is copied, as Arrow's text cannot change; but a user can write to the wrapper.
+    return _remembered_index(*labels).copy(deep=True) if len(labels) <= _REMEMBERED else _text_index(*labels)
+
+
+def _text_index(*labels: str) -> pd.Index:
+    return pd.Index(_arrow_text(labels), copy=False)
+
+
+_remembered_index = functools.lru_cache(maxsize=256)(_text_index)
 
 
 def text_array(items: Any) -> Any:
@@ -21,8 +34,14 @@ def text_array(items: Any) -> Any:
 
     Anything else is returned as it is.
     """
-    if type(items) is not list or getattr(_TEXT, "storage", None) != "pyarrow" or set(map(type, items)) != {str}:
-        return items
+    return _arrow_text(items) if _is_arrow_text(items) else items
+
+
+def _is_arrow_text(items: Any) -> bool:
+    return type(items) is list and getattr(_TEXT, "storage", None) == "pyarrow" and set(map(type, items)) == {str}
+
+
+def _arrow_text(items: Sequence[str]) -> Any:
     import pyarrow
 
     return pd.arrays.ArrowStringArray(pyarrow.array(items, pyarrow.large_string()), dtype=_TEXT)

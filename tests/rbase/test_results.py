@@ -1,3 +1,4 @@
+import contextlib
 import pickle
 
 import numpy as np
@@ -6,6 +7,7 @@ import pytest
 
 from npformula import data, factor, lm, rnorm, runif, sample, set_seed
 from npformula.conditions import ArgumentError
+from npformula.rbase.containers import Vector
 
 
 def test_results_print_as_r_after_arithmetic_slicing_and_pickling():
@@ -52,3 +54,12 @@ def test_data_gives_copies_and_suggests_names():
     assert first["agegp"].cat.ordered
     with pytest.raises(ArgumentError, match="did you mean 'Auto'"):
         data("auto")
+
+
+def test_writing_to_one_results_labels_leaves_the_next_alone():
+    first = Vector([1.0, 2.0], index=["a", "b"])
+    first.index.name = "named"
+    with contextlib.suppress(ValueError):  # only some versions of pandas allow it
+        first.index.values[0] = "changed"
+    second = Vector([1.0, 2.0], index=["a", "b"])
+    assert (list(second.index), second.index.name) == (["a", "b"], None)
