@@ -12,11 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from npformula.core import urns
-from npformula.core.arrays import Floats, Integers
+from npformula.core.arrays import Floats, Integers, map_threads
 from npformula.core.normal_quantile import normal_deviates
 
 _WORD = 2**32
 _BATCH = 1 << 14  # this many draws, with their scratch arrays, stay in cache
+_THREADS_BATCH = 1 << 16  # with fewer, threads mostly wait for the interpreter
 _CELLS = 1024
 _forbidden = contextvars.ContextVar("forbidden", default=False)
 
@@ -95,11 +96,22 @@ class Stream:
 
     def normals(self, count: int) -> Floats:
         """Draw standard normal deviates, by inversion."""
-        draws = np.empty(count)
+        if count <= _THREADS_BATCH:
+            pairs = self.uniforms(2 * count)
+            return normal_deviates(pairs[::2], pairs[1::2])
+        draws, starts, turn = np.empty(count), range(0, count, _THREADS_BATCH), threading.Lock()
+        parts = (draws[start : start + _THREADS_BATCH] for start in starts)
+
+        def fill_next(_: int) -> None:
+            with turn:  # the parts get their uniforms in order, whichever thread asks
+                part = next(parts)
+                pairs = self.peek(2 * len(part))
+                self.advance(len(pairs))
+            part[:] = normal_deviates(pairs[::2], pairs[1::2])
+
         with self.lock:
-            for start in range(0, count, _BATCH):
-                pairs = self.uniforms(2 * min(_BATCH, count - start))
-                draws[start : start + _BATCH] = normal_deviates(pairs[::2], pairs[1::2])
+            self.peek(1)  # only this thread knows whether draws are forbidden
+            map_threads(fill_next, starts)
         return draws
 
     def by_inversion(self, totals: Floats, values: NDArray[Any], count: int, side: Any = "right") -> NDArray[Any]:

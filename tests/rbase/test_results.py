@@ -63,3 +63,11 @@ def test_writing_to_one_results_labels_leaves_the_next_alone():
         first.index.values[0] = "changed"
     second = Vector([1.0, 2.0], index=["a", "b"])
     assert (list(second.index), second.index.name) == (["a", "b"], None)
+
+
+def test_a_long_normal_draw_equals_many_short_ones():
+    set_seed(5)
+    whole, after = rnorm(300_001), runif(1)
+    set_seed(5)
+    np.testing.assert_array_equal(whole, np.concatenate([rnorm(count) for count in [1, *[10_000] * 30]]))
+    assert after == runif(1)
