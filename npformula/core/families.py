@@ -48,6 +48,11 @@ class Family:
         return False
 
     @property
+    def converges_quadratically(self) -> bool:
+        """Whether the link is the logit or log that makes IRLS Newton's method, which soon forgets its first steps."""
+        return (self.name.removeprefix("quasi"), self.link.name) in (("binomial", "logit"), ("poisson", "log"))
+
+    @property
     def edges(self) -> tuple[tuple[float, int], ...]:
         """The responses that a mean reaches only at an infinite linear predictor, each with that infinity's sign."""
         return ()

@@ -197,7 +197,10 @@ class WorkingProblem:
 
     def step_by(self, basis: Basis, here: Point, response: Floats, weights: Floats | None, least_fall: float) -> Point:
         """Solve the `linearised` problem with an earlier step's basis; stay unless that gains `least_fall` quickly."""
-        if not (isinstance(self.x, np.ndarray) and is_worth_trying(self.x, basis)):
+        # Under other links a rough step would still show in the last digits.
+        if not (
+            isinstance(self.x, np.ndarray) and is_worth_trying(self.x, basis) and self.family.converges_quadratically
+        ):
             return here
         assert here.coefficients is not None and weights is not None
         step = coefficients_by(basis, self.x, self._residuals(here, response), weights, least_fall)

@@ -21,7 +21,6 @@ from npformula.formulas.frame import NewLevelError
 from npformula.formulas.registry import Reliance
 from npformula.resampling.folds import held_out_level_error
 
-_CANONICAL = {("binomial", "logit"), ("poisson", "log")}
 _LEAST_SPARE = 1e-6  # of a row's leverage, below which dividing by it loses digits
 _BATCH_CELLS = 100_000
 _MANY_ROWS = 10_000
@@ -59,8 +58,7 @@ class Reweigher:
         With many rows and a canonical link, the whole fit saves steps and leads to the same digits.
         """
         design, family = self.fit.design, self.fit.family
-        canonical = (family.name.removeprefix("quasi"), family.link.name) in _CANONICAL
-        if canonical and len(design.y) >= _MANY_ROWS:
+        if family.converges_quadratically and len(design.y) >= _MANY_ROWS:
             return self.predictor
         with np.errstate(all="ignore"):
             return family.link.predictor(family.starting_mean(design.y, design.weights))

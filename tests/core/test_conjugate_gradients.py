@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from npformula import Gamma, binomial, poisson
+from npformula import binomial, poisson
 from npformula.core import conjugate_gradients, irls
 from npformula.core.least_squares import column_basis, least_squares
 
@@ -34,10 +34,8 @@ def test_a_basis_under_other_weights_gives_the_solution(allow):
     ("family", "y"),
     [
         (binomial(), BINARY),
-        (binomial("cloglog"), BINARY),
         (binomial(), BINARY * (1 - X[:, -1])),
         (poisson(), RANDOM.poisson(np.exp(SIGNAL)) * 1.0),
-        (Gamma("log"), RANDOM.gamma(2, np.exp(SIGNAL))),
     ],
 )
 def test_steps_without_cross_products_end_where_the_others_do(allow, monkeypatch, family, y):
@@ -50,3 +48,11 @@ def test_steps_without_cross_products_end_where_the_others_do(allow, monkeypatch
     np.testing.assert_allclose(quick.coefficients[-1], plain.coefficients[-1], rtol=1e-5)
     errors = [np.linalg.norm(each.solution.basis.root[:-1], axis=1) for each in (quick, plain)]
     np.testing.assert_allclose(*errors, rtol=1e-7)
+
+
+def test_a_link_that_converges_slowly_keeps_to_rs_steps(allow):
+    plain = irls.irls(X, BINARY, binomial("cloglog"), WEIGHTS, OFFSET)
+    allow()
+    np.testing.assert_array_equal(
+        irls.irls(X, BINARY, binomial("cloglog"), WEIGHTS, OFFSET).coefficients, plain.coefficients
+    )
