@@ -190,6 +190,14 @@ def keep_columns(x: DesignMatrix, positions: Integers) -> DesignMatrix:
     return x.columns(positions) if isinstance(x, GroupedMatrix) else x.T[positions].T
 
 
+def append_columns(x: DesignMatrix, extra: Floats) -> DesignMatrix:
+    """Return a column-major copy of `x` with the columns of `extra` after its own."""
+    if not isinstance(x, GroupedMatrix):
+        return np.asfortranarray(np.vstack([x.T, extra.T]).T)
+    positions = np.append(x.positions, x.shape[1] + np.arange(extra.shape[1]))
+    return GroupedMatrix(np.asarray(append_columns(x.dense, extra)), positions, x.groups)
+
+
 def shifted(x: DesignMatrix, shift: Floats) -> DesignMatrix:
     """Return ``x - shift``, but for the columns of any group, which stay as they are."""
     return replace(x, dense=x.dense - shift[x.positions]) if isinstance(x, GroupedMatrix) else x - shift

@@ -20,7 +20,7 @@ from npformula.conditions import (
 )
 from npformula.core.arrays import Floats
 from npformula.core.distributions import f_tail
-from npformula.core.grouped import DesignMatrix, GroupedMatrix
+from npformula.core.grouped import DesignMatrix, GroupedMatrix, append_columns
 from npformula.core.least_squares import LeastSquares, least_squares, linear_predictor
 from npformula.fits.call import Call, model_function
 from npformula.fits.parametric import two_sided_p_values
@@ -133,12 +133,8 @@ class _PowerModel:
         self.y, self._logs = y, np.log(candidates)
         # A change of units alters neither the steps nor the tests, and keeps high powers in range.
         self._logs -= self._logs.mean(axis=0)
-        dense = others.dense if isinstance(others, GroupedMatrix) else others
-        self._columns = np.asfortranarray(np.hstack([dense, candidates, candidates]))
-        self._x: DesignMatrix = self._columns
-        if isinstance(others, GroupedMatrix):
-            positions = np.append(others.positions, others.shape[1] + np.arange(2 * candidates.shape[1]))
-            self._x = replace(others, dense=self._columns, positions=positions)
+        self._x = append_columns(others, np.hstack([candidates, candidates]))
+        self._columns = self._x.dense if isinstance(self._x, GroupedMatrix) else self._x
 
     def step(self, powers: Floats) -> tuple[Floats, LeastSquares]:
         """Return the relative change that each power needs, and the regression with the constructed variables."""

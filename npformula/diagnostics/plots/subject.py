@@ -9,7 +9,7 @@ import numpy as np
 
 from npformula.conditions import ArgumentError, listing, suggestion
 from npformula.core.arrays import Floats, Integers
-from npformula.core.grouped import GroupedMatrix
+from npformula.core.grouped import append_columns
 from npformula.core.least_squares import linear_predictor
 from npformula.diagnostics.influence import Influence
 from npformula.diagnostics.plots.groups import Groups, split_condition
@@ -38,12 +38,7 @@ def headed(panels: list[Axes], ax: Any, heading: str) -> list[Axes]:
 def with_columns(design: Design, extra: Floats) -> Design:
     """Append columns to a design, as one more term."""
     names, term = ("",) * extra.shape[1], np.full(extra.shape[1], design.assign.max(initial=0) + 1)
-    x = design.matrix
-    if isinstance(x, GroupedMatrix):
-        positions = np.append(x.positions, x.shape[1] + np.arange(extra.shape[1]))
-        x = GroupedMatrix(np.vstack([x.dense.T, extra.T]).T, positions, x.groups)
-    else:
-        x = np.vstack([x.T, extra.T]).T
+    x = append_columns(design.matrix, extra)
     return design.changed(matrix=x, names=design.names + names, assign=np.append(design.assign, term))
 
 
