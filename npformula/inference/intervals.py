@@ -106,14 +106,14 @@ def wald_limits(estimates: Floats, errors: Floats, level: float, df: float) -> F
     return limits
 
 
-def percent_labels(level: float) -> pd.Index:
+def percent_labels(level: float) -> list[str]:
     """Return the headings of an interval's limits, such as "2.5 %" and "97.5 %"."""
-    return _percent_index(positive_number("level", level, below=1)).view()  # a view can be named on its own
+    return list(_percents(positive_number("level", level, below=1)))
 
 
 @functools.lru_cache
-def _percent_index(level: float) -> pd.Index:
-    return pd.Index([f"{cell.strip()} %" for cell in format_numbers(100 * _tails(level), 3, scipen=100)])
+def _percents(level: float) -> tuple[str, ...]:
+    return tuple(f"{cell.strip()} %" for cell in format_numbers(100 * _tails(level), 3, scipen=100))
 
 
 def _rounded_labels(level: float) -> list[str]:

@@ -71,3 +71,10 @@ def test_a_long_normal_draw_equals_many_short_ones():
     set_seed(5)
     np.testing.assert_array_equal(whole, np.concatenate([rnorm(count) for count in [1, *[10_000] * 30]]))
     assert after == runif(1)
+
+
+def test_renaming_one_intervals_limits_in_place_leaves_the_next_alone():
+    fit = lm("dist ~ speed", data("cars"))
+    with contextlib.suppress(ValueError):  # only some versions of pandas allow it
+        fit.confint().columns.values[0] = "low"
+    assert list(fit.confint().columns) == ["2.5 %", "97.5 %"]
