@@ -124,11 +124,14 @@ def map_chunks(work: Callable[[slice], Result], rows: int, columns: int) -> list
     return map_threads(work, [slice(start, min(start + size, rows)) for start in range(0, rows, size)])
 
 
-def map_threads(work: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
+def map_threads(work: Callable[[Task], Result], tasks: Sequence[Task], *, threaded: bool = True) -> list[Result]:
     """Do `work` on each task, on as many threads as BLAS was allowed, and list the results.
 
-    A thread takes the next task whenever it is free, so a busy core holds nothing up.
+    A thread takes the next task whenever it is free, so a busy core holds nothing up. Work that is too small to repay
+    threads passes ``threaded=False``.
     """
+    if not threaded:
+        return list(map(work, tasks))
     waiting = list(enumerate(tasks))[::-1]
     results: list[Any] = [None] * len(waiting)
     handling: Any = np.geterr()

@@ -115,7 +115,7 @@ def _known_powers(block: Floats, centre: Floats) -> Floats:
 
 
 def _each(work: Callable[[Any], Any], tasks: list[Any], rows: int) -> list[Any]:
-    return list(map(work, tasks)) if rows < _ROWS_WORTH_THREADS else map_threads(work, tasks)
+    return map_threads(work, tasks, threaded=rows >= _ROWS_WORTH_THREADS)
 
 
 def _run_lengths(ordered: np.ndarray) -> Integers:

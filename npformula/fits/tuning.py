@@ -114,7 +114,7 @@ def search_tuning(
         return scores[value]
 
     grid = np.unique(np.round(grid)) if whole else np.asarray(grid)
-    curve = np.array(map_threads(remembered, grid.tolist()) if rows >= _THREADED_ROWS else list(map(remembered, grid)))
+    curve = np.array(map_threads(remembered, list(grid), threaded=rows >= _THREADED_ROWS))
     walls = np.concatenate([[np.inf], curve, [np.inf]])
     floors = np.flatnonzero(np.isfinite(curve) & (curve <= walls[:-2]) & (curve < walls[2:]))
     for floor in floors[np.argsort(curve[floors], kind="stable")][:valleys]:

@@ -94,8 +94,8 @@ class _Derivatives:
                 packed = loss.curvatures(chosen).dot((_pairs(z) if self._sole_pairs is None else self._sole_pairs).T)
             return values, np.subtract(loss.y, means, out=means).dot((z * loss.weights).T), packed
 
-        mapper = map_threads if len(self._runs) >= _THREADED_RUNS else map
-        values, slopes, packed = (reduce(iadd, parts) for parts in zip(*mapper(of_run, self._runs), strict=True))
+        by_run = map_threads(of_run, self._runs, threaded=len(self._runs) >= _THREADED_RUNS)
+        values, slopes, packed = (reduce(iadd, parts) for parts in zip(*by_run, strict=True))
         return values, slopes, packed.take(self._places, axis=1)
 
 

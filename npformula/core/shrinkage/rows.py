@@ -42,8 +42,8 @@ class DenseRows:
 
         if len(self._runs) == 1:
             return of_run(self._runs[0])
-        mapper = map_threads if len(self._runs) >= _THREADED_RUNS else map
-        values, means, slopes = zip(*mapper(of_run, self._runs), strict=True)
+        by_run = map_threads(of_run, self._runs, threaded=len(self._runs) >= _THREADED_RUNS)
+        values, means, slopes = zip(*by_run, strict=True)
         return sum(values), np.concatenate(means), np.sum(slopes, axis=0)
 
     def hessian(self, roots: Floats) -> Curvature:

@@ -34,11 +34,7 @@ def product_estimates(problem: Problem, points: Floats, query: Query) -> Floats:
         blocks = [
             part[block] for block in _neighbourhoods(points[:, part] / problem.bandwidths[:, None], _BLOCK_POINTS)
         ]
-        found = (
-            map_threads(sums_of, blocks)
-            if len(part) * len(problem.sample.weights) > _THREADED_PAIRS
-            else list(map(sums_of, blocks))
-        )
+        found = map_threads(sums_of, blocks, threaded=len(part) * len(problem.sample.weights) > _THREADED_PAIRS)
         offsets, sums, squares = (np.hstack(parts) for parts in zip(*found, strict=True))
         sizes = np.sqrt(sums[pairs.diagonal()])
         if problem.kernel == "gaussian":

@@ -179,7 +179,7 @@ class NaiveBayes(Classifier):
 
         names = list(frame.variables)
         with np.errstate(all="ignore"):
-            margins = map_threads(margin, names) if len(self.codes) > _THREADED_ROWS else map(margin, names)
+            margins = map_threads(margin, names, threaded=len(self.codes) > _THREADED_ROWS)
             self._margins = dict(zip(names, margins, strict=True))
         self._heading = call.names.get("grouping", "Y")
 
