@@ -8,7 +8,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from npformula.core.arrays import Floats
+from npformula.core.arrays import Floats, Integers
 
 _LARGEST_EXPONENT = 250.0
 _FACTORS = 16  # in a product whose logarithm is taken
@@ -34,7 +34,7 @@ class Loss:
         """Whether the shares of deviance explained so far end a default path. R has a rule for each family."""
         return explained[-1] - explained[-2] < least_gain * explained[-1]
 
-    def take(self, rows: slice) -> Loss:
+    def take(self, rows: slice | Integers) -> Loss:
         """Return the share of the loss that some rows bear."""
         offset = self.offset[rows] if isinstance(self.offset, np.ndarray) else self.offset
         return replace(self, y=self.y[rows], weights=self.weights[rows], offset=offset)

@@ -8,9 +8,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from npformula.core.arrays import Floats
-from npformula.core.shrinkage.losses import Loss
 from npformula.core.shrinkage.quadratic import Curvature, Gram, Penalty, Stretch, minimise, starting_signs
-from npformula.core.shrinkage.rows import rows_of
+from npformula.core.shrinkage.rows import Rows
 
 _SLOW_CONTRACTION = 3e-3  # of squared steps: beyond it, a fresh Hessian pays
 _NEAR = 1e-3  # a drift within which a Hessian, already factorised, serves again
@@ -23,14 +22,12 @@ class Stalled(Exception):
     """Newton's method did not converge."""
 
 
-def trace_newton(
-    z: Floats, loss: Loss, penalty: Penalty, lambdas: Floats, start: Floats, tolerance: float
-) -> Iterator[Stretch]:
+def trace_newton(rows: Rows, penalty: Penalty, lambdas: Floats, start: Floats, tolerance: float) -> Iterator[Stretch]:
     """Trace a loss of ``b @ z``, leaving an error below `tolerance` in each objective.
 
     While the face stays the same the path is smooth, and extrapolating it leaves a single step to take.
     """
-    model = _LocalModel(z, loss, penalty, start)
+    model = _LocalModel(rows, penalty, start)
     b, signs = start, starting_signs(start, penalty)
     knots: list[float] = []
     solutions: list[Floats] = []
@@ -67,8 +64,8 @@ def trace_newton(
 class _LocalModel:
     """The quadratic that matches the loss at `b`. A costly Hessian is kept up by BFGS updates between refreshes."""
 
-    def __init__(self, z: Floats, loss: Loss, penalty: Penalty, b: Floats) -> None:
-        self.rows, self.loss, self.penalty, self.b, self.charge = rows_of(z, loss), loss, penalty, b, penalty.value(b)
+    def __init__(self, rows: Rows, penalty: Penalty, b: Floats) -> None:
+        self.rows, self.penalty, self.b, self.charge = rows, penalty, b, penalty.value(b)
         self.value, mean, self.slope = self.rows.evaluate(b)
         self.is_fresh = True
         self._refresh(b, mean, self.slope)
@@ -95,8 +92,8 @@ class _LocalModel:
         return _WORST_ROW * abs(float((b - then).dot(slope_then - slope))) / total_curvature
 
     def _refresh(self, b: Floats, mean: Floats, slope: Floats) -> None:
-        roots = np.sqrt(self.loss.curvatures(mean))
-        self.curvature, self._anchor = self.rows.hessian(roots), (b, slope, float(roots.dot(roots)) + 1e-300)
+        curvatures = self.rows.loss.curvatures(mean)
+        self.curvature, self._anchor = self.rows.hessian(curvatures), (b, slope, float(curvatures.sum()) + 1e-300)
 
     def _updated(self, step: Floats, change: Floats) -> Curvature:
         assert isinstance(self.curvature, Gram)

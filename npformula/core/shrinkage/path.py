@@ -7,28 +7,34 @@ coefficients b of the standardised columns. A gaussian response is standardised 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import islice, repeat
 
 import numpy as np
 
 from npformula.conditions import DataError, FitError
-from npformula.core.arrays import Booleans, Floats, Integers, map_threads, one_blas_thread, take_rows
+from npformula.core.arrays import Booleans, Floats, Integers, map_threads, one_blas_thread
+from npformula.core.grouped import (
+    DesignMatrix,
+    GroupedMatrix,
+    append_columns,
+    column_products,
+    keep_columns,
+    keep_rows,
+    stored_width,
+)
 from npformula.core.moments import Moments, column_means
-from npformula.core.shrinkage.losses import LOSSES, Loss
+from npformula.core.shrinkage.losses import LOSSES
 from npformula.core.shrinkage.newton import Stalled
 from npformula.core.shrinkage.quadratic import Penalty, Stretch
-from npformula.core.shrinkage.tracing import trace_gram, trace_rows, trace_screened
+from npformula.core.shrinkage.tracing import MANY_CELLS, NARROW, trace_design, trace_gram
 
 _ENDLESS = 9.9e35  # the penalty at which a default path starts
 _LEAST_ALPHA = 1e-3  # for the top of a ridge's path, where no penalty gives zeros
 _TIE_BREAK = 1e-11  # makes the lasso prefer the first of identical columns
-_NARROW = 100  # so few columns are not worth screening, unless there are many cells
-_MANY_CELLS = 500_000
-_THREADED_CELLS = range(
-    _MANY_CELLS, 20_000_000
-)  # fewer queue for the interpreter; more are too costly to copy for each
+_THREADED_CELLS = range(MANY_CELLS, 20_000_000)  # fewer queue for the interpreter; more are too costly to copy for each
+_LEAST_SPREAD = 1e-4  # a variance, beside the mean square, below which a column has to be centred
 _FOLDS_AT_ONCE = 12
 
 
@@ -78,7 +84,7 @@ class Path:
 class Problem:
     """The data of a path. A binomial `y` is the share of successes."""
 
-    x: Floats
+    x: DesignMatrix
     y: Floats
     weights: Floats | None
     offset: Floats | None
@@ -87,9 +93,9 @@ class Problem:
     def path(self, without: Integers | None = None) -> Path:
         """Return the path on all the rows, or on all but some."""
         rows = len(self.x) - (0 if without is None else len(without))
-        needs_rows = self.settings.family != "gaussian" or self.x.shape[1] > max(rows, _NARROW)
+        needs_rows = self.settings.family != "gaussian" or self.x.shape[1] > max(rows, NARROW)
         with one_blas_thread(self.x.size * (self.settings.count if needs_rows else 1)):
-            if needs_rows:
+            if needs_rows or isinstance(self.x, GroupedMatrix):
                 scaled = _from_rows(self if without is None else self._without(without))
             elif without is None:
                 scaled = _from_moments(self._moments, self.settings)
@@ -101,7 +107,7 @@ class Problem:
 
     def paths(self, folds: Iterable[Integers]) -> Iterator[Path]:
         """Yield the path without each fold."""
-        waiting, mapper = iter(folds), map_threads if self.x.size in _THREADED_CELLS else map
+        waiting, mapper = iter(folds), map_threads if len(self.x) * stored_width(self.x) in _THREADED_CELLS else map
         try:
             while batch := list(islice(waiting, _FOLDS_AT_ONCE)):
                 yield from mapper(self.path, batch)
@@ -114,12 +120,12 @@ class Problem:
 
     @cached_property
     def _moments(self) -> Moments:
-        return Moments.of(self.x, self._shifted, self.weights)
+        return Moments.of(self.x[:], self._shifted, self.weights)
 
     def _without(self, fold: Integers) -> Problem:
         kept = np.delete(np.arange(len(self.x)), fold)
         weights, offset = (None if part is None else part[kept] for part in (self.weights, self.offset))
-        return Problem(take_rows(self.x, kept), self.y[kept], weights, offset, self.settings)
+        return Problem(keep_rows(self.x, kept), self.y[kept], weights, offset, self.settings)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -161,7 +167,9 @@ class _Scaling:
         slopes = standardised[:, leading:] * (self.y_scale / self.scales)
         coefficients = np.zeros((len(slopes), 1 + len(self.used)))
         coefficients[:, slice(1, None) if self.used.all() else 1 + np.flatnonzero(self.used)] = slopes
-        coefficients[:, 0] = self.y_centre + standardised[:, :leading].sum(axis=1) - slopes @ self.centres
+        coefficients[:, 0] = (
+            self.y_centre + self.y_scale * standardised[:, :leading].sum(axis=1) - slopes @ self.centres
+        )
         return coefficients
 
 
@@ -197,39 +205,79 @@ def _from_moments(moments: Moments, settings: Settings) -> _Scaled:
     return _Scaled(scaling, 0, penalty, trace, start, loss, slope, 0.5, 0.0)
 
 
-def _from_rows(problem: Problem) -> _Scaled:
-    x, y, settings = problem.x, problem.y, problem.settings
-    weights = np.full(len(x), 1 / len(x)) if problem.weights is None else problem.weights / problem.weights.sum()
-    offset = 0.0 if problem.offset is None else problem.offset
-    kind = LOSSES[settings.family]
-    leading = int(settings.intercept and not kind.is_quadratic)
+def _standardise_columns(
+    x: Floats, weights: Floats, leading: int, scaling_of: Callable[[Floats, Floats], _Scaling]
+) -> tuple[DesignMatrix, _Scaling]:
     means, z = column_means(x, weights), np.empty((leading + x.shape[1], len(x)))
     z[:leading] = 1.0
     centred = np.subtract(x.T, means[:, None], out=z[leading:])
-    variances = np.einsum("ij,ij,j->i", centred, centred, weights)
-    if kind.is_quadratic:
-        y = y - offset
-        y_mean = column_means(y[:, None], weights)[0]
-        scaling = _Scaling.of(means, variances, settings, y_mean, weights @ (y - y_mean) ** 2)
-        loss = Loss((y - scaling.y_centre) / scaling.y_scale, weights, 0.0)
-    else:
-        if not weights @ y or (settings.family == "binomial" and not weights @ (1 - y)):
-            raise DataError("the response is constant, so there is nothing to fit")
-        scaling, loss = _Scaling.of(means, variances, settings), kind(y, weights, offset)
-    if not settings.intercept:
+    scaling = scaling_of(means, np.einsum("ij,ij,j->i", centred, centred, weights))
+    if not scaling.centres.any():
         centred[:] = x.T
     if not scaling.used.all():
         z = z[np.concatenate([np.ones(leading, dtype=bool), scaling.used])]
     z[leading:] *= 1 / scaling.scales[:, None]
+    return z.T, scaling
 
-    penalty, start, saturated = scaling.penalty(settings, leading), np.zeros(len(z)), loss.saturated()
+
+def _standardise_groups(
+    x: GroupedMatrix, weights: Floats, leading: int, scaling_of: Callable[[Floats, Floats], _Scaling]
+) -> tuple[DesignMatrix, _Scaling]:
+    """The columns of a group keep their zeros, and the intercept takes up their means."""
+    means, variances = np.empty((2, x.shape[1]))
+    means[x.positions] = column_means(x.dense, weights)
+    variances[x.positions] = weights @ np.square(x.dense - means[x.positions])
+    for group in x.groups:
+        squares = replace(group, coding=group.coding.power(2)).totals(group.scaled(weights))
+        means[group.positions] = group.totals(weights)
+        variances[group.positions] = squares - means[group.positions] ** 2
+        if (variances[group.positions] < _LEAST_SPREAD * squares).any():
+            return _standardise_columns(x[:], weights, leading, scaling_of)
+        means[group.positions] = 0.0
+    scaling = scaling_of(means, variances)
+    used = keep_columns(x, np.flatnonzero(scaling.used))
+    if not isinstance(used, GroupedMatrix):
+        return _standardise_columns(x[:], weights, leading, scaling_of)
+    dense = (used.dense - scaling.centres[used.positions]) / scaling.scales[used.positions]
+    groups = (
+        replace(
+            group,
+            coding=group.coding.multiply(1 / scaling.scales[group.positions]).tocsr(),
+            positions=leading + group.positions,
+        )
+        for group in used.groups
+    )
+    dense = np.asarray(append_columns(np.ones((len(x), leading)), dense))
+    return GroupedMatrix(dense, np.append(np.arange(leading), leading + used.positions), tuple(groups)), scaling
+
+
+def _from_rows(problem: Problem) -> _Scaled:
+    x, y, settings = problem.x, problem.y, problem.settings
+    weights = np.full(len(x), 1 / len(x)) if problem.weights is None else problem.weights / problem.weights.sum()
+    offset = 0.0 if problem.offset is None else problem.offset
+    kind, scaling_of = LOSSES[settings.family], partial(_Scaling.of, settings=settings)
+    leading = int(settings.intercept and (isinstance(x, GroupedMatrix) or not kind.is_quadratic))
+    if kind.is_quadratic:
+        y = y - offset
+        y_mean = column_means(y[:, None], weights)[0]
+        scaling_of = partial(scaling_of, y_mean=y_mean, y_variance=weights @ (y - y_mean) ** 2)
+    elif not weights @ y or (settings.family == "binomial" and not weights @ (1 - y)):
+        raise DataError("the response is constant, so there is nothing to fit")
+    if isinstance(x, GroupedMatrix):
+        z, scaling = _standardise_groups(x, weights, leading, scaling_of)
+    else:
+        z, scaling = _standardise_columns(x, weights, leading, scaling_of)
+    loss = kind((y - scaling.y_centre) / scaling.y_scale, weights, 0.0 if kind.is_quadratic else offset)
+
+    penalty, start, saturated = scaling.penalty(settings, leading), np.zeros(z.shape[1]), loss.saturated()
     if leading:
         start[0] = loss.starting_intercept()
-    null = loss.evaluate(start[:leading] @ z[:leading])[0].item()
+    null = loss.evaluate(np.full(len(x), start[:leading].sum()))[0].item()
     rounding = 1e-26 * (1 + abs(null))
 
     def fit_freely(columns: Integers) -> float:
-        found = trace_rows(z[columns], loss, penalty.take(columns), np.zeros(1), start[columns], 1e6 * rounding)
+        own = keep_columns(z, columns)
+        found = trace_design(own, loss, penalty.take(columns), np.zeros(1), start[columns], 1e6 * rounding)
         try:
             (start[columns],), (value,), _ = next(found)
         except Stalled:
@@ -240,15 +288,14 @@ def _from_rows(problem: Problem) -> _Scaled:
         null = fit_freely(np.arange(1))
     if null - saturated <= 1e-14 * (1 + abs(null)):
         raise DataError("the response is constant, so there is nothing to fit")
-    predictor = start[:leading] @ z[:leading]
+    predictor = np.full(len(x), start[:leading].sum())
     start_loss = fit_freely(bare) if len(bare := _unpenalised(penalty)) > leading else null
-    tracer = trace_screened if len(z) > max(len(x), _NARROW) or z.size > _MANY_CELLS else trace_rows
     trace = partial(
-        tracer, z, loss, penalty, start=start, tolerance=settings.thresh * 2 * (null - saturated) + rounding
+        trace_design, z, loss, penalty, start=start, tolerance=settings.thresh * 2 * (null - saturated) + rounding
     )
     if not settings.top_ignores_unpenalised:
-        predictor = start[bare] @ z[bare]
-    slope = z @ loss.residuals(predictor)
+        predictor = keep_columns(z, bare) @ start[bare]
+    slope = column_products(z, loss.residuals(predictor))
     return _Scaled(scaling, leading, penalty, trace, start, start_loss, slope, null, saturated)
 
 

@@ -155,6 +155,31 @@ class Factored(Curvature):
         return solve
 
 
+class Bordered(Curvature):
+    """H as ``[[corner, edge], [edge.T, diag(diagonal)]]``. Only a system of the corner's size is left to factorise."""
+
+    def __init__(self, corner: Floats, edge: Floats, diagonal: Floats) -> None:
+        self.corner, self.edge, self.diagonal = corner, edge, diagonal
+
+    def times(self, b: Floats) -> Floats:
+        head, tail = b[: len(self.corner)], b[len(self.corner) :]
+        return np.concatenate([self.corner.dot(head) + self.edge.dot(tail), head.dot(self.edge) + self.diagonal * tail])
+
+    def _factorise(self, columns: Integers, ridge: Floats) -> Solver:
+        split = columns.searchsorted(len(self.corner))
+        head, tail = columns[:split], columns[split:] - len(self.corner)
+        corner, edge = self.corner.take(head, 0).take(head, 1), self.edge.take(head, 0).take(tail, 1)
+        diagonal = self.diagonal[tail] + ridge[split:]
+        shares = edge / diagonal
+        solve_head = _cholesky_solver(corner - shares.dot(edge.T), ridge[:split] + _DAMPING * corner.diagonal())
+
+        def solve(right: Floats) -> Floats:
+            first = solve_head(right[:split] - shares.dot(right[split:]))
+            return np.concatenate([first, right[split:] / diagonal - first.dot(shares)])
+
+        return solve
+
+
 @dataclass
 class Minimum:
     coefficients: Floats

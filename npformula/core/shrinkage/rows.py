@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Protocol
+
 import numpy as np
 
 from npformula.core.arrays import Floats, cross_products, map_threads
@@ -14,7 +16,16 @@ _RUN_CELLS = 250_000  # a run of rows this large is still in cache for its secon
 _THREADED_RUNS = 32
 
 
-def rows_of(z: Floats, loss: Loss) -> DenseRows | SparseRows:
+class Rows(Protocol):
+    loss: Loss
+    has_cheap_hessian: bool
+
+    def evaluate(self, b: Floats) -> tuple[float, Floats, Floats]: ...
+
+    def hessian(self, curvatures: Floats) -> Curvature: ...
+
+
+def rows_of(z: Floats, loss: Loss) -> Rows:
     """Hold `z` as suits it."""
     columns = SparseColumns.of(z.T)
     return DenseRows(z, loss) if columns is None else SparseRows(columns, loss)
@@ -28,7 +39,8 @@ def runs_of(z: Floats, loss: Loss, length: int) -> list[tuple[Floats, Loss]]:
 
 class DenseRows:
     def __init__(self, z: Floats, loss: Loss) -> None:
-        self.z, self.has_cheap_hessian = z, len(z) > z.shape[1] or len(z) * z.size < _CHEAP_HESSIAN
+        self.z, self.loss = z, loss
+        self.has_cheap_hessian = len(z) > z.shape[1] or len(z) * z.size < _CHEAP_HESSIAN
         self._runs = runs_of(z, loss, max(_RUN_CELLS // len(z), 8 * len(z)))
 
     def evaluate(self, b: Floats) -> tuple[float, Floats, Floats]:
@@ -46,9 +58,9 @@ class DenseRows:
         values, means, slopes = zip(*by_run, strict=True)
         return sum(values), np.concatenate(means), np.sum(slopes, axis=0)
 
-    def hessian(self, roots: Floats) -> Curvature:
-        """Return the Hessian, given the roots of the rows' curvatures."""
-        z = self.z
+    def hessian(self, curvatures: Floats) -> Curvature:
+        """Return the Hessian, given each row's second derivative."""
+        z, roots = self.z, np.sqrt(curvatures)
         if self.has_cheap_hessian:
             root = z * roots
             return Factored(root) if len(z) > z.shape[1] else Gram(root.dot(root.T))
@@ -61,11 +73,11 @@ class SparseRows:
     has_cheap_hessian = True
 
     def __init__(self, columns: SparseColumns, loss: Loss) -> None:
-        self._columns, self._loss = columns, loss
+        self._columns, self.loss = columns, loss
 
     def evaluate(self, b: Floats) -> tuple[float, Floats, Floats]:
-        value, mean = self._loss.evaluate(self._columns.times(b))
-        return float(value), mean, self._columns.totals(self._loss.weights * (self._loss.y - mean))
+        value, mean = self.loss.evaluate(self._columns.times(b))
+        return float(value), mean, self._columns.totals(self.loss.weights * (self.loss.y - mean))
 
-    def hessian(self, roots: Floats) -> Curvature:
-        return Gram(self._columns.products(roots * roots))
+    def hessian(self, curvatures: Floats) -> Curvature:
+        return Gram(self._columns.products(curvatures))

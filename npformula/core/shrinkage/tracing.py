@@ -11,7 +11,9 @@ from functools import partial
 import numpy as np
 
 from npformula.core.arrays import Floats
+from npformula.core.grouped import DesignMatrix, GroupedMatrix, weighted_products
 from npformula.core.shrinkage.batch import batch_newton, batch_quadratic
+from npformula.core.shrinkage.factor_rows import FactorRows, largest_factor
 from npformula.core.shrinkage.losses import Loss
 from npformula.core.shrinkage.newton import trace_newton
 from npformula.core.shrinkage.quadratic import (
@@ -24,13 +26,51 @@ from npformula.core.shrinkage.quadratic import (
     minimise,
     starting_signs,
 )
+from npformula.core.shrinkage.rows import rows_of
 from npformula.core.sparse_columns import SparseColumns
 
+NARROW = 100  # so few columns are not worth screening, unless there are many cells
+MANY_CELLS = 500_000
+_BORDERED_SHARE = 0.7  # beside a smaller factor, it is better to keep one Cholesky factor of all the columns
 _SCREENED_STRETCH = 10
 _BATCH_COLUMNS = 48
 _TALL_BATCH_COLUMNS = 32  # the batch's Hessians cost the square of this for each row
 _FEW_ROWS = 1000
 _BATCH_LAMBDAS = range(15, 500)
+
+
+def trace_design(
+    z: DesignMatrix, loss: Loss, penalty: Penalty, lambdas: Floats, start: Floats, tolerance: float
+) -> Iterator[Stretch]:
+    """Trace a loss of ``z @ b``, by whichever method suits it."""
+    if isinstance(z, GroupedMatrix):
+        return trace_grouped(z, loss, penalty, lambdas, start, tolerance)
+    is_large = z.shape[1] > max(len(z), NARROW) or z.size > MANY_CELLS
+    tracer = trace_screened if is_large and (penalty.lasso.any() or penalty.ridge.any()) else trace_rows
+    return tracer(z.T, loss, penalty, lambdas, start, tolerance)
+
+
+def trace_grouped(
+    z: GroupedMatrix, loss: Loss, penalty: Penalty, lambdas: Floats, start: Floats, tolerance: float
+) -> Iterator[Stretch]:
+    """Trace a loss of ``z @ b`` without spreading a large factor into its columns."""
+    if (factor := largest_factor(z)) is None:
+        yield from trace_design(z[:], loss, penalty, lambdas, start, tolerance)
+        return
+    rows = FactorRows(z, factor, loss)
+    order, back = rows.order, np.argsort(rows.order)
+    penalty, start = penalty.take(order), start[order]
+    if loss.is_quadratic:
+        at_zero, _, linear = rows.evaluate(np.zeros(len(start)))
+        if len(factor.positions) > _BORDERED_SHARE * len(start):
+            found = trace_quadratic(rows.hessian(rows.loss.weights), linear, at_zero, penalty, lambdas, start)
+        else:
+            gram = weighted_products(z, loss.weights).take(order, 0).take(order, 1)
+            found = trace_gram(gram, linear, at_zero, penalty, lambdas, start)
+    else:
+        found = trace_newton(rows, penalty, lambdas, start, tolerance)
+    for points, losses, solves in found:
+        yield Stretch(points.take(back, axis=1), losses, solves)
 
 
 def trace_quadratic(
@@ -75,9 +115,12 @@ def trace_ridge(gram: Floats, linear: Floats, at_zero: float, ridge: Floats, lam
 def trace_rows(
     z: Floats, loss: Loss, penalty: Penalty, lambdas: Floats, start: Floats, tolerance: float
 ) -> Iterator[Stretch]:
-    """Trace a loss of ``b @ z``, for `z` (p, n), by whichever method suits it."""
+    """Trace a loss of ``b @ z``, for `z` (p, n), on all its columns."""
     if not loss.is_quadratic:
-        in_turn = partial(trace_newton, z, loss, penalty, tolerance=tolerance)
+
+        def in_turn(lambdas: Floats, start: Floats) -> Iterator[Stretch]:
+            return trace_newton(rows_of(z, loss), penalty, lambdas, start, tolerance)
+
         if not _suits_batch(penalty, lambdas, z.shape[1]):
             return in_turn(lambdas, start)
         return _finish(batch_newton(z, loss, penalty, lambdas, start, tolerance), in_turn, lambdas, start)

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from npformula.conditions import ArgumentError, DataError, choose, flag, warn, whole_number
-from npformula.core.arrays import Floats, Integers, one_blas_thread, rows_by_code, take_rows
+from npformula.core.arrays import Floats, Integers, one_blas_thread, rows_by_code
+from npformula.core.grouped import keep_rows
 from npformula.core.shrinkage.measures import MEASURES, areas_under_curve, row_losses
 from npformula.fits.call import Call
 from npformula.formulas.frame import ModelFrame
@@ -209,7 +210,7 @@ class CrossValidatedNet(MatrixModel):
             else:
                 coefficients = path.coefficients[np.minimum(np.arange(len(lambdas)), len(path.lambdas) - 1)]
             offset = None if problem.offset is None else problem.offset[fold]
-            yield link_values(take_rows(problem.x, fold), coefficients, offset)
+            yield link_values(keep_rows(problem.x, fold), coefficients, offset)
 
     def _curve(self, held_out: list[Integers], links: Iterator[Floats], grouped: bool) -> tuple[Floats, Floats]:
         """Return the weighted mean of the folds' measures, or of the rows', and its standard error."""

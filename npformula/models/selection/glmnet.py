@@ -19,6 +19,8 @@ from npformula.conditions import (
     warn,
 )
 from npformula.core.arrays import Floats, Integers, map_chunks, one_blas_thread
+from npformula.core.grouped import DesignMatrix, GroupedMatrix, keep_columns
+from npformula.core.shrinkage.factor_rows import largest_factor
 from npformula.core.shrinkage.losses import LOSSES
 from npformula.core.shrinkage.path import Path, Problem
 from npformula.descriptive.matrices import PartlyNamed
@@ -106,7 +108,7 @@ class ElasticNetFit(MatrixModel):
         self.require_predictors()
         settings = read_settings(self)
         y, weights, self.classnames = read_response(frame, settings.family, second_is_success=self.from_arrays)
-        self.problem = Problem(self.predictors(frame), y, weights, frame.offset, settings)
+        self.problem = Problem(self._columns(frame), y, weights, frame.offset, settings)
         self.path = checked_path(self.problem.path())
         self._warn_of_separation()
 
@@ -222,7 +224,7 @@ class ElasticNetFit(MatrixModel):
 
     def mean_at(self, frame: ModelFrame, coefficients: Floats) -> Floats:
         """Return the expected response under one row of coefficients."""
-        return LOSSES[self.family].mean(link_values(self.predictors(frame), coefficients, frame.offset)[:, 0])
+        return LOSSES[self.family].mean(link_values(self._columns(frame), coefficients, frame.offset)[:, 0])
 
     def responses_without(self, folds: Iterable[Integers]) -> Iterator[Floats]:
         if self.frame.reliance > Reliance.NONE:
@@ -261,6 +263,12 @@ class ElasticNetFit(MatrixModel):
         table = zapped_text(shown, self._step_numbers(), model_digits(None, 2))
         return f"\nCall:  {one_line(self.call)} \n\n{table}"
 
+    def _columns(self, frame: ModelFrame) -> DesignMatrix:
+        """Return the predictors, any factor of many levels being held as its codes."""
+        if self.from_arrays or largest_factor(frame.design.matrix) is None:
+            return self.predictors(frame)
+        return keep_columns(frame.design.matrix, np.flatnonzero(frame.design.assign))
+
     def _step_numbers(self) -> list[str]:
         return [str(step + 1) for step in range(len(self.path.lambdas))]
 
@@ -283,7 +291,7 @@ class ElasticNetFit(MatrixModel):
         if x is None and y is None:
             return
         own = self.problem.x
-        if np.shape(x) != own.shape or not np.array_equal(x, own) or np.shape(y)[:1] != own.shape[:1]:
+        if np.shape(x) != own.shape or not np.array_equal(x, own[:]) or np.shape(y)[:1] != own.shape[:1]:
             raise ArgumentError("'x' and 'y' must be the fit's own data; the fit keeps them, so they can be left out")
 
     def _warn_of_separation(self) -> None:
@@ -292,8 +300,10 @@ class ElasticNetFit(MatrixModel):
             return
         last = self.path.coefficients[-1:]
         link = link_values(self.problem.x, last, None)
-        reach = np.ptp(self.problem.x[:, free], axis=0) * abs(last[0, 1 + free])
-        if reach.max() > _CERTAIN and (-link if self.family == "poisson" else abs(link)).max() > _CERTAIN:
+        if (-link if self.family == "poisson" else abs(link)).max() <= _CERTAIN:
+            return
+        reach = np.ptp(keep_columns(self.problem.x, free)[:], axis=0) * abs(last[0, 1 + free])
+        if reach.max() > _CERTAIN:
             name = self.xnames[free[reach.argmax()]]
             warn(f"possible separation by the unpenalised '{name}', whose estimate may be infinite", SeparationWarning)
 
@@ -307,12 +317,16 @@ def checked_path(path: Path) -> Path:
     return path
 
 
-def link_values(x: Floats, coefficients: Floats, offset: Floats | None) -> Floats:
+def link_values(x: DesignMatrix, coefficients: Floats, offset: Floats | None) -> Floats:
     """Return the (n, penalties) linear predictors of rows of coefficients."""
     link = np.empty((len(coefficients), len(x)))
 
     def fill(rows: slice) -> None:
-        part = np.matmul(coefficients[:, 1:], x[rows].T, out=link[:, rows])
+        part = link[:, rows]
+        if isinstance(x, GroupedMatrix):
+            part[:] = (x.take(rows) @ coefficients[:, 1:].T).T
+        else:
+            np.matmul(coefficients[:, 1:], x[rows].T, out=part)
         part += coefficients[:, :1]
         if offset is not None:
             part += offset[rows]
