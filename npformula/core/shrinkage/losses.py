@@ -77,9 +77,11 @@ class Logistic(Loss):
 
     def evaluate(self, predictor: Floats) -> tuple[Floats, Floats]:
         predictor = self.with_offset(predictor)
-        if predictor.size > _FEW_LOGARITHMS and self._is_even and predictor.min() > -_TAME:
+        if predictor.min() > -_TAME:
             inverses = _inverse_expit(predictor)
-            value = predictor.dot(self._failures) + self.weights[0] * _sum_of_logs(inverses)
+            is_long = predictor.size > _FEW_LOGARITHMS and self._is_even
+            logs = self.weights[0] * _sum_of_logs(inverses) if is_long else np.log(inverses) @ self.weights
+            value = predictor @ self._failures + logs
         else:
             floored = np.maximum(predictor, -_LARGEST_EXPONENT)
             inverses = _inverse_expit(floored)

@@ -77,7 +77,10 @@ class Path:
         places = np.interp(-wanted, -self.lambdas, np.arange(len(self.lambdas)))
         before = places.astype(np.intp)
         after, share = np.minimum(before + 1, len(self.lambdas) - 1), (places - before)[:, None]
-        return self.coefficients[before] * (1 - share) + self.coefficients[after] * share
+        between, rest = self.coefficients[before], self.coefficients[after]
+        between *= 1 - share
+        rest *= share
+        return np.add(between, rest, out=between)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -164,9 +167,11 @@ class _Scaling:
 
     def undo(self, standardised: Floats, leading: int) -> Floats:
         """Return the coefficients of the original columns, the intercept first."""
-        slopes = standardised[:, leading:] * (self.y_scale / self.scales)
-        coefficients = np.zeros((len(slopes), 1 + len(self.used)))
-        coefficients[:, slice(1, None) if self.used.all() else 1 + np.flatnonzero(self.used)] = slopes
+        coefficients, is_whole = np.zeros((len(standardised), 1 + len(self.used))), self.used.all()
+        place = coefficients[:, 1:] if is_whole else None
+        slopes = np.multiply(standardised[:, leading:], self.y_scale / self.scales, out=place)
+        if not is_whole:
+            coefficients[:, 1 + np.flatnonzero(self.used)] = slopes
         coefficients[:, 0] = (
             self.y_centre + self.y_scale * standardised[:, :leading].sum(axis=1) - slopes @ self.centres
         )

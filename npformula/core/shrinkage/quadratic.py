@@ -21,6 +21,7 @@ Solver = Callable[[Floats], Floats]
 _DAMPING = 1e-14  # on the diagonal, it makes a singular face solvable
 _BOLD_ROUNDS = 5
 _WORTH_KEEPING = 110  # columns in a factor
+_FEW_COLUMNS = 50
 _NO_FACTOR: tuple[Integers, Floats] = (np.arange(0), np.empty((0, 0)))
 SLACK = 1e-13  # a gain this small, beside the largest slope, is rounding
 
@@ -40,7 +41,7 @@ class Penalty:
 
     def value(self, b: Floats) -> Floats:
         """Return the penalty on `b`, or on each of its rows."""
-        return np.abs(b).dot(self.lasso) + (b * b).dot(self.ridge) / 2
+        return np.abs(b) @ self.lasso + b * b @ self.ridge / 2
 
     def allowed(self, target: Floats, push: Floats, columns: Integers | slice = slice(None)) -> Floats:
         """Stop the coefficients of `columns` at their limits, and at zero if their sign is not that of `push`."""
@@ -123,19 +124,20 @@ class Gram(Curvature):
 
 
 class Factored(Curvature):
-    """H as ``root @ root.T``, for more coefficients than observations."""
+    """H as ``z * weights @ z.T``, of which only a face's block is ever formed."""
 
-    def __init__(self, root: Floats) -> None:
-        self.root = root  # (p, n)
+    def __init__(self, z: Floats, weights: Floats) -> None:
+        self.z, self.weights = z, weights  # (p, n) and (n,)
+        self._formed, self._block = _NO_FACTOR
 
     def times(self, b: Floats) -> Floats:
-        return self.root.dot(b.dot(self.root))
+        return self.z @ (b @ self.z * self.weights)
 
     def _factorise(self, columns: Integers, ridge: Floats) -> Solver:
-        root = self.root[columns]
-        count, rows = root.shape
+        count, rows = len(columns), len(self.weights)
         if count <= 1.5 * rows:
-            return _cholesky_solver(root.dot(root.T), ridge)
+            return _cholesky_solver(self._products(columns), ridge)
+        root = self.z[columns] * np.sqrt(self.weights)
         # Woodbury's identity leaves a system of the size of the rows, and one for the columns that have no ridge.
         if np.count_nonzero(ridge == 0) > rows:
             ridge = ridge + 1e-9 * np.einsum("ij,ij->i", root, root)
@@ -153,6 +155,21 @@ class Factored(Curvature):
             return answer
 
         return solve
+
+    def _products(self, columns: Integers) -> Floats:
+        """Return the block on `columns`, most of which the last face usually shares."""
+        if len(self._formed) < _FEW_COLUMNS:
+            root = self.z[columns]
+            root *= np.sqrt(self.weights)
+            block = root.dot(root.T)
+        else:
+            places = self._formed[:-1].searchsorted(columns)
+            block = self._block.take(places, 0).take(places, 1)
+            if len(new := (self._formed[places] != columns).nonzero()[0]):
+                block[new] = added = (self.z[columns[new]] * self.weights @ self.z.T)[:, columns]
+                block[:, new] = added.T
+        self._formed, self._block = columns, block
+        return block.copy()
 
 
 class Bordered(Curvature):
@@ -233,10 +250,11 @@ def minimise(
         entering = (gains > 0).nonzero()[0]
         if len(entering):
             entering = entering[gains[entering] > SLACK * np.abs(linear).max()]
-        if not len(entering) or signs.tobytes() in seen:
+        # A face is also told by which coefficients rest at a limit, and which at zero.
+        if not len(entering) or (face := signs.tobytes() + np.sign(b).tobytes()) in seen:
             return Minimum(b, signs, slope, free, solve, solves)
         if rounds > _BOLD_ROUNDS:
-            seen.add(signs.tobytes())  # only rounding can bring a face back
+            seen.add(face)  # only rounding can bring a face back
         room = 10 + len(free) // 2
         if len(entering) > room:
             entering = entering[np.argsort(-gains[entering], kind="stable")[:room]]

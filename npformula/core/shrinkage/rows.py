@@ -60,10 +60,12 @@ class DenseRows:
 
     def hessian(self, curvatures: Floats) -> Curvature:
         """Return the Hessian, given each row's second derivative."""
+        if len(self.z) > len(curvatures):
+            return Factored(self.z, curvatures)
         z, roots = self.z, np.sqrt(curvatures)
         if self.has_cheap_hessian:
             root = z * roots
-            return Factored(root) if len(z) > z.shape[1] else Gram(root.dot(root.T))
+            return Gram(root.dot(root.T))
         return Gram(cross_products(z.T, np.zeros(len(z)), roots, np.empty((len(roots), 0))))
 
 

@@ -14,6 +14,7 @@ from npformula.core.arrays import Floats
 from npformula.core.grouped import DesignMatrix, GroupedMatrix, weighted_products
 from npformula.core.shrinkage.batch import batch_newton, batch_quadratic
 from npformula.core.shrinkage.factor_rows import FactorRows, largest_factor
+from npformula.core.shrinkage.gliding import trace_gliding
 from npformula.core.shrinkage.losses import Loss
 from npformula.core.shrinkage.newton import trace_newton
 from npformula.core.shrinkage.quadratic import (
@@ -118,17 +119,20 @@ def trace_rows(
     """Trace a loss of ``b @ z``, for `z` (p, n), on all its columns."""
     if not loss.is_quadratic:
 
-        def in_turn(lambdas: Floats, start: Floats) -> Iterator[Stretch]:
+        def safely(lambdas: Floats, start: Floats) -> Iterator[Stretch]:
             return trace_newton(rows_of(z, loss), penalty, lambdas, start, tolerance)
+
+        can_glide = penalty.limits is None and len(lambdas) > 1 and z.shape[1] < max(len(z), _FEW_ROWS)
+        in_turn = partial(trace_gliding, z, loss, penalty, tolerance=tolerance, safely=safely) if can_glide else safely
 
         if not _suits_batch(penalty, lambdas, z.shape[1]):
             return in_turn(lambdas, start)
         return _finish(batch_newton(z, loss, penalty, lambdas, start, tolerance), in_turn, lambdas, start)
     zero = np.zeros(z.shape[1])
     linear, at_zero = z @ loss.residuals(zero), loss.evaluate(zero)[0].item()
-    root = z * np.sqrt(loss.weights)
     if len(z) > 4 * z.shape[1]:
-        return trace_quadratic(Factored(root), linear, at_zero, penalty, lambdas, start)
+        return trace_quadratic(Factored(z, loss.weights), linear, at_zero, penalty, lambdas, start)
+    root = z * np.sqrt(loss.weights)
     return trace_gram(root @ root.T, linear, at_zero, penalty, lambdas, start)
 
 
@@ -176,7 +180,7 @@ def trace_screened(
         points = np.zeros((len(ahead), len(z)))
         points[:, columns] = solved
         if sparse is None:
-            slopes = loss.residuals(solved @ narrow).dot(z.T)
+            slopes = loss.residuals(solved.dot(narrow)).dot(z.T)
         else:
             slopes = sparse.totals(loss.residuals(sparse.times(points.T).T))
         # Few columns come near the last penalty's threshold, and only those need a closer look.

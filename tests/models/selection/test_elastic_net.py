@@ -8,6 +8,7 @@ from scipy.special import expit, xlogy
 
 import npformula as nf
 from npformula.conditions import ArgumentError, ConvergenceWarning, DataError, DataWarning, FitError, SeparationWarning
+from npformula.core.grouped import GroupedMatrix
 from npformula.core.moments import Moments
 
 MEANS = {"gaussian": lambda link: link, "binomial": expit, "poisson": np.exp}
@@ -236,3 +237,62 @@ def test_folds_fitted_side_by_side_match_those_fitted_alone():
     folds = [np.arange(start, 60, 15) for start in range(15)]
     for fold, path in zip(folds, problem.paths(folds), strict=True):
         np.testing.assert_allclose(path.coefficients, problem.path(fold).coefficients, atol=1e-12)
+
+
+def with_large_factors(family, rows=9000):
+    """One level of `h` has no weight, and `k` is nested in `h`."""
+    x, y = sample(rows, 2, family)
+    random = np.random.default_rng(4)
+    h, g = random.integers(70, size=rows), random.integers(20, size=rows)
+    factors = {name: pd.Categorical(codes) for name, codes in {"h": h, "g": g, "k": h // 4}.items()}
+    weights = random.integers(0, 3, rows) * (h != 9)
+    return pd.DataFrame({"y": y, "a": x[:, 0] + 2020, "b": x[:, 1], "w": weights, "o": h / 100, **factors})
+
+
+@pytest.mark.parametrize("family", MEANS)
+@pytest.mark.parametrize(
+    ("terms", "options"),
+    [
+        ("h + a + b", {}),
+        ("h + b - 1", {"alpha": 0, "standardize": False}),
+        ("a + b + g + b:h", {"alpha": 0.5, "lower_limits": -0.1, "exclude": [30]}),
+        ("a + b * h", {"penalty_factor": {"a": 0, "h3": 0}}),
+        ("a + b + k + h", {"alpha": 0.9}),
+    ],
+)
+def test_a_factor_held_as_codes_gives_the_path_of_its_columns(family, terms, options):
+    d = with_large_factors(family)
+    options = {"family": family, "weights": d["w"], "offset": d["o"], "nlambda": 8, **options}
+    fit = nf.glmnet(f"y ~ {terms}", d, **options)
+    assert isinstance(fit.problem.x, GroupedMatrix)
+    assert "expanded" not in vars(fit.design.matrix)
+    spread = nf.glmnet(fit.model_matrix(), d["y"], intercept="- 1" not in terms, **options)
+    np.testing.assert_allclose(fit.lambda_, spread.lambda_)
+    np.testing.assert_allclose(fit.deviance(), spread.deviance())
+    np.testing.assert_allclose(fit.coef(), spread.coef(), rtol=1e-6, atol=1e-6)
+    np.testing.assert_allclose(fit.predict(), spread.predict(), atol=1e-6)
+
+
+@pytest.mark.parametrize("family", ["gaussian", "binomial"])
+def test_a_factor_held_as_codes_is_cross_validated_though_a_fold_holds_a_whole_level(family):
+    d = with_large_factors(family)
+    options = {"family": family, "foldid": np.where(d["h"] == 5, 0, np.arange(len(d)) % 3), "nlambda": 6}
+    cv = nf.cv_glmnet("y ~ a + b + h", d, **options)
+    np.testing.assert_allclose(cv.cvm, nf.cv_glmnet(cv.model_matrix(), d["y"], **options).cvm)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_long_wide_path_has_the_minima_and_prefers_the_first_of_identical_columns(seed):
+    family, alpha = ["binomial", "poisson"][seed % 2], [1, 0.3][seed // 2 % 2]
+    x, y = sample(90, [70, 400][seed // 4], family, seed)
+    x[:, 9] = x[:, 0]
+    fit, ones = nf.glmnet(x, y, family=family, alpha=alpha), np.ones(x.shape[1])
+    assert worst_violation(fit, x, y, family, alpha, np.ones(90), ones, -np.inf, np.inf) < 1e-7
+    assert fit.beta.iloc[9].any() == (alpha < 1)
+
+
+def test_scores_of_coefficients_can_reach_their_limit_at_one_penalty():
+    d = with_large_factors("gaussian")
+    x = nf.glmnet("y ~ a + b + b:h", d, nlambda=1).model_matrix().to_numpy()
+    fit, y = nf.glmnet(x, d["y"], alpha=0.5, lower_limits=-0.1, nlambda=3), d["y"].to_numpy()
+    assert worst_violation(fit, x, y, "gaussian", 0.5, np.ones(len(y)), np.ones(x.shape[1]), -0.1, np.inf) < 1e-7
