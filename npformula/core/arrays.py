@@ -54,6 +54,12 @@ def row_lengths(matrix: Floats) -> Floats:
     return np.hypot.reduce(matrix, axis=1, initial=0.0)
 
 
+def sum_of_squares(values: Floats) -> float:
+    """Add up the squares, with no warning of overflow and without waking BLAS's threads."""
+    flat = values.ravel(order="K")
+    return float(np.einsum("i,i", flat, flat) if len(flat) > _THREADED_CELLS else np.vdot(flat, flat))
+
+
 def symmetric_root(covariance: Floats) -> Floats:
     """Return C with C C' the `covariance`, which may be singular."""
     scales = np.sqrt(np.maximum(covariance.diagonal(), 1e-300))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -46,7 +47,7 @@ class Refittable(Fit):
 
     def design_of(self, frame: ModelFrame) -> Design:
         """Return the columns of another frame on the same rows, with this model's response, weights and offset."""
-        return frame.design.changed(y=self.design.y, weights=self.design.weights, offset=self.design.offset)
+        return replace(frame.design, y=self.design.y, weights=self.design.weights, offset=self.design.offset)
 
     def responses_without(self, folds: Iterable[Integers]) -> Iterator[Floats]:
         if self.frame.reliance > Reliance.AFFINE:

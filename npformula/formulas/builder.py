@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from npformula.conditions import ArgumentError, DataError, choose, listing, suggestion, warn
-from npformula.core.arrays import LARGEST, Booleans, Floats, Integers
+from npformula.core.arrays import LARGEST, Booleans, Floats, Integers, sum_of_squares
 from npformula.formulas.contrasts import ContrastChoice
 from npformula.formulas.environment import Environment
 from npformula.formulas.evaluator import Evaluator
@@ -148,8 +148,7 @@ def _complete_rows(
             suspect = value.codes.min(initial=0) < 0
         else:
             array = as_numbers(value, name)
-            flat = array.ravel(order="K")
-            suspect = not np.einsum("i,i", flat, flat) < LARGEST**2
+            suspect = not sum_of_squares(array) < LARGEST**2
             if suspect and name not in unused:
                 infinite[name] = (np.abs(array) > LARGEST).reshape(len(array), -1).any(axis=1)
         if suspect and name not in optional and (missing := is_missing(value)).any():

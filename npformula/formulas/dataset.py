@@ -15,7 +15,7 @@ import pandas as pd
 
 from npformula.conditions import DataError, listing, suggestion
 from npformula.formulas.syntax import backticked
-from npformula.rbase.columns import label_of, read_value, text_from_codes
+from npformula.rbase.columns import bare_column, label_of, read_value, text_from_codes
 from npformula.rbase.datasets import row_names
 from npformula.rbase.labels import index_items, match_labels
 from npformula.rbase.values import Categories, Value
@@ -27,10 +27,10 @@ class Dataset:
     """Columns by name, each converted when it is first used. Later changes to the source do not reach it."""
 
     def __init__(self, source: Any, keys: list[Any], size: int, index: pd.Index | None) -> None:
-        self._source, self.size, self._index = source, size, index
-        self._keys = {_column_name(key): key for key in keys}
+        self._source, self._keys, self.size, self._index = source, keys, size, index
+        self._positions = {_column_name(key): position for position, key in enumerate(keys)}
         self._values: dict[str, Value] = {}
-        if len(self._keys) < len(keys):
+        if len(self._positions) < len(keys):
             repeated = [name for name, count in Counter(map(_column_name, keys)).items() if count > 1]
             raise DataError(f"the data have duplicate column names: {listing(repeated)}; rename or drop the repeats")
 
@@ -76,36 +76,31 @@ class Dataset:
 
     @property
     def names(self) -> list[str]:
-        return list(self._keys)
+        return list(self._positions)
 
     def __contains__(self, name: str) -> bool:
-        return name in self._keys
+        return name in self._positions
 
     def hint(self, name: str) -> str:
         """Guess, for a message, why there is no column `name`."""
         if self._index is not None and name in self._index.names:
             return "; it is in the index, so call .reset_index()"
-        for column in self._keys:
+        for column in self._positions:
             if (separator := re.search(r"[;\t|,]", column)) and name in re.split(r"\W*[;\t|,]\W*", column):
                 return f"; the column {column!r} suggests that the file needs sep={separator.group()!r}"
-        nearest = suggestion(name, self._keys)
-        if not nearest and sum(column.startswith("Unnamed: ") for column in self._keys) > len(self._keys) / 2:
+        nearest = suggestion(name, self._positions)
+        if not nearest and sum(column.startswith("Unnamed: ") for column in self._positions) > len(self._positions) / 2:
             return "; most columns have no name, so the headings may be on a later line: see skiprows="
-        if any(f"'{column}'?" in nearest and backticked(column) != column for column in self._keys):
+        if any(f"'{column}'?" in nearest and backticked(column) != column for column in self._positions):
             return f"{nearest} Write it in backticks"
-        return nearest or (f"; the columns are {listing(self._keys)}" if self._keys else "")
+        return nearest or (f"; the columns are {listing(self._positions)}" if self._positions else "")
 
     def value(self, name: str) -> Value:
         if name not in self._values:
-            self._values[name] = read_value(self._column(self._keys[name]), name)
+            source, position = self._source, self._positions[name]
+            column = bare_column(source, position) if isinstance(source, pd.DataFrame) else source[self._keys[position]]
+            self._values[name] = read_value(column, name)
         return self._values[name]
-
-    def _column(self, key: Any) -> Any:
-        # Making a Series of each column takes a third of a small fit's time, so use pandas' shortcut if it is there.
-        bare = getattr(type(self._source), "_get_column_array", None)
-        if bare is None or not isinstance(position := self._source.columns.get_loc(key), int):
-            return self._source[key]
-        return bare(self._source, position)
 
     @cached_property
     def index(self) -> pd.Index:
@@ -116,7 +111,7 @@ class Dataset:
         """Return all the columns, as they were given."""
         if isinstance(self._source, pd.DataFrame):
             return snapshot(self._source)
-        columns = {key: self._source[key] for key in self._keys.values()}
+        columns = {key: self._source[key] for key in self._keys}
         for key, column in columns.items():
             if isinstance(column, (pd.Series, Categories)):
                 columns[key] = column.array if isinstance(column, pd.Series) else column.labels()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -50,23 +49,19 @@ class Design:
         """The number of rows that have weight."""
         return self.rows if self.weights is None else int(np.count_nonzero(self.weights))
 
-    def changed(self, **changes: Any) -> Design:
-        """Return the design with other values for some fields."""
-        return replace(self, **changes)
-
     def take(self, rows: Integers | Booleans) -> Design:
         """Keep some rows, given by position or as a mask."""
         y, weights, offset = (
             part if part is None or not len(part) else take_rows(part, rows)
             for part in (self.y, self.weights, self.offset)
         )
-        return self.changed(matrix=keep_rows(self.matrix, rows), y=y, weights=weights, offset=offset)
+        return replace(self, matrix=keep_rows(self.matrix, rows), y=y, weights=weights, offset=offset)
 
     def columns(self, positions: Integers) -> Design:
         """Keep some columns."""
         names = tuple(self.names[position] for position in positions)
         positions = np.asarray(positions, dtype=np.intp)
-        return self.changed(matrix=keep_columns(self.matrix, positions), names=names, assign=self.assign[positions])
+        return replace(self, matrix=keep_columns(self.matrix, positions), names=names, assign=self.assign[positions])
 
     def without(self, terms: Collection[int]) -> Design:
         """Drop the columns of some terms, numbered as in `assign`. The other terms keep their coding."""

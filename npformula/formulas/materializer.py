@@ -8,8 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import product
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import scipy
@@ -36,8 +35,7 @@ class FactorCoding:
     contrast: Contrast
 
 
-@dataclass(frozen=True)
-class Part:
+class Part(NamedTuple):
     """One variable's share in a term; a numeric one has no contrast."""
 
     variable: str
@@ -65,15 +63,17 @@ def plan_columns(
             contrast = codings[name].contrast if reduced else Contrast.indicators(codings[name].levels)
             parts.append(Part(name, contrast, contrast.names))
             lacks_constant = False
-        width = math.prod(len(part.suffixes) for part in parts)
+        width = math.prod([len(part.suffixes) for part in parts])
         columns += width
         if columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
             raise DataError(
                 f"the term '{terms.labels[position]}' adds {width:,} columns, making the design {rows:,} rows by "
                 f"{columns:,} columns; the limits are {MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells"
             )
-        labels = product(*([part.variable + suffix for suffix in part.suffixes] for part in reversed(parts)))
-        structure.append(EncodedTermStructure(term, parts, [":".join(reversed(row)) for row in labels]))
+        labels = [parts[0].variable + suffix for suffix in parts[0].suffixes]
+        for part in parts[1:]:
+            labels = [f"{label}:{part.variable}{suffix}" for suffix in part.suffixes for label in labels]
+        structure.append(EncodedTermStructure(term, parts, labels))
     return ModelSpec(
         formula=terms.formula,
         materializer=Materializer.REGISTER_NAME,

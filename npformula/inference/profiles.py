@@ -6,6 +6,7 @@ import contextlib
 import functools
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -183,7 +184,7 @@ class _Profile:
 
     def _holding(self, value: float) -> Design:
         held = self.column * value
-        return self.design.changed(offset=held if self.design.offset is None else held + self.design.offset)
+        return replace(self.design, offset=held if self.design.offset is None else held + self.design.offset)
 
     def _root(self, estimate: Any) -> float:
         root = _likelihood_root(self.fit, self.parameter, estimate.deviance)

@@ -23,11 +23,13 @@ _TIMES = {"datetime", "datetime64", "date"}
 
 def read_value(column: Any, name: str) -> Value:
     """Convert `column`; `name` is for messages. A numeric result may share memory with it."""
-    if isinstance(column, (Logical, Matrix, Categories)):
+    is_plain = type(column) is np.ndarray and column.ndim == 1 and column.dtype == float
+    if is_plain or isinstance(column, (Logical, Matrix, Categories)):
         return column
     if isinstance(column, pd.DataFrame):
-        parts = [read_numbers(part, f"{name}${label}") for label, part in column.items()]
-        return Matrix(np.array(parts).T, tuple(map(str, column.columns)))
+        labels = tuple(map(str, index_items(column.columns)))
+        parts = [read_numbers(bare_column(column, at), f"{name}${label}") for at, label in enumerate(labels)]
+        return Matrix(np.array(parts).T, labels)
     if not isinstance(column, (pd.Series, pd.Index, pd.api.extensions.ExtensionArray)):
         column = _as_array(column, name)
         if column.ndim == 2:
@@ -48,6 +50,12 @@ def read_value(column: Any, name: str) -> Value:
     if dtype.kind in "Mm":
         return _seconds(pd.DatetimeIndex(column) if dtype.kind == "M" else pd.TimedeltaIndex(column))
     return _read_objects(column, name)
+
+
+def bare_column(frame: pd.DataFrame, position: int) -> Any:
+    """Return a column to be read. Making a Series of it is slow, so this uses pandas' shortcut if it is there."""
+    shortcut = getattr(type(frame), "_get_column_array", None)
+    return frame.iloc[:, position] if shortcut is None else shortcut(frame, position)
 
 
 def read_numbers(column: Any, name: str) -> Floats:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -39,7 +40,7 @@ def with_columns(design: Design, extra: Floats) -> Design:
     """Append columns to a design, as one more term."""
     names, term = ("",) * extra.shape[1], np.full(extra.shape[1], design.assign.max(initial=0) + 1)
     x = append_columns(design.matrix, extra)
-    return design.changed(matrix=x, names=design.names + names, assign=np.append(design.assign, term))
+    return replace(design, matrix=x, names=design.names + names, assign=np.append(design.assign, term))
 
 
 class Subject:

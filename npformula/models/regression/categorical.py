@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Protocol
 
@@ -155,7 +156,7 @@ class CategoricalSummary(Printable):
 
 def class_design(frame: ModelFrame, response: Categories) -> Design:
     """Return the design whose response is the classes' codes. A row of an empty class has no weight, so any code."""
-    return frame.design.changed(y=np.maximum(response.codes, 0).astype(float))
+    return replace(frame.design, y=np.maximum(response.codes, 0).astype(float))
 
 
 def class_codes(design: Design) -> Integers:

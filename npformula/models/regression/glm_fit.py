@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -285,12 +286,14 @@ def response_design(frame: ModelFrame, family: Family) -> tuple[Design, Floats |
         present = np.flatnonzero(response.counts())
         if len(response.levels) < 2:
             raise DataError(f"the response '{label}' has only one level, '{response.levels[0]}'")
-        design = design.changed(y=(response.codes != (present[0] if len(present) > 1 else 0)).astype(float))
+        design = replace(design, y=(response.codes != (present[0] if len(present) > 1 else 0)).astype(float))
     elif family.takes_categories and design.y.ndim == 2:
         if design.y.shape[1] != 2 or design.y.min() < 0:
             raise DataError(f"the response '{label}' must be cbind(successes, failures), with no negative count")
         trials = design.y.sum(axis=1)
-        design = design.changed(y=design.y[:, 0] / np.where(trials > 0, trials, 1), weights=design.row_weights * trials)
+        design = replace(
+            design, y=design.y[:, 0] / np.where(trials > 0, trials, 1), weights=design.row_weights * trials
+        )
     else:
         frame.numeric_response()
     family.check_response(design.y, design.weights, label)

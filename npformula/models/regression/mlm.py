@@ -64,7 +64,7 @@ class MultivariateFit(MultivariateMethods, MultivariateCompanionMethods, Model):
             frame = replace(self.frame, response=column, terms=replace(terms, tree=tree, response=Name(label)))
             given = (call.function, Chain((expression, right), ("~",)), call.environment, call.arguments, call.names)
             own = _ResponseCall(*given, (expression.text, label), default_contrasts=call.default_contrasts)
-            fits[label] = LinearFit(own, frame, (self.design.changed(y=column), self.solution.of_response(at)))
+            fits[label] = LinearFit(own, frame, (replace(self.design, y=column), self.solution.of_response(at)))
         return ByResponse(fits)
 
     @property

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 from itertools import compress
 from typing import Any
@@ -108,7 +109,7 @@ class MultinomialFit(CategoricalModel):
             and (frame.offset.ndim, len(levels)) != (1, 2)
         ):
             raise DataError(f"the offset needs a column for each of the classes {listing(levels)}")
-        self.design = frame.design.changed(y=shares if ref is None else shares.T[order].T, weights=weights)
+        self.design = replace(frame.design, y=shares if ref is None else shares.T[order].T, weights=weights)
         self.estimate = best = self.refit(self.design)
         if trace:
             columns = len(self.design.names) + (0 if frame.offset is None else frame.offset[0].size)

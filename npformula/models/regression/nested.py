@@ -129,7 +129,7 @@ class NestedFit(CategoricalModel):
 
     def _binary_designs(self, design: Design) -> list[Design]:
         signs = self._sides[:, class_codes(design)]
-        return [design.changed(y=(sign > 0).astype(float)).take(sign != 0) for sign in signs]
+        return [replace(design, y=(sign > 0).astype(float)).take(sign != 0) for sign in signs]
 
     def refit(self, design: Design, start: Floats | None = None) -> NestedEstimate:
         starts: Any = [None] * len(self._sides) if start is None else start.reshape(len(self._sides), -1)
