@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import functools
-import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-import scipy
 
 from npformula.conditions import ArgumentError
-from npformula.core.arrays import Booleans, Floats, Integers, rows_by_code
+from npformula.core.arrays import Booleans, Floats, Integers
+from npformula.core.subset_doubling import search_by_doubling
 from npformula.core.subsets import (
     DEPENDENT,
     Leaders,
@@ -26,8 +24,6 @@ from npformula.core.subsets import (
 
 _BATCH_CELLS = 150_000
 _PILOT_NODES = 200
-_TRY_ALL = 15  # columns
-_CLEAR = 1e-5  # an eigenvalue below which cross-products would cost printed digits
 _NEVER_LONG = 26  # columns
 _MOST_COLUMNS = 50
 _MOST_WORK = 5e9  # cells
@@ -39,7 +35,7 @@ def exhaustive(vectors: Floats, leaders: Leaders, independent: list[int], *, rea
     advice = "use method='forward', or a smaller 'nvmax'"
     if count > _MOST_COLUMNS and not really_big and math.comb(count, min(leaders.largest, count // 2)) > 1e6:
         raise ArgumentError(f"an exhaustive search of {count} columns is too large; {advice}, or set really_big=True")
-    if count <= _TRY_ALL and _try_all(vectors, leaders):
+    if search_by_doubling(vectors, leaders):
         return
     # Good subsets to begin with let the bounds bite from the start.
     forward(vectors, leaders)
@@ -53,34 +49,6 @@ def exhaustive(vectors: Floats, leaders: Leaders, independent: list[int], *, rea
         duration, override = ("days", "") if really_big else ("minutes at least", ", or set really_big=True")
         raise ArgumentError(f"an exhaustive search of these {count} columns would take {duration}; {advice}{override}")
     search.run()
-
-
-def _try_all(vectors: Floats, leaders: Leaders) -> bool:
-    """Score every subset, unless cross-products would lose digits or leave a tie to rounding."""
-    count, products = len(vectors) - 1, vectors.dot(vectors.T)
-    if scipy.linalg.lapack.dpotrf(products - _CLEAR * np.eye(count + 1))[1]:
-        return False
-    # Each column doubles the last axis, so that a position's bits are its subset.
-    products = products[:, :, None]
-    for _ in range(count):
-        rest, edge = products[1:, 1:], products[1:, 0]
-        products = np.concatenate([rest, rest - edge[:, None] * (edge / products[0, 0])], axis=2)
-    found = []
-    for masks in _masks_by_size(count)[1 : leaders.largest + 1]:
-        rss = products.take(masks)
-        best = rss.argpartition(min(leaders.keep, len(rss) - 1))[: leaders.keep + 1]
-        ranked = sorted(zip(rss[best].tolist(), masks[best].tolist(), strict=True))
-        if any(worse - better < 1e-10 for (better, _), (worse, _) in itertools.pairwise(ranked)):
-            return False
-        found += ranked[: leaders.keep]
-    for value, mask in found:
-        leaders.offer([column for column in range(count) if mask >> column & 1], value)
-    return True
-
-
-@functools.cache
-def _masks_by_size(count: int) -> list[Integers]:
-    return rows_by_code((np.arange(2**count) >> np.arange(count)[:, None] & 1).sum(axis=0))
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -38,7 +38,6 @@ def test_branch_and_bound_finds_what_brute_force_finds(seed):
 
 @pytest.mark.parametrize(("columns", "keep"), [(2, 3), (9, 1), (9, 12), (17, 2)])
 def test_independent_columns_give_what_brute_force_gives(columns, keep):
-    """Every subset of a few columns is scored at once; more are searched."""
     x, y = sample(60, columns, columns)
     largest = min(columns, 3 if columns > 9 else 9)
     expected = [rss for size in range(1, largest + 1) for rss in rss_of_every_subset(x, y, size)[:keep]]
@@ -116,3 +115,15 @@ def test_no_single_swap_betters_a_sequential_replacement(rows):
         inside, outside = np.flatnonzero(marks), np.flatnonzero(~marks)
         assert found == pytest.approx(rss(inside))
         assert found <= min(rss([*inside[inside != old], new]) for old in inside for new in outside) * (1 + 1e-9)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_two_exhaustive_searches_agree(seed, monkeypatch):
+    x, y = sample(50 + 30 * seed, 14 + seed, seed)
+    x[:, 1] = x[:, 0] + 0.02 * x[:, 1]
+    options = {"nvmax": [4, 8, None][seed % 3], "nbest": [1, 1, 2, 5][seed % 4], "force_in": [3] * (seed % 5 == 0)}
+    doubled = nf.regsubsets(x, y, **options).summary()
+    monkeypatch.setattr("npformula.core.subset_doubling._MOST_COLUMNS", 0)
+    branched = nf.regsubsets(x, y, **options).summary()
+    np.testing.assert_array_equal(doubled.which, branched.which)
+    np.testing.assert_allclose(doubled.rss, branched.rss, rtol=1e-9)
