@@ -126,6 +126,8 @@ def _fold(name: str) -> str:
 def choose(argument: str, value: Any, choices: Iterable[Choice]) -> Choice:
     """Return the choice that `value` names; as in R, a unique prefix is enough."""
     choices = list(choices)
+    if type(value) in (str, bool) and value in choices:
+        return choices[choices.index(value)]
     if value is None or isinstance(value, (str, numbers.Real)):
         matches = [choice for choice in choices if choice == value]
         if not matches and isinstance(value, str) and value:

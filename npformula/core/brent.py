@@ -17,10 +17,13 @@ def brent_minimum(
     tolerance: float,
     most_calls: int = 500,
     limit: float = math.inf,
+    *,
+    is_smooth: bool = False,
 ) -> float:
     """Return a local minimiser between two bounds, found by golden sections and parabolas.
 
-    It stops early once the minimiser is known to lie above `limit`. SciPy's ``fminbound`` takes the same steps, but on
+    It stops early once the minimiser is known to lie above `limit`; or, if the function `is_smooth`, once a parabola
+    through very close points has its vertex at the best of them. SciPy's ``fminbound`` takes the same steps, but on
     small data they cost it a quarter as much again as the function.
     """
     best = second = third = low + _GOLDEN * (high - low)
@@ -32,6 +35,8 @@ def brent_minimum(
             break
         near, far = (best - second) * (at_best - at_third), (best - third) * (at_best - at_second)
         vertex = ((best - second) * near - (best - third) * far) / (2 * (far - near)) if far != near else math.inf
+        if is_smooth and abs(vertex) < least and abs((best - second) * (best - third)) < least / 100:
+            break
         if abs(earlier) > least and abs(vertex) < abs(earlier) / 2 and low - best < vertex < high - best:
             earlier, step = step, vertex
             if min(best + step - low, high - (best + step)) < 2 * least:

@@ -38,13 +38,13 @@ class Tuning(Printable):
         cls, name: str, scores: Mapping[float, float], *, criterion: str = "loocv", prefer_small: bool = False
     ) -> Tuning:
         """Pick the least score. Of values that tie, the largest wins unless `prefer_small`."""
-        values = np.array(ordered := sorted(scores))
-        curve = np.array([scores[value] for value in ordered], dtype=float)
-        curve[np.isinf(curve)] = np.nan
-        if math.isnan(least := np.fmin.reduce(curve)):
+        values = sorted(scores)
+        curve = [score if math.isfinite(score := scores[value]) else math.nan for value in values]
+        if (least := min(filter(math.isfinite, curve), default=None)) is None:
             raise FitError(f"{criterion} is undefined for every '{name}' tried: too few distinct points; give '{name}'")
-        tied = values[curve <= least + _TIE * abs(least)]
-        return cls(name, criterion, Array(values), Array(curve), tied[0 if prefer_small else -1].item())
+        tied = [place for place, score in enumerate(curve) if score <= least + _TIE * abs(least)]
+        tried = Array(values)
+        return cls(name, criterion, tried, Array(np.array(curve, float)), tried.item(tied[0 if prefer_small else -1]))
 
     def table(self) -> Table:
         """Return the curve as a table."""

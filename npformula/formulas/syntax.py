@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from npformula.printing.numbers import as_character
 from npformula.printing.text import quote
@@ -119,6 +119,7 @@ def joined(operator: str, operands: Sequence[Node]) -> Node:
     return operands[0] if len(operands) == 1 else Chain(tuple(operands), (operator,) * (len(operands) - 1))
 
 
+@lru_cache(maxsize=1024)
 def backticked(name: str) -> str:
     """Put a name in backticks unless R can read it bare."""
     bare = _NAME.fullmatch(name) and name not in CONSTANT_WORDS and name not in RESERVED_WORDS
@@ -153,7 +154,7 @@ class _Writer:
     def _node(self, node: Node) -> None:
         match node:
             case Name(name, path):
-                self._put("$".join(map(backticked, path or (name,))))
+                self._put("$".join(map(backticked, path)) if path else backticked(name))
             case Constant(_, str(code)):
                 self._put(code)
             case Constant(value):

@@ -58,6 +58,11 @@ def format_numbers(
 
 def format_number(value: Any, digits: int | None = None, *, nsmall: int = 0) -> str:
     """Format one number, as R's ``cat`` or ``format`` does."""
+    digits = digits or settings.digits
+    # Of a moderate number fixed notation is never the wider, and C drops the same zeros.
+    is_moderate = isinstance(value, float) and 1e-3 < abs(value) < 9999 and digits < 16 and settings.scipen >= 0
+    if is_moderate and not nsmall and "e" not in (text := f"{value:.{digits}g}"):
+        return text
     return format_numbers(value, digits, nsmall=nsmall)[0]
 
 

@@ -78,3 +78,14 @@ def test_renaming_one_intervals_limits_in_place_leaves_the_next_alone():
     with contextlib.suppress(ValueError):  # only some versions of pandas allow it
         fit.confint().columns.values[0] = "low"
     assert list(fit.confint().columns) == ["2.5 %", "97.5 %"]
+
+
+@pytest.mark.parametrize("digits", [1, 2, 4, 7, 15])
+def test_a_number_is_formatted_as_a_vector_of_one_is(digits):
+    random = np.random.default_rng(digits)
+    sizes = 10.0 ** random.integers(-5, 6, 2000)
+    values = np.concatenate(
+        [random.normal(size=2000) * sizes, random.integers(-99, 100, 2000) * sizes / 8, sizes * 0.99996]
+    )
+    for value in values.tolist():
+        assert format_number(value, digits) == format_numbers([value], digits)[0]

@@ -122,7 +122,7 @@ class SplineSmoother:
         self._middle = float(totals.dot(term.places)) / self._total
         self._spread = float(totals.dot(np.square(term.places - self._middle)))
         # The coefficients of two orthonormal lines, and the forms that find how much of each a spline holds.
-        slope = system.basis.line(-self._middle, 1.0) / self._spread**0.5
+        slope = (system.basis.identity - self._middle) / self._spread**0.5
         self._lines = np.array([np.full(len(slope), self._total**-0.5), slope])
         self._forms = np.array([system.gram_times(line) for line in self._lines])
 

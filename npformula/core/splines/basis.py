@@ -17,9 +17,14 @@ from npformula.core.smoothing.points import count_below
 
 _ROWS, _COLUMNS = np.indices((4, 4))
 _HANKEL = _ROWS + _COLUMNS
-_UNITS = np.eye(4)[:, :, None]
-_RISES = 3 * np.diff(_UNITS, axis=0)
+_BAND_PLACES = (4 * np.minimum(_ROWS, _COLUMNS) + np.abs(_ROWS - _COLUMNS))[:, :, None]
+_HALVED = np.array([[1.0], [0.5], [0.5], [0.5]])
+_OFFSETS = np.arange(-2, 4)[:, None]
+_RISES = 3 * np.diff(np.eye(4), axis=0)[:, :, None]
 _THIRD = 0.333  # R's penalty has this for 1/3, and it shows in the fourth digit of lambda
+_JUMP = 2 * math.sqrt(_THIRD - 0.25)
+_BENDS = np.array([[1.0, 0.0], [-1 / 3, 1 / 3]])
+_ROUGHNESS = np.array([[1.0, 1.0], [-_JUMP, _JUMP]])
 _KNOT_COUNTS = ((50, 200, 800, 3200), np.log2([50, 100, 140, 200]))
 
 
@@ -44,45 +49,36 @@ class SplineBasis:
     """The ``len(knots) + 2`` B-splines on distinct, sorted knots."""
 
     def __init__(self, knots: Floats) -> None:
-        self.knots, self.size, self.widths = knots, len(knots) + 2, knots[1:] - knots[:-1]
-        self._padded = padded = knots.take(np.arange(-2, self.size), mode="clip")
-        # The lengths of three intervals in a row, and of two.
-        triples, pairs, width = padded[3:] - padded[:-3], padded[3:-1] - padded[1:-3], self.widths
-        # Each of these is (4, intervals): a linear function of the four coefficients that act in an interval.
-        d1, d2, d3 = _RISES[0] / triples[:-2], _RISES[1] / triples[1:-1], _RISES[2] / triples[2:]
-        left, right = (d2 - d1) / (pairs[:-1] / 2), (d3 - d2) / (pairs[1:] / 2)
-        before = padded[2:-3] - padded[1:-4]
-        share = before / pairs[:-1]
-        rest, square, jump = 1 - share, width * width, right - left
-        value = _UNITS[1] + (share * before * d2 - rest * width * d1) / 3
-        slope = rest * d1 + share * d2
+        self.knots, self.size, places = knots, len(knots) + 2, _OFFSETS + np.arange(len(knots) - 1)
+        near, self.acting = knots.take(places, mode="clip"), places[2:]  # the six knots around each interval
+        self.widths = width = near[3] - near[2]
+        before, pairs = near[2] - near[1], near[3:5] - near[1:3]
+        # The last two axes of these are (4, intervals): a linear function of the coefficients that act in an interval.
+        slopes = _RISES / (near[3:] - near[:3])[:, None]
+        bends = ((slopes[1:] - slopes[:2]) / pairs[:, None]).reshape(2, -1)  # half the second derivative at each end
+        share = before / pairs[0]
+        left, right = (width - share * width) * slopes[0], share * slopes[1]
         # (powers, coefficients, intervals), in a coordinate that runs from 0 to 1 across the interval
-        self.pieces = np.array([value, width * slope, square * left / 2, square * jump / 6])
+        self.pieces = pieces = np.empty((4, 4, len(width)))
+        np.divide(before * right - left, 3, out=pieces[0])
+        pieces[0, 1] += 1
+        np.add(left, width * right, out=pieces[1])
+        np.multiply(_BENDS.dot(bends).reshape(2, 4, -1), width * width, out=pieces[2:])
         # The roughness in an interval is the sum of the squares of these two combinations.
-        self.roughness = np.sqrt(width) * np.array([(left + right) / 2, math.sqrt(_THIRD - 0.25) * jump])
-        self.acting = np.arange(4)[:, None] + np.arange(len(width))
-
-    @cached_property
-    def penalty(self) -> Floats:
-        """The band of the integrals of products of second derivatives."""
-        return self.banded(np.einsum("ran,rbn->abn", self.roughness, self.roughness))
-
-    @cached_property
-    def block_places(self) -> Integers:
-        """Where each interval's (4, 4) block lies in a band, read by columns."""
-        return 4 * self.acting[np.minimum(_ROWS, _COLUMNS)] + np.abs(_ROWS - _COLUMNS)[:, :, None]
+        self.roughness = _ROUGHNESS.dot(bends).reshape(2, 4, -1) * np.sqrt(width)
+        self.block_places = _BAND_PLACES + 4 * places[2]  # of each interval's (4, 4) block in a band, read by columns
+        # The band of the integrals of products of second derivatives.
+        self.penalty = self.banded(np.einsum("ran,rbn->abn", self.roughness, self.roughness))
 
     def banded(self, blocks: Floats) -> Floats:
-        """Add up each interval's (4, 4) block."""
-        band = np.zeros((4, self.size), order="F")  # as LAPACK takes it
-        for first in range(4):
-            band[: 4 - first, first : first + len(self.widths)] += blocks[first, first:]
-        return band
+        """Add up each interval's (4, 4) block, in the column-major order that LAPACK takes."""
+        return np.bincount(self.block_places.ravel(), blocks.ravel(), 4 * self.size).reshape(-1, 4).T * _HALVED
 
-    def line(self, intercept: float, slope: float) -> Floats:
-        """Return the coefficients of a straight line."""
-        padded = self._padded
-        return intercept + slope * (padded[:-2] + padded[1:-1] + padded[2:]) / 3
+    @cached_property
+    def identity(self) -> Floats:
+        """The coefficients of the line y = x."""
+        padded = self.knots.take(np.arange(-2, self.size), mode="clip")
+        return (padded[:-2] + padded[1:-1] + padded[2:]) / 3
 
     def at(self, x: Floats, derivative: int = 0) -> SplineRows:
         """Evaluate the splines or their derivatives; beyond the knots they continue as straight lines."""
@@ -124,13 +120,17 @@ class SplineRows:
 
     def project(self, values: Floats) -> Floats:
         """Return B' v."""
-        parts = np.einsum("pcn,pn->cn", self.basis.pieces, self._moments(values, 0))
+        sums = self._sum_runs(self.powers * values, np.zeros((4, len(self.basis.widths))))
+        parts = np.einsum("pcn,pn->cn", self.basis.pieces, sums)
         return np.asarray(np.bincount(self.basis.acting.ravel(), parts.ravel()), dtype=float)
 
     def interval_grams(self, weights: Floats) -> Floats:
         """Return each interval's (4, 4, intervals) part of B' W B, for points within the knots."""
-        sums = np.concatenate([self._moments(weights, 0), self._moments(weights * self.powers[3], 1)])
-        return np.einsum("pan,pbn->abn", self.basis.pieces, np.einsum("pqn,qbn->pbn", sums[_HANKEL], self.basis.pieces))
+        terms, sums, pieces = self.powers * weights, np.zeros((7, len(self.basis.widths))), self.basis.pieces
+        self._sum_runs(terms, sums[:4])
+        terms[1:] *= self.powers[3]
+        self._sum_runs(terms[1:], sums[4:])
+        return np.einsum("pan,pbn->abn", pieces, np.einsum("pqn,qbn->pbn", sums.take(_HANKEL, axis=0), pieces))
 
     def quadratic(self, band: Floats) -> Floats:
         """Return the diagonal of B M B', given the band of M."""
@@ -164,14 +164,14 @@ class SplineRows:
         return entries
 
     @cached_property
-    def _runs(self) -> tuple[Integers, Integers]:
+    def _runs(self) -> tuple[Integers | slice, Integers]:
         """The intervals that hold any points, and the first point of each."""
         bounds = self.intervals.searchsorted(np.arange(len(self.basis.knots)))
         (occupied,) = (bounds[1:] > bounds[:-1]).nonzero()
-        return occupied, bounds[occupied]
+        return (slice(None), bounds[:-1]) if len(occupied) == len(bounds) - 1 else (occupied, bounds[occupied])
 
-    def _moments(self, values: Floats, lowest: int) -> Floats:
-        """Return each interval's sums of `values` times the powers from `lowest` up."""
-        (occupied, starts), sums = self._runs, np.zeros((4 - lowest, len(self.basis.widths)))
-        sums[:, occupied] = np.add.reduceat(self.powers[lowest:] * values, starts, axis=1)
+    def _sum_runs(self, terms: Floats, sums: Floats) -> Floats:
+        """Put each interval's sums of some rows of terms into `sums`, which holds zeros."""
+        occupied, starts = self._runs
+        sums[:, occupied] = np.add.reduceat(terms, starts, axis=1)
         return sums

@@ -53,17 +53,17 @@ def spar_for_df(
     return found, factor, steps
 
 
-def score_spars(system: SplineSystem, criterion: Callable[[Factor], float], control: SparControl) -> dict[float, float]:
-    """Go down the valley of `criterion` that R's search enters, to its floor. Return the score of each `spar` tried."""
+def score_spars(system: SplineSystem, criterion: Callable[[float], float], control: SparControl) -> dict[float, float]:
+    """Go down the valley of a `criterion` of lambda that R's search enters. Return the score of each `spar` tried."""
     scores: dict[float, float] = {}
 
     def score(spar: float) -> float:
         if spar not in scores:
-            scores[spar] = criterion(system.factor(system.lambda_of(spar)))
+            scores[spar] = criterion(system.lambda_of(spar))
         return scores[spar] if scores[spar] < 1e300 else 1e300
 
     def descend(low: float, high: float, limit: float = math.inf) -> float:
-        return brent_minimum(score, low, high, control.tol, control.maxit, limit)
+        return brent_minimum(score, low, high, control.tol, control.maxit, limit, is_smooth=True)
 
     if control.high is not None:
         descend(control.low, control.high)

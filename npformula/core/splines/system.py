@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -19,22 +18,35 @@ _STEP = 0.02
 _DIFFERENCES = {1: 3 / 4, 2: -3 / 20, 3: 1 / 60}  # the central difference of sixth order
 # Puts the factor's entry (i, i + k) in its place in the equations, of bandwidth 10, for the inverse's (i, i + m).
 _RECURRENCE = np.array([np.eye(40)[[9 * m + 4 * min(k, m) + abs(k - m) for m in range(4)]].sum(0) for k in (1, 2, 3)])
+_COUPLING = 2.0**-40  # its square is lost to rounding
+# These take a column of a band to two columns of a band twice as wide: within each twin, and between the twins.
+_WITHIN = np.eye(16)[0:8:2] + np.eye(16)[8:16:2]
+_BETWEEN = np.eye(16)[1:8:2] + np.eye(16)[7:15:2] * [[0], [1], [1], [1]]
+_WITHIN_AND_BETWEEN = _WITHIN + _COUPLING * _BETWEEN
 
 
 class SplineSystem:
-    """The equations for some points and weights, at any lambda."""
+    """The equations for some points and weights, at any lambda.
+
+    They are factored twice over, interleaved, with the twins coupled by a tiny multiple of B'WB. What couples the two
+    factors is then the derivative in that direction, and the trace of the smoother is that of the log determinant.
+    """
 
     def __init__(self, rows: SplineRows, weights: Floats) -> None:
         self.rows, self.weights, self.basis = rows, weights, rows.basis
         self._blocks = rows.interval_grams(weights)
-        self.gram = self.basis.banded(self._blocks)
-        # Against a band, this gives the trace of its product with B'WB.
-        self.trace_form = self.gram * np.array([[1.0], [2.0], [2.0], [2.0]])
+        self.gram, penalty = self.basis.banded(self._blocks), self.basis.penalty
+        self._twin_gram = self.gram.T.dot(_WITHIN_AND_BETWEEN).reshape(-1, 8).T
+        self._twin_penalty = penalty.T.dot(_WITHIN).reshape(-1, 8).T
         middle = slice(2, -3) if self.basis.size > 5 else slice(None)
-        self.ratio = float(self.gram[0, middle].sum() / self.basis.penalty[0, middle].sum())
+        self.ratio = float(self.gram[0, middle].sum() / penalty[0, middle].sum())
 
     def lambda_of(self, spar: float) -> float:
         return float(self.ratio * 256.0 ** (3 * spar - 1))
+
+    def trace_with(self, band: Floats) -> float:
+        """Return the trace of the product of B'WB with a banded matrix."""
+        return float(2 * np.vdot(band.T, self.gram.T) - band[0].dot(self.gram[0]))
 
     def gram_times(self, coefficients: Floats) -> Floats:
         """Return B'WB c."""
@@ -43,9 +55,12 @@ class SplineSystem:
 
     def factor(self, lambda_: float) -> Factor:
         if lambda_ < _STIFF * self.ratio:
-            triangle, failed = scipy.linalg.lapack.dpbtrf(self.gram + lambda_ * self.basis.penalty, lower=1)
+            twins = lambda_ * self._twin_penalty
+            twins += self._twin_gram
+            twins, failed = scipy.linalg.lapack.dpbtrf(twins, lower=1, overwrite_ab=1)
             if not failed:
-                return Factor(self, lambda_, triangle)
+                triangle = twins[::2, ::2].copy("F")
+                return Factor(self, lambda_, triangle, float(twins[1, ::2].dot(np.reciprocal(triangle[0]))) / _COUPLING)
         rows, weights = self._stacked
         weights = np.hstack([weights, np.full((len(rows), 2), lambda_)])
         with np.errstate(all="ignore"):
@@ -62,16 +77,16 @@ class SplineSystem:
         return np.concatenate([vectors.transpose(0, 2, 1), self.basis.roughness.transpose(2, 0, 1)], axis=1), values
 
 
-@dataclass(frozen=True, repr=False, eq=False)
 class Factor:
-    """The band of the Cholesky factor at one lambda."""
+    """The band of the Cholesky factor at one lambda, and `df`, the trace of the smoother matrix."""
 
-    system: SplineSystem
-    lambda_: float
-    triangle: Floats
+    def __init__(self, system: SplineSystem, lambda_: float, triangle: Floats, df: float | None = None) -> None:
+        self.system, self.lambda_, self.triangle = system, lambda_, triangle
+        self.df = system.trace_with(self.inverse) if df is None else df
 
     def solve(self, right: Floats) -> Floats:
-        return np.asarray(scipy.linalg.lapack.dpbtrs(self.triangle, right, lower=1)[0])
+        solution: Floats = scipy.linalg.lapack.dpbtrs(self.triangle, right, lower=1)[0]
+        return solution
 
     @cached_property
     def inverse(self) -> Floats:
@@ -83,11 +98,6 @@ class Factor:
         np.reciprocal(np.square(diagonal), out=right[::4])
         entries: Floats = scipy.linalg.blas.dtbsv(9, matrix.T, right, lower=1, trans=1, diag=1, overwrite_x=1)
         return entries.reshape(size, 4).T
-
-    @cached_property
-    def df(self) -> float:
-        """The trace of the smoother matrix."""
-        return float(self.inverse.ravel("F").dot(self.system.trace_form.ravel("F")))
 
     @cached_property
     def covariance_root(self) -> Floats:

@@ -12,7 +12,7 @@ import numpy as np
 from npformula.conditions import ArgumentError, DataError, flag, positive_number, warn, whole_number
 from npformula.core.arrays import Floats, one_blas_thread
 from npformula.core.splines.basis import SplineBasis, default_knot_count, spaced_knots
-from npformula.core.splines.pooling import PooledResponses, Ties
+from npformula.core.splines.pooling import PooledResponses, PooledSpline, Ties
 from npformula.core.splines.search import SparControl, checked_spar, score_spars, spar_for_df
 from npformula.core.splines.system import SplineSystem
 from npformula.fits.call import Call
@@ -20,6 +20,8 @@ from npformula.fits.tuning import Tuning
 from npformula.models.additive.spline_fit import Criterion, SplineFit
 from npformula.models.smoothers.pairs import pair_function, sole_predictor
 from npformula.rbase.columns import read_numbers
+
+_LEAST_SPARE = 1e-4  # beyond its pole the GCV falls to zero, as the spline interpolates
 
 
 @pair_function("smooth.spline")
@@ -74,41 +76,59 @@ def smooth_spline(
     )
     control = SparControl() if control_spar is None else _read_control(control_spar)
     ties = Ties.of(x, None if tol is None else positive_number("tol", tol))
-    row_weights = np.ones(len(x)) if frame.weights is None else frame.weights
-    row_weights = row_weights * (np.count_nonzero(row_weights) / row_weights.sum())
+    given = frame.weights
+    row_weights = np.ones(len(x)) if given is None else given * (np.count_nonzero(given) / given.sum())
     totals, distinct = ties.totals(row_weights), len(ties.x)
     if distinct < 4 or np.count_nonzero(totals) < 3:
         raise DataError(f"need at least four unique values of '{name}', with positive weights")
-    places = ties.scaled(ties.x)
-    system = SplineSystem(SplineBasis(_knots(places, all_knots, nknots)).at(places), totals)
-    pooled = PooledResponses(system, ties, y, row_weights)
-
     if criterion.cv and distinct < len(x):
         warn("cross-validation with non-unique 'x' values seems doubtful")
     if df is not None and not 1 < _finite("df", df) <= distinct:
         warn(f"not using invalid df; must have 1 < df <= {distinct}, the number of unique values")
         df = None
     steps, tuning = 0, None
-    with one_blas_thread(4 * system.basis.size):
+    with one_blas_thread(8 * len(x)):
+        places = ties.scaled(ties.x)
+        system = SplineSystem(SplineBasis(_knots(places, all_knots, nknots)).at(places), totals)
+        pooled = PooledResponses(system, ties, places, y, row_weights)
         if lambda_ is not None:
-            spar, factor = math.nan, system.factor(positive_number("lambda_", lambda_))
+            spar, spline = math.nan, PooledSpline(pooled, system.factor(positive_number("lambda_", lambda_)))
         elif spar is not None:
-            factor = system.factor(system.lambda_of(checked_spar(spar)))
+            spline = PooledSpline(pooled, system.factor(system.lambda_of(checked_spar(spar))))
         elif is_unscored:
             raise ArgumentError("cv=nan needs 'spar' or 'lambda_'")
         elif df is not None:
             spar, factor, steps = spar_for_df(system, df, control)
             if abs(factor.checked(name).df - max(df, 2)) > 0.01:
                 warn(f"df = {df:g} cannot be reached with these knots and bounds; the fit has {factor.df:.4g}")
+            spline = PooledSpline(pooled, factor)
         else:
-            scores = score_spars(system, lambda trial: criterion.searched(pooled, trial), control)
-            spars = {system.lambda_of(tried): tried for tried in scores}
-            curve = {weight: scores[tried] for weight, tried in spars.items()}
-            tuning = Tuning.from_scores("lambda_", curve, criterion="cv" if criterion.cv else "gcv")
-            spar, factor, steps = spars[tuning.best], system.factor(tuning.best), len(scores)
-    fit = SplineFit(call, frame, y, row_weights, ties, pooled, factor.checked(name), criterion, float(spar), steps)
+            spar, spline, tuning = _least_scoring(pooled, criterion, control)
+            steps = len(tuning.values)
+        spline.factor.checked(name)
+    fit = SplineFit(call, frame, y, row_weights, spline, criterion, float(spar), steps)
     fit.tuning = tuning
     return fit
+
+
+def _least_scoring(
+    pooled: PooledResponses, criterion: Criterion, control: SparControl
+) -> tuple[float, PooledSpline, Tuning]:
+    """Return the `spar` that cross-validation chooses, its spline, and the curve that was searched."""
+    system = pooled.system
+    latest: list[PooledSpline] = []
+
+    def score(lambda_: float) -> float:
+        latest[:] = [PooledSpline(pooled, system.factor(lambda_))]
+        return criterion.score(latest[0], _LEAST_SPARE)
+
+    scores = score_spars(system, score, control)
+    spars = {system.lambda_of(tried): tried for tried in scores}
+    curve = {lambda_: scores[tried] for lambda_, tried in spars.items()}
+    tuning = Tuning.from_scores("lambda_", curve, criterion="cv" if criterion.cv else "gcv")
+    if latest[0].factor.lambda_ != tuning.best:
+        score(tuning.best)
+    return spars[tuning.best], latest[0], tuning
 
 
 def _knots(places: Floats, all_knots: Any, nknots: Any) -> Floats:

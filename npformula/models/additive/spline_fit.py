@@ -13,8 +13,7 @@ import numpy as np
 from npformula.conditions import ArgumentError, choose, whole_number
 from npformula.core.arrays import Floats, row_blocks
 from npformula.core.splines.basis import SplineRows
-from npformula.core.splines.pooling import PooledResponses, Ties
-from npformula.core.splines.system import Factor
+from npformula.core.splines.pooling import PooledSpline
 from npformula.fits.call import Call
 from npformula.fits.smoother import INTERVALS
 from npformula.formulas.frame import ModelFrame
@@ -37,15 +36,10 @@ class Criterion:
     df_offset: float
     penalty: float
 
-    def score(self, pooled: PooledResponses, factor: Factor) -> float:
+    def score(self, spline: PooledSpline, least_spare: float = -math.inf) -> float:
         if self.cv is None:
             return math.nan
-        return pooled.cv(factor) if self.cv else pooled.gcv(factor, self.df_offset, self.penalty)
-
-    def searched(self, pooled: PooledResponses, factor: Factor) -> float:
-        """Return the score, or NaN beyond the pole of the GCV, where it falls to zero as the spline interpolates."""
-        is_beyond = not self.cv and pooled.spare_share(factor, self.df_offset, self.penalty) < 1e-4
-        return math.nan if is_beyond else self.score(pooled, factor)
+        return spline.cv() if self.cv else spline.gcv(self.df_offset, self.penalty, least_spare)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -72,23 +66,22 @@ class SplineFit(SmootherModel):
         frame: ModelFrame,
         y: Floats,
         weights: Floats,
-        ties: Ties,
-        pooled: PooledResponses,
-        factor: Factor,
+        spline: PooledSpline,
         criterion: Criterion,
         spar: float,
         steps: int,
     ) -> None:
         super().__init__(call, frame)
-        self._y, self._weights, self._ties, self._pooled = y, weights, ties, pooled
-        self._system, self._factor, self._criterion, self._steps = pooled.system, factor, criterion, steps
-        self._coefficients = pooled.coefficients(factor)
+        factor, ties = spline.factor, spline.pooled.ties
+        self._y, self._weights, self._ties, self._spline = y, weights, ties, spline
+        self._system, self._factor, self._criterion, self._steps = factor.system, factor, criterion, steps
+        self._coefficients = spline.coefficients()
         self._smooth = self._system.rows.times(self._coefficients)
         self.spar, self.lambda_, self.ratio = spar, factor.lambda_, self._system.ratio
         self.df = math.nan if criterion.cv is None else factor.df
         self.n, self.tol, self._extent = len(y), ties.tolerance, ties.x[-1] - ties.x[0]
         self.x, self.y, self.yin, self.w = (
-            Array(values.copy()) for values in (ties.x, self._smooth, pooled.means, self._system.weights)
+            Array(values.copy()) for values in (ties.x, self._smooth, spline.pooled.means, self._system.weights)
         )
 
     @property
@@ -98,20 +91,20 @@ class SplineFit(SmootherModel):
     @property
     def pen_crit(self) -> float:
         """The weighted sum of the squared residuals of the mean responses."""
-        return self._pooled.residual_squares(self._factor)
+        return self._spline.squares
 
     @property
     def crit(self) -> float:
         """The criterion of the search, which for ``cv=True`` leaves out tied points together."""
         if target := self.call.arguments.get("df") if self.tuning is None else None:
             return 3 + (self.df - target) ** 2
-        return self._criterion.score(self._pooled, self._factor)
+        return self._criterion.score(self._spline)
 
     @property
     def cv_crit(self) -> float:
         """The generalised or the leave-one-out cross-validation score."""
         if not self._criterion.cv:
-            return self._criterion.score(self._pooled, self._factor)
+            return self._criterion.score(self._spline)
         return self.deleted_score()
 
     @property
@@ -162,7 +155,7 @@ class SplineFit(SmootherModel):
 
     @cached_property
     def squared_trace(self) -> float:
-        return float(np.vdot(self._factor.covariance, self._system.trace_form))
+        return self._system.trace_with(self._factor.covariance)
 
     def edf(self) -> float:
         """Return the effective degrees of freedom, the trace of the smoother matrix."""
