@@ -48,7 +48,7 @@ def pool(x: Floats, codes: Integers) -> Pooled:
                 total += block.sum(axis=1)
                 products += block @ block.T
             means[code] = origin + total / len(rows)
-            products -= np.outer(total, total / len(rows))
+            products -= total[:, None] * (total / len(rows))
     return Pooled(counts, means, products)
 
 
@@ -59,12 +59,13 @@ def sphering(x: Floats, codes: Integers, pooled: Pooled, tolerance: float) -> Fl
     """
     width, spreads = x.shape[1], pooled.spreads
     correlations = pooled.products / spreads / spreads[:, None]
-    if len(x) >= 2 * width and np.linalg.eigvalsh(correlations)[0] > _WELL_CONDITIONED:
+    factorise = scipy.linalg.lapack.dpotrf
+    if len(x) >= 2 * width and not factorise(correlations - _WELL_CONDITIONED * np.eye(width))[1]:
         top = (x[:width] - pooled.means[codes[:width]]) / spreads
-        deviations = with_householder_signs(scipy.linalg.cholesky(correlations), top)
+        deviations = with_householder_signs(factorise(correlations)[0], top)
     else:
         deviations = (x - pooled.means[codes]) / spreads
-    _, sizes, axes = scipy.linalg.svd(deviations, full_matrices=False)
+    _, sizes, axes = np.linalg.svd(deviations, full_matrices=False)
     kept = sizes > tolerance
     return np.asarray(axes[kept].T / sizes[kept] / spreads[:, None])
 
@@ -86,7 +87,7 @@ def robust_estimates(x: Floats, codes: Integers, nu: float, tolerance: float) ->
         if variances[0] <= tolerance**2:
             return None
         if settled:
-            _, sizes, axes = scipy.linalg.svd(weighted.T, full_matrices=False)
+            _, sizes, axes = np.linalg.svd(weighted.T, full_matrices=False)
             return pooled.means + shifts.T / sphere.diagonal(), sphere @ axes.T / sizes * (1 - 2 / nu) ** 0.5
         white = (axes / np.sqrt(variances)).T @ deviations
         earlier, weights = weights, 1 / (1 + np.einsum("ij,ij->j", white, white) / nu)
@@ -104,13 +105,13 @@ def with_householder_signs(triangle: Floats, top: Floats) -> Floats:
     for step in range(len(signs)):
         signs[step] = 1.0 if corner[step, step] < 0 else -1.0
         later = slice(step + 1, None)
-        corner[later, later] -= np.outer(corner[later, step] / (corner[step, step] - signs[step]), corner[step, later])
+        corner[later, later] -= corner[later, step, None] / (corner[step, step] - signs[step]) * corner[step, later]
     return triangle * signs[:, None]
 
 
 def discriminants(means: Floats, prior: Floats, sphere: Floats, tolerance: float) -> tuple[Floats, Floats]:
     """Return the directions along which the class means differ most, and the means' spread along each."""
-    _, sizes, axes = scipy.linalg.svd(np.sqrt(prior)[:, None] * (means - prior @ means) @ sphere, full_matrices=False)
+    _, sizes, axes = np.linalg.svd(np.sqrt(prior)[:, None] * (means - prior @ means) @ sphere, full_matrices=False)
     count = min(np.count_nonzero(sizes > tolerance * sizes[0]), len(means) - 1)
     return sphere @ axes[:count].T, sizes[:count]
 

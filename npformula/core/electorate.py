@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from npformula.core.arrays import Booleans, Floats, Integers
-from npformula.core.nearest import Products, Tree, search_among, squared_distances
+from npformula.core.nearest import Search, search_among, squared_distances
 
 _NEAR = 1e-4  # in R, squared distances this close to the k-th, relatively, tie with it
 _ROUNDING = 1e-9
@@ -102,7 +102,7 @@ class Electorate:
         return np.take_along_axis(distances, (self._sizes.take(found).cumsum(axis=1) >= k).argmax(axis=1)[:, None], 1)
 
     @cached_property
-    def _search(self) -> Tree | Products:
+    def _search(self) -> Search:
         return search_among(self._points)
 
 

@@ -1,24 +1,34 @@
-"""The nearest of many points, found by a k-d tree in few dimensions and by matrix products in many."""
+"""The nearest points: of a few by measuring to all, else by a k-d tree or, in many dimensions, by matrix products."""
 
 from __future__ import annotations
 
 import math
+from typing import Protocol
 
 import numpy as np
 import scipy
 
 from npformula.core.arrays import Floats, Integers, map_threads, one_blas_thread, row_blocks
 
+_FEW_POINTS, _FEW_DIMENSIONS = 500, 32
 _TREE_DIMENSIONS = 6
 _THREADED_ROWS = 2000
 _QUERIES = 256  # their products with a tile of the points stay in cache
 _TILE = 512
+_MEASURED_CELLS = 100_000
 _GATHERED_CELLS = 200_000
 
 
-def search_among(points: Floats) -> Tree | Products:
-    """Return the quicker search. A tree's cost about triples with each dimension that it has to divide."""
+class Search(Protocol):
+    def nearest(self, x: Floats, count: int) -> tuple[Integers, Floats]:
+        """Return each row's `count` nearest points, in order, and the squared distances to them."""
+
+
+def search_among(points: Floats) -> Search:
+    """Return the quickest search. A tree's cost about triples with each dimension that it has to divide."""
     rows, width = points.shape
+    if rows <= _FEW_POINTS and width <= _FEW_DIMENSIONS:
+        return AllDistances(points)
     if width <= _TREE_DIMENSIONS or (width <= 20 and rows > 200 * 3 ** max(_divided_dimensions(points), 4)):
         return Tree(points)
     return Products(points)
@@ -31,12 +41,29 @@ def _divided_dimensions(points: Floats) -> int:
     return int(np.count_nonzero(logs * np.arange(1, len(logs) + 1) > logs.cumsum() - math.log(len(points))))
 
 
+class AllDistances:
+    def __init__(self, points: Floats) -> None:
+        self._points = points
+
+    def nearest(self, x: Floats, count: int) -> tuple[Integers, Floats]:
+        found, distances = np.empty((count, len(x)), dtype=np.intp), np.empty((count, len(x)))
+        step = _MEASURED_CELLS // len(self._points)
+        for start in range(0, len(x), step):
+            rows = slice(start, start + step)
+            table = scipy.spatial.distance.cdist(x[rows], self._points, "sqeuclidean")
+            starts = np.arange(0, table.size, len(self._points))
+            for place in range(count):
+                cells = table.argmin(axis=1, out=found[place, rows]) + starts
+                distances[place, rows] = table.take(cells)
+                table.put(cells, np.inf)
+        return found.T, distances.T
+
+
 class Tree:
     def __init__(self, points: Floats) -> None:
         self._tree = scipy.spatial.cKDTree(points, leafsize=32, balanced_tree=False)
 
     def nearest(self, x: Floats, count: int) -> tuple[Integers, Floats]:
-        """Return each row's `count` nearest points, in order, and the squared distances to them."""
         distances, found = self._tree.query(x, count, workers=-1 if len(x) > _THREADED_ROWS else 1)
         return found.reshape(len(x), count), np.square(distances, out=distances).reshape(len(x), count)
 
@@ -55,7 +82,6 @@ class Products:
             self._table[part, -1] = (1 - self._error) / 4 * np.einsum("ij,ij->i", doubled, doubled)
 
     def nearest(self, x: Floats, count: int) -> tuple[Integers, Floats]:
-        """Return each row's `count` nearest points, in order, and the squared distances to them."""
         with np.errstate(all="ignore"), one_blas_thread(len(x) * len(self._table)):
             if len(x) <= _QUERIES:
                 return self._nearest(x, count)

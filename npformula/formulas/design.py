@@ -51,10 +51,8 @@ class Design:
 
     def take(self, rows: Integers | Booleans) -> Design:
         """Keep some rows, given by position or as a mask."""
-        y, weights, offset = (
-            part if part is None or not len(part) else take_rows(part, rows)
-            for part in (self.y, self.weights, self.offset)
-        )
+        y = take_rows(self.y, rows) if len(self.y) else self.y
+        weights, offset = (None if part is None else take_rows(part, rows) for part in (self.weights, self.offset))
         return replace(self, matrix=keep_rows(self.matrix, rows), y=y, weights=weights, offset=offset)
 
     def columns(self, positions: Integers) -> Design:

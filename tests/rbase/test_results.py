@@ -7,6 +7,7 @@ import pytest
 
 from npformula import data, factor, lm, rnorm, runif, sample, set_seed
 from npformula.conditions import ArgumentError
+from npformula.printing.numbers import format_number, format_numbers
 from npformula.rbase.containers import Vector
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import scipy
 
 from npformula.core.arrays import Booleans, Floats, Integers, map_chunks
-from npformula.core.nearest import Products, Tree, search_among
+from npformula.core.nearest import Search, search_among
 from npformula.core.smoothing.line import Line
 from npformula.core.smoothing.points import distinct_points, stable_order, typical_value
 
@@ -91,7 +91,7 @@ class Neighbours:
         return distinct_points(self.x.T)
 
     @cached_property
-    def _search(self) -> Tree | Products:
+    def _search(self) -> Search:
         return search_among(self.x)
 
     @cached_property

@@ -18,7 +18,7 @@ from npformula.formulas.parser import parse_formula
 from npformula.formulas.scope import Scope
 from npformula.rbase.columns import label_of
 from npformula.rbase.datasets import row_names
-from npformula.rbase.labels import match_labels
+from npformula.rbase.labels import index_items, match_labels
 
 _signature = functools.cache(inspect.signature)
 
@@ -82,7 +82,7 @@ def with_columns(new: Any, columns: Sequence[str], name: str) -> pd.DataFrame:
     if is_one_case and np.ndim(np.array(new, dtype=object)) == 1:
         new = new.to_frame().T.infer_objects() if isinstance(new, pd.Series) else [list(new)]
     frame = as_frame(new, name)
-    names = frame.columns.tolist()
+    names = index_items(frame.columns)
     if names == list(columns):
         return frame
     numbered = names == row_names(len(names)).tolist()

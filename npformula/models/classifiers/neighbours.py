@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from npformula.conditions import ArgumentError, DataError, choose, flag, listing, whole_number
-from npformula.core.arrays import LARGEST, Floats, Integers
+from npformula.core.arrays import LARGEST, Floats, Integers, sum_of_squares
 from npformula.core.electorate import Electorate
 from npformula.core.votes import most_voted
 from npformula.fits.call import Call, model_function
@@ -19,8 +19,9 @@ from npformula.models.classifiers.arrays import as_frame, class_column, with_arr
 from npformula.models.classifiers.base import Classifier
 from npformula.printing.layout import layout_named_vector
 from npformula.printing.numbers import format_numbers
-from npformula.rbase.columns import read_numbers, read_value
+from npformula.rbase.columns import bare_column, read_numbers, read_value
 from npformula.rbase.containers import Array, Factor, Vector
+from npformula.rbase.labels import index_items
 from npformula.rbase.random import stream
 from npformula.rbase.values import Categories, as_categories
 
@@ -40,7 +41,8 @@ class Poll:
         if own and self.k == len(self._x):
             raise ArgumentError(f"'k' must be below the number of rows, {self.k}, if each is to be left out")
         points = self._x if x is None else x
-        known = np.arange(len(points)) if own else np.flatnonzero((np.abs(points) <= LARGEST).all(axis=1))
+        is_complete = own or sum_of_squares(points) < LARGEST**2
+        known = np.arange(len(points)) if is_complete else np.flatnonzero((np.abs(points) <= LARGEST).all(axis=1))
 
         def count(tied: bool) -> Floats:
             return self._electorate.votes(points.take(known, axis=0), self.k, known if own else None, tied=tied)
@@ -118,7 +120,7 @@ def _on_arrays(
     _: Any, /, train: Any, test: Any, cl: Any, k: int = 1, l: int = 0, prob: bool = False, use_all: bool = True
 ) -> Vector | Factor:
     arrays = _Arrays.read(train, cl)
-    x = _complete_matrix(with_columns(test, arrays.frame.columns.tolist(), "test"), "test")
+    x = _complete_matrix(with_columns(test, index_items(arrays.frame.columns), "test"), "test")
     return arrays.classes(Poll(arrays.x, arrays.response, k, l, use_all), x, test, prob)
 
 
@@ -233,9 +235,9 @@ def _with_shares(classes: Vector | Factor, shares: Floats, wanted: Any) -> Vecto
 
 
 def _complete_matrix(frame: pd.DataFrame, name: str) -> Floats:
-    plain = all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in frame.dtypes)
+    dtypes = (bare_column(frame, position).dtype for position in range(frame.shape[1]))
+    plain = all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in dtypes)
     x = frame.to_numpy(dtype=float) if plain else read_numbers(frame, name)
-    if not -LARGEST <= x.min(initial=0) <= x.max(initial=0) <= LARGEST:
-        faulty = ~(np.abs(x) <= LARGEST).all(axis=0)
+    if not sum_of_squares(x) < LARGEST**2 and (faulty := ~(np.abs(x) <= LARGEST).all(axis=0)).any():
         raise DataError(f"no missing or infinite values are allowed in '{name}': see {listing(frame.columns[faulty])}")
     return x
