@@ -5,6 +5,7 @@ from __future__ import annotations
 import concurrent.futures
 import contextlib
 import functools
+import itertools
 import operator
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -34,6 +35,12 @@ def row_blocks(rows: int, columns: int, first: int = 0) -> list[slice]:
     """Cut the rows from `first` up to `rows` into blocks small enough to stay in cache, yet much taller than wide."""
     size = max(_BLOCK_CELLS // max(columns, 1), 4 * columns)
     return [slice(start, min(start + size, rows)) for start in range(first, rows, size)]
+
+
+def carved(space: Floats, heights: Sequence[int], width: int) -> list[Floats]:
+    """Cut contiguous matrices of one `width` out of a flat scratch array."""
+    whole, ends = space[: sum(heights) * width].reshape(-1, width), itertools.accumulate(heights)
+    return [whole[end - height : end] for height, end in zip(heights, ends, strict=True)]
 
 
 def take_rows(matrix: Floats, rows: Integers | Booleans | slice) -> Floats:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import functools
+import operator
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,13 +12,15 @@ import numpy as np
 from npformula.core.arrays import Floats, Integers
 from npformula.core.loess.tree import Tree
 
+_EDGE_ENDS = np.arange(4).reshape(1, 2, 2, 1) ^ np.reshape([2, 1], (2, 1, 1, 1))  # as the leaf beyond numbers them
+_INWARDS = np.array([[[1.0, -1.0]] * 2, [[1.0] * 2, [-1.0] * 2]])[..., None]
 
-def hermite(z: Any, low: Any, high: Any) -> tuple[tuple[Any, Any], tuple[Any, Any]]:
-    """Return the cubic weights of the values, then of the slopes, at each end of an interval."""
-    width = high - low
-    t = (z - low) / width
-    upper_value, bump = t * t * (3 - 2 * t), width * t * (1 - t)
-    return (1 - upper_value, upper_value), (bump * (1 - t), -bump * t)
+
+def hermite(z: Any, near: Any, far: Any) -> tuple[Any, Any]:
+    """Return the cubic weights of the value and of the slope at the `near` end of an interval."""
+    share = (z - far) / (near - far)
+    square = share * share
+    return square * (3 - 2 * share), square * (z - near)
 
 
 def blend_width(dimensions: int) -> int:
@@ -23,41 +28,51 @@ def blend_width(dimensions: int) -> int:
     return (12, 72, 64, 100)[dimensions - 1]
 
 
-def blend(tree: Tree, points: Floats) -> tuple[Integers, Floats]:
+def blend(tree: Tree, points: Floats, nodes: Sequence[Floats] | None = None) -> tuple[Integers, Floats]:
     """Return the terms whose sum is the surface at the (d, n) points.
 
-    They are (terms, n) vertices, and the (d + 1, terms, n) weights of each one's value and slopes.
+    They are (terms, n) vertices, and the (d + 1, terms, n) weights of each one's value and slopes. Given `nodes`, a
+    (..., n) array for each coordinate, the weights are (d + 1, ..., terms, n): those of the same cubics at the nodes.
     """
-    dimensions = len(points)
-    corners = tree.corners.take(tree.locate(points), axis=1)
-    low, high = tree.vertices.take(corners[0], axis=1), tree.vertices.take(corners[-1], axis=1)
-    values, slopes = (np.array(shapes) for shapes in hermite(points, low, high))  # each (ends, d, n)
-    weights = np.ones((dimensions + 1, 1, points.shape[1]))
-    for axis in range(dimensions):
-        factors = np.array([(slopes if row == axis + 1 else values)[:, axis] for row in range(dimensions + 1)])
-        weights = (factors[:, :, None] * weights[:, None]).reshape(dimensions + 1, 2 << axis, -1)
-    if dimensions != 2:
-        return corners, weights
-    # In two dimensions the surface is the blends of both pairs of edges, less the tensor product.
-    first, second = (_edges(tree, points, corners, across, values[:, across], slopes[:, across]) for across in (0, 1))
-    return np.concatenate([corners, first[0], second[0]]), np.concatenate([-weights, first[1], second[1]], axis=1)
+    dimensions, count = points.shape
+    # The axes are the kind of term, then its end in each coordinate from the last to the first.
+    vertices = tree.corners.take(tree.locate(points), axis=1).reshape(1, *[2] * dimensions, count)
+    if dimensions == 2:
+        vertices = np.concatenate([vertices, _shortened_edges(tree, points, vertices[0])])
+    shapes = []
+    for axis, z in enumerate(points if nodes is None else nodes):
+        later, earlier = [slice(None)] * (dimensions - axis), [slice(None)] * axis
+        if dimensions > 2:
+            later, earlier = [slice(1)] * len(later), [slice(1)] * axis
+        near = tree.vertices[axis].take(vertices[(*later, slice(None), *earlier)])
+        far = near[(*later, slice(None, None, -1))]
+        shapes.append(hermite(z.reshape(*z.shape[:-1], *[1] * (dimensions + 1), count), near, far))
+    if dimensions == 2:
+        # In two dimensions the surface is the blends of both pairs of edges, less the tensor product.
+        for shape in shapes[0]:
+            shape[..., 0, :, :, :] *= -1
+    weights = np.array(
+        [
+            functools.reduce(operator.mul, [pair[axis + 1 == row] for axis, pair in enumerate(shapes)])
+            for row in range(dimensions + 1)
+        ]
+    )
+    terms = len(vertices) << dimensions
+    return vertices.reshape(terms, count), weights.reshape(*weights.shape[: -dimensions - 2], terms, count)
 
 
-def _edges(
-    tree: Tree, points: Floats, corners: Integers, across: int, value: Floats, slope: Floats
-) -> tuple[Integers, Floats]:
-    """Return the terms of two opposite edges, each shortened to its overlap with the leaf beyond so that both agree."""
-    along, count = 1 - across, points.shape[1]
-    places = np.array([[0, 1 << across], [1 << along, 3]])  # the corners, by side and by edge
-    own = corners[places]
-    beyond = np.empty((2, 2, count))
-    beyond[along], beyond[across] = points[along], tree.vertices[across].take(own[0])
-    np.nextafter(beyond[across, 1], np.inf, out=beyond[across, 1])
-    theirs = tree.corners[places[:, ::-1, None], tree.locate(beyond.reshape(2, -1)).reshape(2, count)]
-    position = tree.vertices[along]
-    # On the outer box the leaf that is found is the point's own, and the edge stays whole.
-    ends = np.where((position.take(theirs) - position.take(own)) * [[[1]], [[-1]]] > 0, theirs, own)
-    values, slopes = (np.array(shapes) for shapes in hermite(points[along], *position.take(ends)))
-    weights = np.empty((3, 2, 2, count))
-    weights[0], weights[1 + along], weights[1 + across] = value * values, value * slopes, slope * values
-    return ends.reshape(4, count), weights.reshape(3, 4, count)
+def _shortened_edges(tree: Tree, points: Floats, corners: Integers) -> Integers:
+    """Return the ends of the edges along each coordinate, shortened to their overlap with the leaf beyond them.
+
+    Both leaves then agree there. On the outer box the leaf that is found is the point's own, and the edge stays whole.
+    """
+    own, count = tree.vertices.take(corners, axis=1), points.shape[1]
+    beyond = np.empty((2, 2, 2, count))  # by coordinate, the edge's direction, and its side
+    beyond[0, 0], beyond[1, 0], beyond[0, 1], beyond[1, 1] = points[0], own[1, :, 0], own[0, 0], points[1]
+    for upper in beyond[1, 0, 1], beyond[0, 1, 1]:
+        np.nextafter(upper, np.inf, out=upper)
+    leaves = tree.locate(beyond.reshape(2, -1)).reshape(2, 2, count)
+    leaves = np.array([leaves[0, :, None].repeat(2, axis=1), leaves[1, None].repeat(2, axis=0)])
+    theirs = tree.corners.take(leaves + _EDGE_ENDS * tree.corners.shape[1])
+    moves = np.array([tree.vertices[0].take(theirs[0]), tree.vertices[1].take(theirs[1])]) - own
+    return np.where(moves * _INWARDS > 0, theirs, corners)

@@ -57,7 +57,7 @@ class Neighbourhoods:
     def fit(self, y: Floats, weights: Floats | None) -> LocalFits:
         """Fit at every centre, by the quickest method that is accurate there."""
         model, count = self.model, len(self.squared_radii)
-        level = y.mean()  # taken out so that a response far from zero loses no digits
+        level = y.sum() / len(y)  # taken out so that a response far from zero loses no digits
         centred = y - level
         with one_blas_thread(len(y) * count):
             moments = self.moments(centred, weights)
@@ -140,10 +140,17 @@ class LocalFits:
 
 def _solve(moments: Moments) -> tuple[Floats, Floats, Integers]:
     """Return the inverse moments, the coefficients, and the centres at which neither can be trusted."""
-    lengths = np.sqrt(np.abs(np.einsum("cii->ci", moments.squares)))
+    lengths = np.sqrt(np.abs(moments.squares.diagonal(axis1=1, axis2=2)))
     lengths[lengths == 0] = 1.0
     scaling = lengths[:, :, None] * lengths[:, None, :]
-    eigenvalues, vectors = np.linalg.eigh(moments.squares / scaling)
-    inverses = (vectors / np.maximum(eigenvalues, _WELL_CONDITIONED)[:, None, :]) @ vectors.transpose(0, 2, 1) / scaling
-    doubtful = np.flatnonzero(~(eigenvalues[:, 0] >= _WELL_CONDITIONED * moments.rounding))
-    return inverses, np.einsum("cij,cj->ci", inverses, moments.responses), doubtful
+    scaled = moments.squares / scaling
+    with np.errstate(all="ignore"):
+        try:
+            inverses = np.linalg.inv(scaled)
+        except np.linalg.LinAlgError:
+            scaled[np.linalg.det(scaled) == 0] = _SINGULAR * np.eye(lengths.shape[1])
+            inverses = np.linalg.inv(scaled)
+        # This norm is hardly more than the inverse of the least eigenvalue, and far quicker to find.
+        is_sound = np.sqrt(np.einsum("cij,cij->c", inverses, inverses)) * moments.rounding <= 1 / _WELL_CONDITIONED
+        inverses /= scaling
+    return inverses, np.einsum("cij,cj->ci", inverses, moments.responses), (~is_sound).nonzero()[0]

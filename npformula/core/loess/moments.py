@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from npformula.core.arrays import Floats
+from npformula.core.arrays import Floats, carved
 from npformula.core.loess.polynomial import LocalModel, monomials, tricube, tricube_in_place
 from npformula.core.loess.windows import Pyramid
 
 _BLOCK_CELLS = 32_000
+_KERNEL_CELLS = 100_000
+_ROWS_AT_ONCE = 5000
 _CENTRES_AT_ONCE = 128
 _WINDOWS_AT_ONCE = 200
 
@@ -53,33 +56,47 @@ def about_middle(
     kernel_power: int = 1,
 ) -> Moments:
     """Sum about the middle of the data, so that one matrix product serves all the centres."""
-    origin = x.mean(axis=1, keepdims=True)
+    origin = x.sum(axis=1, keepdims=True) / len(y)
     products, pairs = model.products
     axes, count, terms = model.distance_axes, centres.shape[1], len(model.terms)
     places = (centres - origin)[:axes]
     lengths, divisors = model.squared_distances(places), np.where(squared_radii > 0, squared_radii, np.inf)
-    # Against the rows (1, x, |x|^2), these give squared distances in radii.
-    forms = (np.vstack([lengths, -2 * places, np.ones(count)]) / divisors).T
-    sums = np.zeros((count, len(products) + terms))
-    size = max(_BLOCK_CELLS // min(count, _CENTRES_AT_ONCE), 500)
+    # Against the rows (|x|^2, 1, x), these give squared distances in radii. One coordinate needs only a scale.
+    forms = (
+        np.sqrt(1 / divisors)[:, None]
+        if axes == 1
+        else (np.array([np.ones(count), lengths, *(-2 * places)]) / divisors).T
+    )
+    sums, batch = np.zeros((len(products) + terms, count)), min(count, _CENTRES_AT_ONCE)
+    size = math.ceil(len(y) / math.ceil(len(y) / min(_KERNEL_CELLS // max(batch, 1), _ROWS_AT_ONCE)))
+    # Fresh arrays for each block would cost as much in page faults as in arithmetic.
+    heights = len(x) + 2, len(sums), batch, batch
+    space = np.empty(sum(heights) * size)
     for start in range(0, len(y), size):
         part = slice(start, start + size)
-        offsets = x[:, part] - origin
-        rows, powers = np.empty((axes + 2, offsets.shape[1])), np.empty((sums.shape[1], offsets.shape[1]))
-        rows[0], rows[1:-1], rows[-1] = 1.0, offsets[:axes], model.squared_distances(offsets)
+        rows, powers, ratios, scratch = carved(space, heights, min(size, len(y) - start))
+        offsets = np.subtract(x[:, part], origin, out=rows[2:])
+        if axes > 1:
+            rows[0], rows[1] = model.squared_distances(offsets), 1.0
         monomials(products, offsets, powers)
         np.multiply(powers[:terms], y[part], out=powers[len(products) :])
         if weights is not None:
             powers *= weights[part]
         for first in range(0, count, _CENTRES_AT_ONCE):
-            some = slice(first, first + _CENTRES_AT_ONCE)
-            kernel = tricube_in_place(forms[some] @ rows)
-            sums[some] += (kernel if kernel_power == 1 else np.square(kernel, out=kernel)) @ powers.T
+            some, kernel = slice(first, first + batch), ratios[: count - first]
+            if axes > 1:
+                np.matmul(forms[some], rows[: axes + 2], out=kernel)
+            else:
+                np.subtract(offsets[0], places[0, some, None], out=kernel)
+                kernel *= forms[some]
+            tricube_in_place(kernel, scratch[: len(kernel)], squared=axes > 1)
+            sums[:, some] += powers @ (kernel if kernel_power == 1 else np.square(kernel, out=kernel)).T
+    sums = sums.T
     # Distances found by expanding the square are poor far from the origin, which matters most near the rim.
     total = len(y) if weights is None else weights.sum()
     with np.errstate(divide="ignore", invalid="ignore"):
         rounding = 1 + lengths / squared_radii / 10 + 1e-6 * total / sums[:, 0]
-    return Moments(np.repeat(origin, count, axis=1), sums[:, pairs], sums[:, len(products) :], rounding)
+    return Moments(origin.repeat(count, axis=1), sums[:, pairs], sums[:, len(products) :], rounding)
 
 
 def along_line(

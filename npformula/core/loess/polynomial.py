@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache
 from itertools import combinations_with_replacement
 
 import numpy as np
@@ -27,19 +27,15 @@ class LocalModel:
     def neighbours(self, rows: int) -> int:
         return min(rows, math.floor(rows * self.span + 1e-5))
 
-    @cached_property
+    @property
     def terms(self) -> list[Monomial]:
         """The constant, the predictors, then their squares and products."""
-        dropped = [(axis, axis) for axis in self.dropped_squares]
-        axes, degrees = range(self.dimensions), range(self.degree + 1)
-        return [term for size in degrees for term in combinations_with_replacement(axes, size) if term not in dropped]
+        return self._tables[0]
 
-    @cached_property
+    @property
     def products(self) -> tuple[list[Monomial], Integers]:
         """The distinct products of two terms, the terms themselves first, and which of them each pair gives."""
-        pairs = [tuple(sorted(first + second)) for first in self.terms for second in self.terms]
-        distinct = {product: place for place, product in enumerate(dict.fromkeys(pairs))}
-        return list(distinct), np.array([distinct[product] for product in pairs]).reshape(len(self.terms), -1)
+        return self._tables[1:3]
 
     def columns(self, offsets: Floats) -> Floats:
         """Turn (d, ...) offsets into the (terms, ...) columns of the polynomial."""
@@ -47,16 +43,36 @@ class LocalModel:
 
     def derivatives(self, offsets: Floats) -> Floats:
         """Return the columns at (d, m) offsets and their slopes, as (m, d + 1, terms)."""
-        rows = np.zeros((self.dimensions + 1, len(self.terms), offsets.shape[1]))
-        rows[0] = self.columns(offsets)
-        for place, term in enumerate(self.terms):
-            for position, axis in enumerate(term):
-                rows[1 + axis, place] += offsets[term[1 - position]] if len(term) == 2 else 1.0
-        return rows.transpose(2, 0, 1)
+        return np.asarray(np.einsum("jm,jik->mik", self.columns(offsets), self._tables[3]))
+
+    @property
+    def _tables(self) -> tuple[list[Monomial], list[Monomial], Integers, Floats]:
+        return _tables(self.degree, self.dimensions, self.dropped_squares)
 
     def squared_distances(self, offsets: Floats) -> Floats:
-        counted = offsets[: self.distance_axes]
-        return np.asarray(np.einsum("i...,i...->...", counted, counted))
+        total = np.square(offsets[0])
+        for axis in range(1, self.distance_axes):
+            total += np.square(offsets[axis])
+        return total
+
+
+@cache
+def _tables(
+    degree: int, dimensions: int, dropped_squares: tuple[int, ...]
+) -> tuple[list[Monomial], list[Monomial], Integers, Floats]:
+    """Return the terms, their products, the product of each pair, and the map from terms to `derivatives`."""
+    dropped, axes = [(axis, axis) for axis in dropped_squares], range(dimensions)
+    terms = [
+        term for size in range(degree + 1) for term in combinations_with_replacement(axes, size) if term not in dropped
+    ]
+    pairs = [tuple(sorted(first + second)) for first in terms for second in terms]
+    distinct = {product: place for place, product in enumerate(dict.fromkeys(pairs))}
+    slopes = np.zeros((len(terms), dimensions + 1, len(terms)))
+    slopes[:, 0] = np.eye(len(terms))
+    for place, term in enumerate(terms):
+        for position, axis in enumerate(term):
+            slopes[terms.index(term[:position] + term[position + 1 :]), 1 + axis, place] += 1
+    return terms, list(distinct), np.array([distinct[product] for product in pairs]).reshape(len(terms), -1), slopes
 
 
 def monomials(wanted: list[Monomial], offsets: Floats, out: Floats | None = None) -> Floats:
@@ -64,9 +80,11 @@ def monomials(wanted: list[Monomial], offsets: Floats, out: Floats | None = None
     values = np.empty((len(wanted), *offsets.shape[1:])) if out is None else out
     values[0] = 1.0
     known: dict[Monomial, Floats] = {(): values[0]}
-    for row, term in zip(values[1:], wanted[1:], strict=False):
-        lower = known[term[:-1]] if term[:-1] in known else offsets[list(term[:-1])].prod(axis=0)
-        known[term] = np.multiply(lower, offsets[term[-1]], out=row)
+    axes = list(offsets)
+    for place in range(1, len(wanted)):
+        lower, last = wanted[place][:-1], axes[wanted[place][-1]]
+        factor = known[lower] if lower in known else offsets[list(lower)].prod(axis=0)
+        known[wanted[place]] = np.multiply(factor, last, values[place])
     return values
 
 
@@ -79,12 +97,13 @@ def tricube(squared_distances: Floats, squared_radii: Floats) -> Floats:
     return inner * inner * inner
 
 
-def tricube_in_place(ratios: Floats) -> Floats:
-    """Turn squared distances in radii into the kernel, with no care for rows on the rim."""
-    ratios.clip(0.0, 1.0, out=ratios)
-    kernel = np.sqrt(ratios)
-    ratios *= kernel
+def tricube_in_place(ratios: Floats, scratch: Floats | None = None, *, squared: bool = True) -> Floats:
+    """Turn distances in radii, squared or else signed, into the kernel, with no care for rows on the rim."""
+    if squared:
+        scratch = np.sqrt(ratios.clip(0.0, 1.0, out=ratios), out=scratch)
+    else:
+        scratch = np.square(np.abs(ratios, out=ratios).clip(0.0, 1.0, out=ratios), out=scratch)
+    ratios *= scratch
     np.subtract(1.0, ratios, out=ratios)
-    np.square(ratios, out=kernel)
-    kernel *= ratios
-    return kernel
+    ratios *= np.square(ratios, out=scratch)
+    return ratios

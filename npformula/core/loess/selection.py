@@ -11,12 +11,12 @@ from npformula.core.arrays import Floats, Integers
 from npformula.core.loops import Loop
 
 
-def halve_by_selection(points: Floats, axis: int) -> tuple[float, Floats, Floats]:
+def halve_by_selection(values: Floats) -> tuple[float, Integers, Integers]:
     """Cut at the median, sending above it all but one of the ties that the selection leaves beside it."""
-    values, order, middle = points[axis].copy(), np.arange(points.shape[1]), (points.shape[1] - 1) // 2
+    values, order, middle = values.copy(), np.arange(len(values)), (len(values) - 1) // 2
     _select(6 * len(values), values, order, middle)
     count = np.flatnonzero(values[:middle] != values[middle]).max(initial=-1) + 2
-    return float(values[middle]), points.take(order[:count], axis=1), points.take(order[count:], axis=1)
+    return float(values[middle]), order[:count], order[count:]
 
 
 @Loop

@@ -55,10 +55,8 @@ def approximate_deltas(trace: float, rows: int, predictors: int, parameters: int
     floor = math.sqrt(parameters / rows)
     z = min(1.0, max(0.0, (math.sqrt(parameters / trace) - floor) / (1 - floor))) if trace > 0 and floor != 1 else 1.0
     right = bisect.bisect_left(_KNOTS, z)
-    shapes = hermite(z, _KNOTS[right - 1], _KNOTS[right])
-    correction = math.exp(
-        sum(shapes[0][end] * _VALUES[right - 1 + end] + shapes[1][end] * _SLOPES[right - 1 + end] for end in (0, 1))
-    )
+    ends = [(hermite(z, _KNOTS[near], _KNOTS[far]), near) for near, far in ((right - 1, right), (right, right - 1))]
+    correction = math.exp(sum(value * _VALUES[knot] + slope * _SLOPES[knot] for (value, slope), knot in ends))
     quadratic_share = (parameters - predictors - 1) / (predictors * (predictors + 1) / 2)
 
     def delta(which: int) -> float:

@@ -89,6 +89,7 @@ class InterpolatedSurface:
 
     fits: LocalFits
     tree: Tree
+    grid: Grid | None  # laid over the rows
 
     @property
     def rank(self) -> int:
@@ -99,20 +100,20 @@ class InterpolatedSurface:
 
     @cached_property
     def fitted(self) -> Floats:
-        return self.at(self._x)
+        return self._blended(self._x) if self.grid is None else self.grid.values(self.fits.surface)
 
     def at(self, points: Floats) -> Floats:
-        grid = Grid.paying(self.tree, points.shape[1], 4)
-        return self._blended(points) if grid is None else grid.cubics_at(self._blended, points)
+        grid = Grid.paying(self.tree, points)
+        return self._blended(points) if grid is None else grid.values(self.fits.surface)
 
     def leverages(self) -> Floats:
         """Return the diagonal of the smoother matrix."""
-        shares = self.own_shares(self._x)
+        shares = own_shares(self.tree, self.fits, self._x, self.grid)
         return shares if self.fits.weights is None else shares * self.fits.weights
 
     def own_shares(self, x: Floats) -> Floats:
         """Return the share that a row of unit weight at each point has in the few vertices that it is blended from."""
-        return own_shares(self.tree, self.fits, x)
+        return own_shares(self.tree, self.fits, x, Grid.paying(self.tree, x))
 
     def weight_rows(self, points: Floats) -> Floats:
         weights = np.zeros((points.shape[1], self._x.shape[1]))
@@ -222,7 +223,8 @@ def interpolated_surface(
     """Fit to the (d, n) points `x`, at the vertices of cells that hold at most a share ``span * cell`` of them."""
     line = np.sort(x[0]) if model.distance_axes == 1 else None
     tree = build_tree(x, math.floor(len(y) * min(1.0, model.span * cell)), model.distance_axes, line, halve)
-    return InterpolatedSurface(Neighbourhoods.around(model, x, tree.vertices, line).fit(y, weights), tree)
+    fits = Neighbourhoods.around(model, x, tree.vertices, line).fit(y, weights)
+    return InterpolatedSurface(fits, tree, Grid.paying(tree, x))
 
 
 def _batches(items: Integers, width: int) -> list[Integers]:

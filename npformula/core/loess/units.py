@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from npformula.core.arrays import Booleans, Floats
+from npformula.core.smoothing.points import extremes
 
 _FARTHEST = 1e30  # in ranges of the data; the powers of larger numbers overflow
 
@@ -24,13 +25,15 @@ class Units:
     @classmethod
     def of(cls, x: Floats, divisors: Floats) -> Units:
         """Choose the units for (d, n) predictors that are not all constant."""
-        low, high = x.min(axis=1, keepdims=True), x.max(axis=1, keepdims=True)
-        origins = np.where(np.abs(low) > 1000 * (high - low), low, 0.0)
-        power = math.frexp(((high - low)[:, 0] / divisors).max())[1]
-        return cls(low, high, origins, np.ldexp(divisors, power)[:, None])
+        low, high = np.array([extremes(values) for values in x]).T[:, :, None]
+        spreads = high - low
+        power = math.frexp(max((spreads[:, 0] / divisors).tolist()))[1]
+        return cls(low, high, np.where(np.abs(low) > 1000 * spreads, low, 0.0), np.ldexp(divisors, power)[:, None])
 
     def convert(self, x: Floats) -> Floats:
-        return np.ascontiguousarray((x - self.origins) / self.scales)
+        converted = np.subtract(x, self.origins, order="C")
+        converted /= self.scales
+        return converted
 
     def inside(self, x: Floats, margin: float = 0.0) -> Booleans:
         """Mark the points in the box that holds the data, widened by a share `margin` on each side."""

@@ -63,6 +63,11 @@ def count_below(edges: Floats, x: Floats) -> Integers:
     return counts
 
 
+def extremes(values: Floats) -> tuple[float, float]:
+    """Return the least and the greatest of a vector. On few values, `argmin` takes half the time of `min`."""
+    return values.item(values.argmin()), values.item(values.argmax())
+
+
 def median(values: Floats) -> float:
     """Return the median, in a fraction of the time of NumPy's, which also looks for NaN."""
     return _quantile(values.copy(), 0.5)

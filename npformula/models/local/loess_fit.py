@@ -16,6 +16,7 @@ from npformula.core.loess.robustness import fit_robustly, pseudovalues
 from npformula.core.loess.statistics import approximate_deltas, approximate_trace
 from npformula.core.loess.surface import InterpolatedSurface, Surface, direct_surface, interpolated_surface
 from npformula.core.loess.units import Units, trimmed_deviations
+from npformula.core.smoothing.points import extremes
 from npformula.fits.call import Call
 from npformula.formulas.frame import ModelFrame
 from npformula.models.local.control import LoessSettings
@@ -53,8 +54,8 @@ class LoessFit(SmootherModel):
         if not model.neighbours(self.n):
             raise ArgumentError(f"span {self.span:g} is too small: it takes in none of the {self.n} rows")
         divisor = trimmed_deviations(x) if settings.normalize and len(x) > 1 else np.ones(len(x))
-        for name, spread, scale in zip(frame.terms.predictors, np.ptp(x, axis=1), divisor, strict=True):
-            if not spread:
+        for name, (low, high), scale in zip(frame.terms.predictors, map(extremes, x), divisor.tolist(), strict=True):
+            if low == high:
                 raise DataError(f"the predictor '{name}' is constant")
             if not scale:
                 raise DataError(f"the middle 80% of the predictor '{name}' is constant; try normalize=False")
