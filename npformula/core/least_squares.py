@@ -112,10 +112,12 @@ class Basis(Triangle):
     def squared_lengths(self, x: DesignMatrix, weights: Floats | None = None) -> Floats:
         """Return x (X'WX)^-1 x' for each row x or, given the basis's own `weights`, each row's leverage."""
         lengths = np.empty(len(x))
+        # Where nothing would cancel, a shifted copy of the rows is wasted.
+        root = self.root.T.copy() if x.size > _COPIED_CELLS and self.is_well_conditioned else None
 
         def fill(chunk: slice) -> None:
             for rows in row_blocks(chunk.stop, x.shape[1], chunk.start):
-                white = self.whiten(x[rows])
+                white = self.whiten(x[rows]) if root is None else (root @ x[rows].T).T
                 lengths[rows] = np.einsum("ij,ij->i", white, white)
 
         with one_blas_thread(x.size):

@@ -35,14 +35,20 @@ class Tuning(Printable):
 
     @classmethod
     def from_scores(
-        cls, name: str, scores: Mapping[float, float], *, criterion: str = "loocv", prefer_small: bool = False
+        cls,
+        name: str,
+        scores: Mapping[float, float],
+        *,
+        criterion: str = "loocv",
+        prefer_small: bool = False,
+        tie: float = _TIE,
     ) -> Tuning:
-        """Pick the least score. Of values that tie, the largest wins unless `prefer_small`."""
+        """Pick the least score. Of values whose scores `tie`, relatively, the largest wins unless `prefer_small`."""
         values = sorted(scores)
         curve = [score if math.isfinite(score := scores[value]) else math.nan for value in values]
         if (least := min(filter(math.isfinite, curve), default=None)) is None:
             raise FitError(f"{criterion} is undefined for every '{name}' tried: too few distinct points; give '{name}'")
-        tied = [place for place, score in enumerate(curve) if score <= least + _TIE * abs(least)]
+        tied = [place for place, score in enumerate(curve) if score <= least + tie * abs(least)]
         tried = Array(values)
         return cls(name, criterion, tried, Array(np.array(curve, float)), tried.item(tied[0 if prefer_small else -1]))
 

@@ -50,7 +50,7 @@ def _arrow_text(items: Sequence[str]) -> Any:
 def index_items(index: pd.Index) -> list[Any]:
     """Return ``index.tolist()``, by a much shorter way for text that Arrow holds."""
     if isinstance(index.dtype, pd.StringDtype) and index.dtype.storage == "pyarrow":
-        items = index.array.__arrow_array__().to_pylist()
+        items = index.array.__arrow_array__().to_numpy().tolist()
         if None not in items:
             return items
     return index.tolist()

@@ -5,6 +5,7 @@ A symmetric banded matrix is a (4, size) array whose row m holds the entries (i,
 
 from __future__ import annotations
 
+import itertools
 import math
 from dataclasses import dataclass
 from functools import cached_property
@@ -25,7 +26,7 @@ _THIRD = 0.333  # R's penalty has this for 1/3, and it shows in the fourth digit
 _JUMP = 2 * math.sqrt(_THIRD - 0.25)
 _BENDS = np.array([[1.0, 0.0], [-1 / 3, 1 / 3]])
 _ROUGHNESS = np.array([[1.0, 1.0], [-_JUMP, _JUMP]])
-_KNOT_COUNTS = ((50, 200, 800, 3200), np.log2([50, 100, 140, 200]))
+_KNOT_COUNTS = ((50, 50), (200, 100), (800, 140), (3200, 200))  # of distinct points, and of their knots
 
 
 def default_knot_count(distinct: int) -> int:
@@ -34,15 +35,16 @@ def default_knot_count(distinct: int) -> int:
         return distinct
     if distinct >= 3200:
         return int(200 + (distinct - 3200) ** 0.2)
+    (start, low), (end, high) = next(pair for pair in itertools.pairwise(_KNOT_COUNTS) if distinct < pair[1][0])
     # At 50 points R's rounding leaves 49.99..., which is why the power is not rounded here either.
-    return int(2.0 ** float(np.interp(distinct, *_KNOT_COUNTS)))
+    return int(2.0 ** (math.log2(low) + (math.log2(high) - math.log2(low)) / (end - start) * (distinct - start)))
 
 
 def spaced_knots(distinct: Floats, count: int) -> Floats:
     """Pick knots at evenly spaced positions among sorted points."""
-    positions = (1 + np.arange(count) * ((len(distinct) - 1) / (count - 1))).astype(np.intp) - 1
-    positions[-1] = len(distinct) - 1
-    return distinct[positions]
+    positions = (1 + np.arange(float(count)) * ((len(distinct) - 1) / (count - 1))).astype(np.intp)
+    positions[-1] = len(distinct)
+    return distinct.take(positions - 1)
 
 
 class SplineBasis:
@@ -83,8 +85,8 @@ class SplineBasis:
     def at(self, x: Floats, derivative: int = 0) -> SplineRows:
         """Evaluate the splines or their derivatives; beyond the knots they continue as straight lines."""
         intervals = count_below(np.nextafter(self.knots[1:-1], -np.inf), x)  # a knot opens its interval
-        widths = self.widths[intervals]
-        places = (x - self.knots[intervals]) / widths
+        widths = self.widths.take(intervals)
+        places = (x - self.knots.take(intervals)) / widths
         powers = np.zeros((4, len(x)))
         inside = np.minimum(np.maximum(places, 0.0), 1.0)
         powers[derivative] = math.factorial(derivative) / widths**derivative if derivative else 1.0
@@ -110,7 +112,7 @@ class SplineRows:
 
     def times(self, coefficients: Floats) -> Floats:
         """Return B c."""
-        polynomials = np.einsum("pcn,cn->pn", self.basis.pieces, coefficients[self.basis.acting])
+        polynomials = np.einsum("pcn,cn->pn", self.basis.pieces, coefficients.take(self.basis.acting))
         values = np.empty(len(self.intervals))
         for rows in row_blocks(len(values), 4):
             np.einsum(

@@ -39,7 +39,7 @@ class SplineSystem:
         self._twin_gram = self.gram.T.dot(_WITHIN_AND_BETWEEN).reshape(-1, 8).T
         self._twin_penalty = penalty.T.dot(_WITHIN).reshape(-1, 8).T
         middle = slice(2, -3) if self.basis.size > 5 else slice(None)
-        self.ratio = float(self.gram[0, middle].sum() / penalty[0, middle].sum())
+        self.ratio = float(self.gram[0, middle].sum()) / float(penalty[0, middle].sum())
 
     def lambda_of(self, spar: float) -> float:
         return float(self.ratio * 256.0 ** (3 * spar - 1))

@@ -125,7 +125,7 @@ def _least_scoring(
     scores = score_spars(system, score, control)
     spars = {system.lambda_of(tried): tried for tried in scores}
     curve = {lambda_: scores[tried] for lambda_, tried in spars.items()}
-    tuning = Tuning.from_scores("lambda_", curve, criterion="cv" if criterion.cv else "gcv")
+    tuning = Tuning.from_scores("lambda_", curve, criterion="cv" if criterion.cv else "gcv", tie=0.0)
     if latest[0].factor.lambda_ != tuning.best:
         score(tuning.best)
     return spars[tuning.best], latest[0], tuning
