@@ -23,7 +23,11 @@ _WHOLE_LEVERAGE = 1 - 1e-12  # the fit passes through such a row whatever its re
 class Influence:
     """Unlabelled measures, one for each of the fit's rows. Those that divide by zero are NaN."""
 
+    __slots__ = ("__dict__", "fit")
+
     def __init__(self, fit: Linear) -> None:
+        # The fit keeps the measures, but not this object: in a cycle, its design would outlive its last use.
+        self.__dict__ = vars(fit).setdefault("_influence_measures", {})
         self.fit = fit
         self.names = [fit.design.names[column] for column in fit.basis.kept]
 
@@ -52,7 +56,8 @@ class Influence:
     def standardized(self, kind: str = "deviance") -> Floats:
         """Return the "deviance" or "pearson" residuals over their standard errors."""
         with np.errstate(all="ignore"):
-            return _defined(self.fit.residual_values(kind) / np.sqrt(self.fit.dispersion * self._remainders))
+            errors = self.fit.dispersion * self._remainders
+            return _defined(np.divide(self.fit.residual_values(kind), np.sqrt(errors, out=errors), out=errors))
 
     @cached_property
     def predictive(self) -> Floats:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from typing import Any
 
 import matplotlib
@@ -10,7 +11,10 @@ from matplotlib.artist import Artist, allow_rasterization
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.transforms import Bbox
+from matplotlib.transforms import Bbox, IdentityTransform
+
+from npformula.graphics.rulers import stop_stamps
+from npformula.graphics.style import GREY
 
 _DIRECTIONS = ((1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1))
 _SIDES = {"avoid": _DIRECTIONS, "lr": _DIRECTIONS[:2], "ab": _DIRECTIONS[2:4]}
@@ -49,13 +53,34 @@ class ReportingFigure(_Reporting, Figure):
         engine = self.get_layout_engine()
         if engine is None or not self.axes or options.get("bbox_inches", matplotlib.rcParams["savefig.bbox"]):
             return super().savefig(*args, **options)
-        engine.execute(self)
+        with _quick_text():
+            engine.execute(self)
         with matplotlib.rc_context({"figure.autolayout": False, "figure.constrained_layout.use": False}):
             self.set_layout_engine(None)
         try:
             return super().savefig(*args, **options)
         finally:
             self.set_layout_engine(engine)
+
+    def draw(self, renderer: Any) -> None:
+        with _quick_text():
+            super().draw(renderer)
+
+    def align_xlabels(self, axs: Any = None) -> None:
+        for ax in self.axes:
+            stop_stamps(ax.xaxis)
+        super().align_xlabels(axs)
+
+    def align_ylabels(self, axs: Any = None) -> None:
+        for ax in self.axes:
+            stop_stamps(ax.yaxis)
+        super().align_ylabels(axs)
+
+
+def _quick_text() -> Any:
+    """From 3.11 matplotlib sets letters between pixels, where its default hinting doubles their cost to no effect."""
+    is_default = matplotlib.rcParams["text.hinting"] == matplotlib.rcParamsDefault["text.hinting"] == "default"
+    return matplotlib.rc_context({"text.hinting": "no_hinting"}) if is_default else contextlib.nullcontext()
 
 
 class LongLine(Line2D):
@@ -90,11 +115,12 @@ def display_once(figure: Any) -> None:
 class LabelPlacer(Artist):
     """Moves its axes' point labels apart at each drawing, since only then are the sizes known."""
 
-    zorder = -100
+    zorder = 4.9  # just before the labels
 
     def __init__(self) -> None:
         super().__init__()
         self.labels: dict[Any, str] = {}  # each with the sides of its point that it may take
+        self.leaders: dict[Any, Any] = {}  # the ends, on the page, of the line from a far label to its point
         self._settled: Any = None
         self.set_in_layout(False)
 
@@ -103,22 +129,29 @@ class LabelPlacer(Artist):
         anchors = axes.transData.transform([label.xy for label in self.labels])
         unit = renderer.points_to_pixels(1.0)
         state = (unit, axes.bbox.bounds, anchors.tolist(), len(axes.lines))
-        if state == self._settled:
-            return
-        self._settled = state
-        taken = [Bbox([anchor - 2 * unit, anchor + 2 * unit]) for anchor in anchors]
-        taken += [text.get_window_extent(renderer) for text in axes.texts if text not in self.labels]
-        if axes.get_legend() is not None:
-            taken.append(axes.get_legend().get_window_extent(renderer))
-        ink = _ink(axes)
+        if state != self._settled:
+            self._settled = state
+            self._place(axes, anchors, unit, renderer)
+        # An annotation's own arrow takes longer to draw than its text.
+        if shown := [ends for label, ends in self.leaders.items() if label.get_visible() and label.axes is axes]:
+            corners = np.concatenate([[*ends, (np.nan, np.nan)] for ends in shown])
+            look: Any = {"color": GREY, "linewidth": 0.5, "linestyle": "-", "marker": ""}
+            Line2D(*corners.T, transform=IdentityTransform(), figure=self.figure, **look).draw(renderer)
+
+    def _place(self, axes: Any, anchors: Any, unit: float, renderer: Any) -> None:
+        texts = [text for text in (*axes.texts, axes.get_legend()) if text is not None and text not in self.labels]
+        taken = [(anchor - 2 * unit, anchor + 2 * unit) for anchor in anchors]
+        taken += [text.get_window_extent(renderer).get_points() for text in texts]
+        ink, self.leaders = _ink(axes), {}
         for (label, sides), anchor in zip(self.labels.items(), anchors, strict=True):
             font = label.get_fontproperties()
             width = renderer.get_text_width_height_descent(label.get_text(), font, False)[0]
             half = np.array([width, 1.1 * unit * font.get_size_in_points()]) / 2
             shift, gap = _free_place(anchor, half, unit, axes.bbox, taken, ink, _SIDES[sides])
-            taken.append(Bbox([anchor + shift - half, anchor + shift + half]))
+            taken.append((anchor + shift - half, anchor + shift + half))
             label.xyann = tuple(shift / unit)
-            label.arrow_patch.set_visible(gap > _GAPS[0])
+            if gap > _GAPS[0] and axes.bbox.contains(*anchor) and (reach := max(abs(shift) / (half + 2 * unit))) > 1:
+                self.leaders[label] = anchor + np.outer([2 * unit / np.hypot(*shift), 1 - 1 / reach], shift)
 
 
 def _ink(axes: Any) -> Any:
@@ -135,15 +168,19 @@ def _ink(axes: Any) -> Any:
 
 
 def _free_place(
-    anchor: Any, half: Any, unit: float, frame: Bbox, taken: list[Bbox], ink: Any, sides: Any
+    anchor: Any, half: Any, unit: float, frame: Bbox, taken: list[Any], ink: Any, sides: Any
 ) -> tuple[Any, float]:
     """Return the shift of a label's centre, and its gap: inside the frame, off other text, on little ink, and near."""
     gaps, directions = np.repeat(_GAPS, len(sides)), np.tile(sides, (len(_GAPS), 1))
     centres = anchor + directions * (half + (gaps * unit / np.hypot(*directions.T))[:, None])
     centres = np.minimum(np.maximum(centres, frame.min + half + unit), frame.max - half - unit)[:, None]
-    corners = np.array([box.get_points() for box in taken])
+    corners = np.array(taken)
     shared = np.minimum(centres + half, corners[:, 1]) - np.maximum(centres - half, corners[:, 0])
-    near = ink[(np.abs(ink - anchor) < 2 * half + _GAPS[-1] * unit).all(axis=1)]
-    inked = (np.abs(centres - near) < half + unit).all(axis=2).sum(axis=1)
+    near = ink.compress(_within(ink, anchor, 2 * half + _GAPS[-1] * unit), axis=0)
+    inked = _within(near, centres, half + unit).sum(axis=1)
     best = np.argmin(shared.clip(0).prod(axis=2).sum(axis=1) * 10 + np.sqrt(inked) + gaps / 14)
     return centres[best, 0] - anchor, gaps[best]
+
+
+def _within(spots: Any, centres: Any, half: Any) -> Any:
+    return (np.abs(spots[:, 0] - centres[..., 0]) < half[0]) & (np.abs(spots[:, 1] - centres[..., 1]) < half[1])

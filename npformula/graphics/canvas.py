@@ -83,7 +83,8 @@ def get_panels(
     from matplotlib.axes import Axes as MatplotlibAxes
     from matplotlib.figure import FigureBase
 
-    from npformula.graphics.artists import ReportingAxes
+    from npformula.graphics.artists import ReportingAxes, ReportingFigure
+    from npformula.graphics.rulers import use_stamps
 
     if count > MAX_PANELS:
         raise ArgumentError(f"this plot would have {count:,} panels, but at most {MAX_PANELS} fit; choose fewer")
@@ -105,6 +106,8 @@ def get_panels(
     for position in range(count):
         shared = {name: panels[0] for name, on in (("sharex", share_x), ("sharey", share_y)) if on and panels}
         panels.append(styled(figure.add_subplot(grid[divmod(position, columns)], axes_class=ReportingAxes, **shared)))
+        if isinstance(figure, ReportingFigure):  # another figure would align labels without telling the rulers
+            use_stamps(panels[-1])
     return figure, panels
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from npformula.core.arrays import Floats, Integers
+from npformula.core.arrays import Floats, Integers, map_chunks, map_threads, row_blocks
 from npformula.graphics import style
 from npformula.graphics.canvas import Axes
 from npformula.graphics.looks import each_look, read_colour, read_look
@@ -17,7 +17,7 @@ from npformula.printing.numbers import format_general
 
 MANY = 5000  # beyond this many points, those that would coincide on the page are drawn once
 _CELLS_AN_INCH = 45
-_BLOCK = 50_000
+_THREADED = 100_000  # values
 _MANY_BARS = 150  # beyond which they are one artist, since each takes matplotlib a millisecond
 # The outline of a box plot: steps across, and which of (whisker, hinge, hinge, whisker, gap) gives the height.
 _BOX = np.array(
@@ -62,17 +62,25 @@ def _like_points(ax: Axes, x: Floats, y: Floats, label: Any, look: dict[str, Any
 def thinned(ax: Axes, x: Floats, y: Floats) -> tuple[Integers, Integers]:
     """Lay a grid as fine as the symbols over finite points; return a row from each occupied cell, and its count."""
     across, up = np.clip(_CELLS_AN_INCH * ax.bbox.size / ax.figure.dpi, 60, 400).astype(int)
-    counts, rows = np.zeros((2, (across + 1) * (up + 1)), dtype=np.intp)
     x, y = (
         np.log(values.clip(1e-300)) if scale == "log" else values
         for values, scale in ((x, ax.get_xscale()), (y, ax.get_yscale()))
     )
     x_range, y_range = (x.min(), x.max()), (y.min(), y.max())
-    for start in range(0, len(x), _BLOCK):
-        block = slice(start, start + _BLOCK)
-        cells = _cells(x[block], across, x_range) * (up + 1) + _cells(y[block], up, y_range)
-        counts += np.bincount(cells, minlength=len(counts))
-        rows[cells] = np.arange(start, start + len(cells))
+
+    def tally(chunk: slice) -> Integers:
+        counts, rows = found = np.zeros((2, (across + 1) * (up + 1)), dtype=np.intp)
+        for block in row_blocks(chunk.stop, 1, chunk.start):
+            cells = _cells(x[block], across, x_range)
+            cells *= up + 1
+            cells += _cells(y[block], up, y_range)
+            cells = cells.astype(np.intp)
+            counts += np.bincount(cells, minlength=len(counts))
+            rows[cells] = np.arange(block.start, block.stop)
+        return found
+
+    tallies = np.array(map_chunks(tally, len(x), 2))
+    counts, rows = tallies[:, 0].sum(axis=0), tallies[:, 1].max(axis=0)
     return rows[counts > 0], counts[counts > 0]
 
 
@@ -169,8 +177,9 @@ def boxes(
     frames, medians, outliers = ([np.empty((2, 0))] for _ in range(3))
     order = slice(None, None, 1 if upright else -1)
     looks = np.resize(width, len(groups)), np.resize(np.asarray(fills, object), len(groups))
-    for place, group, breadth, fill in zip(places, groups, *looks, strict=True):
-        if len(values := np.sort(finite(group)[0])):
+    ordered = map_threads(lambda group: np.sort(finite(group)[0]), groups, threaded=sum(map(len, groups)) > _THREADED)
+    for place, values, breadth, fill in zip(places, ordered, *looks, strict=True):
+        if len(values):
             low, median, high = hinges(values)
             first = np.searchsorted(values, low - 1.5 * (high - low))
             last = np.searchsorted(values, high + 1.5 * (high - low), side="right")
@@ -317,8 +326,8 @@ def finite(*arrays: ArrayLike) -> list[Floats]:
     return columns if kept.all() else [column[kept] for column in columns]
 
 
-def _cells(values: Floats, count: int, limits: tuple[float, float] | None = None) -> Integers:
+def _cells(values: Floats, count: int, limits: tuple[float, float] | None = None) -> Any:
     low, high = limits or (values.min(), values.max())
     scaled = values - low
     scaled *= count / ((high - low) or 1.0)
-    return scaled.astype(np.intp)
+    return scaled.astype(np.int32)  # far quicker than the conversion to 64 bits

@@ -39,11 +39,8 @@ def label_points(
     for across, up, label in zip(np.asarray(x, dtype=float), np.asarray(y, dtype=float), labels, strict=True):
         if np.isfinite([across, up]).all():
             placer = placer or ax.add_artist(LabelPlacer())
-            leader = {"arrowstyle": "-", "color": GREY, "linewidth": 0.5, "shrinkA": 0, "shrinkB": 2}
             look = {"fontsize": scale * (SMALL - 0.5), "color": colour, "ha": "center", "va": "center", "zorder": 5}
-            text = ax.annotate(
-                plain(label), (across, up), (0, 8), textcoords="offset points", arrowprops=leader, **look
-            )
+            text = ax.annotate(plain(label), (across, up), (0, 8), textcoords="offset points", **look)
             text.set_in_layout(False)
             placer.labels[text] = sides
 

@@ -36,4 +36,4 @@ def band(ax, position=0):
 
 def named(ax):
     """Return the labels of points, which must be whole numbers, in order."""
-    return sorted({int(text.get_text()) for text in ax.texts if text.arrow_patch is not None})
+    return sorted({int(text.get_text()) for placer in ax.artists for text in getattr(placer, "labels", ())})

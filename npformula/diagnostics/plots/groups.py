@@ -51,9 +51,10 @@ def split_condition(node: Node) -> tuple[Node, Node | None]:
 
 def draw_boxes(ax: Axes, factor: Categories, y: Floats, *, upright: bool = True, **look: Any) -> None:
     """Draw a box plot of `y` at each level."""
-    order = np.argsort(factor.codes.astype(np.int16 if len(factor.levels) < 2**15 else np.intp), kind="stable")
-    ends = np.cumsum(np.bincount(factor.codes + 1, minlength=len(factor.levels) + 1))
-    marks.boxes(ax, np.split(y[order], ends[:-1])[1:], upright=upright, **look)
+    codes = factor.codes.astype(np.min_scalar_type(-len(factor.levels) - 1))  # narrow integers sort by radix
+    order = np.argsort(codes, kind="stable")
+    ends = np.searchsorted(codes, np.arange(len(factor.levels) + 1, dtype=codes.dtype), sorter=order)
+    marks.boxes(ax, np.split(y.take(order), ends[:-1])[1:], upright=upright, **look)
     canvas.set_levels(ax, factor.levels, "x" if upright else "y")
 
 

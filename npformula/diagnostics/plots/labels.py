@@ -72,7 +72,7 @@ class Identifier:
             rule = choose("id method", method, _RULES)
             return largest(_RULES[rule](x, y), self.count * (rule != "none"))
         if np.size(method) >= self._rows.count and np.asarray(method).dtype.kind in "fiu":
-            scores = by_row(self._rows, method, "method").astype(float)
+            scores = by_row(self._rows, method, "method").astype(float, copy=False)
             return largest(scores if positions is None else scores[positions], self.count)
         wanted = np.atleast_1d(method)
         if wanted.dtype.kind == "b":
@@ -114,7 +114,7 @@ def largest(scores: Floats, count: int) -> Integers:
     if not count:
         return np.empty(0, dtype=np.intp)
     # The largest of a sample bound those of the whole from below, which spares a partition of a million rows.
-    sample = scores[:: 1 + len(scores) // 20_000]
+    sample = scores[:: 1 + len(scores) // 4000]
     sample = np.sort(sample[~np.isnan(sample)])
     candidates = np.flatnonzero(scores >= (sample[-count] if len(sample) >= count else -np.inf))
     return candidates[np.argsort(-scores[candidates], kind="stable")[:count]]
@@ -123,6 +123,11 @@ def largest(scores: Floats, count: int) -> Integers:
 def _from_centre(values: Floats) -> Floats:
     centre = values.mean()
     return values - (centre if np.isfinite(centre) else values[np.isfinite(values)].sum() / np.isfinite(values).sum())
+
+
+def _distances(values: Floats) -> Floats:
+    centred = _from_centre(values)
+    return np.abs(centred, out=centred)
 
 
 def _mahalanobis(x: Floats, y: Floats) -> Floats:
@@ -137,8 +142,8 @@ def _is_rule(method: Any) -> bool:
 
 
 _RULES: dict[str, Callable[[Floats, Floats], Floats]] = {
-    "x": lambda x, y: np.abs(_from_centre(x)),
-    "y": lambda x, y: np.abs(_from_centre(y)),
+    "x": lambda x, y: _distances(x),
+    "y": lambda x, y: _distances(y),
     "r": lambda x, y: np.abs(y),
     "mahal": _mahalanobis,
     "none": lambda x, y: x,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,8 @@ from npformula.graphics.canvas import Axes
 from npformula.graphics.looks import Pens
 from npformula.graphics.options import plot_function
 from npformula.rbase.values import Categories
+
+_COLUMNS_AT_ONCE = 4  # they share a pass over the design
 
 
 @plot_function
@@ -67,8 +70,9 @@ def av_plots(
     # A regressor's residual on the others is its row of the pseudoinverse, scaled; no regression need be run.
     roots = basis.root[columns] / np.square(basis.root[columns]).sum(axis=1, keepdims=True)
     stable, whitening = basis.factored(design.matrix, weights)
-    for panel, column, root in zip(panels, columns, roots, strict=True):
-        own = linear_predictor(stable, whitening @ root)
+    batches = np.array_split(roots, math.ceil(len(roots) / _COLUMNS_AT_ONCE))
+    adjusted = (own for batch in batches for own in linear_predictor(stable, whitening @ batch.T).T)
+    for panel, column, own in zip(panels, columns, adjusted, strict=True):
         x, y = subject.shown(own), subject.shown(_adjusted_response(subject, column, own))
         if flag("pt_wts", pt_wts) and subject.fit.working_weights is not None:
             marks.bubbles(panel, x, y, subject.shown(subject.fit.working_weights), 9.0)
@@ -153,7 +157,9 @@ def _adjusted_response(subject: Subject, column: int, adjusted_regressor: Floats
     """Return the residuals of the fit without a column: for ``glm`` Pearson's, from a refit."""
     fit = subject.fit
     if fit.family is None:
-        return fit.residual_values("response") + fit.parameters[column] * adjusted_regressor
+        residuals = fit.parameters[column] * adjusted_regressor
+        residuals += fit.residual_values("response")
+        return residuals
     others = fit.design.columns(np.setdiff1d(fit.basis.kept, [column]))
     mean = fit.mean(fit.refit(others), others)
     return (others.y - mean) * np.sqrt(others.row_weights / fit.family.variance(mean))

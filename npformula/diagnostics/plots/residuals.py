@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from npformula.conditions import choose
-from npformula.core.arrays import Floats
+from npformula.core.arrays import Floats, map_chunks, one_blas_thread
 from npformula.core.distributions import chisq_tail, f_tail
-from npformula.core.least_squares import least_squares, linear_predictor
+from npformula.core.grouped import column_products, keep_rows
+from npformula.core.least_squares import linear_predictor
 from npformula.diagnostics.plots.groups import draw_boxes, draw_points, each_group
 from npformula.diagnostics.plots.smooths import Smoother, draw_polynomial
 from npformula.diagnostics.plots.subject import Subject, with_columns
@@ -126,7 +127,7 @@ def curvature_tests(subject: Subject, terms: list[int], *, fitted: bool) -> Curv
         x: Any = variables[name]
         # Centring changes nothing where the model holds x and a constant, and spares digits if x lies far from zero.
         is_spanned = subject.fit.design.intercept and (name != "Tukey test" or subject.fit.design.offset is None)
-        np.square(x - x.mean() if is_spanned else x, out=square)
+        np.square(np.subtract(x, x.mean() if is_spanned else 0.0, out=square), out=square)
     if subject.is_glm:
         rows |= {name: _likelihood_ratio(subject, square) for name, square in zip(tested, squares.T, strict=True)}
     elif tested and (df := subject.fit.df_residual() - 1) > 0:
@@ -144,13 +145,19 @@ def _residuals(subject: Subject, kind: str) -> Floats:
 def _t_values(subject: Subject, extra: Floats) -> Floats:
     """Return the t value that each column would have if it alone were added, or NaN if it adds nothing."""
     fit, design = subject.fit, subject.fit.design
-    solution = least_squares(design.matrix, extra, design.weights)
-    left = extra - linear_predictor(design.matrix, solution.coefficients)
-    weighted = left if design.weights is None else left * design.weights[:, None]
-    lengths = np.einsum("ij,ij->j", weighted, left)
-    gains = fit.residual_values("response") @ weighted / np.sqrt(lengths)
+    weights = None if design.weights is None else design.weights[:, None]
+    z, whitening = fit.basis.factored(design.matrix, design.weights)
+    with one_blas_thread(z.size):
+        weighted = extra if weights is None else extra * weights
+        products = map_chunks(lambda rows: column_products(keep_rows(z, rows), weighted[rows]), *z.shape)
+        effects = whitening.T @ np.sum(products, axis=0)
+        left = linear_predictor(z, whitening @ -effects)
+        left += extra
+        weighted = left if weights is None else left * weights
+        lengths = np.einsum("ij,ij->j", weighted, left)
+        gains = fit.residual_values("response") @ weighted / np.sqrt(lengths)
     ratios = gains / np.sqrt((fit.deviance() - gains**2) / (fit.df_residual() - 1))
-    return np.where(lengths > 1e-18 * np.square(solution.effects).sum(axis=0), ratios, np.nan)
+    return np.where(lengths > 1e-18 * np.square(effects).sum(axis=0), ratios, np.nan)
 
 
 def _likelihood_ratio(subject: Subject, extra: Floats) -> tuple[float, float]:

@@ -9,8 +9,7 @@ import numpy as np
 import scipy
 
 from npformula.conditions import choose, positive_number, whole_number
-from npformula.core.arrays import Floats, Integers
-from npformula.core.least_squares import least_squares
+from npformula.core.arrays import Floats, Integers, weighted_mean
 from npformula.core.loess.curve import smooth_curve
 from npformula.core.loess.lowess import smooth_scatter
 from npformula.graphics import marks
@@ -40,11 +39,17 @@ def _usable(x: Floats, *others: Floats) -> list[Floats]:
 
 def draw_lowess(ax: Axes, x: Floats, y: Floats, span: float = 2 / 3, iterations: int = 3, **look: Any) -> None:
     """Add the curve of R's ``panel.smooth``."""
+    if len((curve := lowess_curve(x, y, span, iterations))[0]):
+        marks.line(ax, *curve, **look)
+
+
+def lowess_curve(x: Floats, y: Floats, span: float = 2 / 3, iterations: int = 3) -> tuple[Floats, Floats]:
+    """Return enough points of that curve to draw it."""
     x, y = _usable(x, y)
     if len(x):
         x, y = smooth_scatter(x, y, span, iterations)
-        kept = marks.representatives(x)
-        marks.line(ax, x[kept], y[kept], **look)
+    kept = marks.representatives(x)
+    return x[kept], y[kept]
 
 
 @dataclass(frozen=True)
@@ -138,10 +143,11 @@ class Smoother:
 
 def straight_line(x: Floats, y: Floats, weights: Floats | None = None) -> tuple[float, float]:
     """Return the intercept and slope by least squares; the slope is NaN if `x` is constant."""
-    x_mean, y_mean = np.average(x, weights=weights), np.average(y, weights=weights)
+    x_mean, y_mean = weighted_mean(x, weights), weighted_mean(y, weights)
     centred = x - x_mean
     weighted = centred if weights is None else centred * weights
-    slope = (weighted @ y - weighted.sum() * y_mean) / (weighted @ centred) if x.min() < x.max() else np.nan
+    is_constant = x[0] == x[-1] and x.min() == x.max()
+    slope = np.nan if is_constant else (_dot(weighted, y) - weighted.sum() * y_mean) / _dot(weighted, centred)
     return float(y_mean - slope * x_mean), float(slope)
 
 
@@ -150,13 +156,27 @@ def draw_polynomial(ax: Axes, x: Floats, y: Floats, degree: int, **look: Any) ->
     x, y = marks.finite(x, y)
     if len(x) < 2 or (low := x.min()) == (high := x.max()):
         return
-    if degree == 1:
-        (intercept, slope), ends = straight_line(x, y), np.array([low, high])
-        marks.line(ax, ends, intercept + slope * ends, **look)
-        return
-    powers = np.polynomial.polynomial.polyvander((x - low) * (1 / (high - low)), degree)
-    curve = np.polynomial.Polynomial(np.nan_to_num(least_squares(powers, y).coefficients))
-    marks.line(ax, np.linspace(low, high, 200), curve(np.linspace(0, 1, 200)), **look)
+    grid, (intercept, slope) = np.linspace(low, high, 2 if degree == 1 else 200), straight_line(x, y)
+    marks.line(ax, grid, intercept + slope * grid + (0.0 if degree == 1 else _bend(x, y, grid)), **look)
+
+
+def _bend(x: Floats, y: Floats, grid: Floats) -> Floats | float:
+    """Return what the parabola adds to the line on the `grid`: a multiple of the part of x^2 that is not a line."""
+    centre, scale = x.mean(), 1 / (grid[-1] - grid[0])
+    x, grid = x - centre, (grid - centre) * scale
+    x *= scale
+    squares = x * x
+    intercept, slope = straight_line(x, squares)
+    whole = _dot(squares, squares)
+    squares -= intercept
+    squares -= np.multiply(x, slope, out=x)
+    if (length := _dot(squares, squares)) <= 1e-14 * whole:
+        return 0.0
+    return (grid * grid - intercept - slope * grid) * (_dot(squares, y) - squares.sum() * y.mean()) / length
+
+
+def _dot(left: Floats, right: Floats) -> Any:
+    return np.einsum("i,i", left, right)  # BLAS would leave a thread spinning
 
 
 def resistant_line(x: Floats, y: Floats) -> tuple[float, float]:

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import scipy
 
 from npformula.conditions import ArgumentError, flag, listing, positive_number, warn, whole_number
-from npformula.core.arrays import Floats
+from npformula.core.arrays import Floats, map_threads
 from npformula.diagnostics.plots.labels import largest
 from npformula.diagnostics.plots.quantiles import Ordered, quartile_line
-from npformula.diagnostics.plots.smooths import draw_lowess
+from npformula.diagnostics.plots.smooths import SAMPLE, lowess_curve
 from npformula.diagnostics.plots.subject import Subject
 from npformula.graphics import canvas, marks, scales, texts
 from npformula.graphics.canvas import Axes
@@ -66,6 +66,7 @@ def diagnostic_panels(
         pens,
     )
     figure, panels = canvas.get_panels(len(numbers), ax)
+    drawing.prepare(numbers)
     draws = (drawing.residuals, drawing.normal, drawing.spread, drawing.cook, drawing.leverage, drawing.cook_leverage)
     for number, panel in zip(numbers, panels, strict=True):
         canvas.set_titles(panel, title=captions[number - 1])
@@ -98,24 +99,55 @@ class _Panels:
     def _leverages(self) -> Floats:
         return self.subject.shown(self.subject.influence.leverages)
 
-    def residuals(self, ax: Axes) -> None:
+    @cached_property
+    def _cells(self) -> Floats | None:
+        """In a balanced design every leverage is the same, and the combinations of the factors take their place."""
+        if not (self.subject.frame.codings and np.ptp(self._leverages) < 1e-10 * self._leverages.mean()):
+            return None
+        cells = np.zeros(len(self._scaled))
+        for factor in self._factors().values():
+            cells = cells * len(factor.levels) + self.subject.shown(factor.codes)
+        return cells
+
+    def prepare(self, numbers: list[int]) -> None:
+        """Find the points of these panels, and then sort or smooth them side by side."""
+        self._clouds = {number: self._cloud(number) for number in numbers if number not in (2, 4)}
+        jobs: dict[int, Any] = {2: partial(Ordered, self._normal_values, self._quantile)} if 2 in numbers else {}
+        if self._iterations is not None:
+            jobs |= {at: partial(lowess_curve, *xy, iterations=self._iterations) for at, xy in self._clouds.items()}
+        results = map_threads(lambda job: job(), list(jobs.values()), threaded=self.subject.fit.design.rows > SAMPLE)
+        self._prepared = dict(zip(jobs, results, strict=True))
+
+    def _cloud(self, number: int) -> tuple[Floats, Floats]:
         subject = self.subject
-        residuals = subject.shown(subject.fit.residual_values("pearson" if subject.is_glm else "response"))
-        self._scatter(ax, subject.shown(subject.predictor), residuals, np.abs(residuals))
+        if number == 5:
+            return self._leverages if self._cells is None else self._cells, self._scaled
+        if number == 6:
+            return self._leverages / (1 - self._leverages), self._distances
+        if number == 3:
+            sizes = np.abs(self._scaled)
+            return subject.shown(subject.predictor), np.sqrt(sizes, out=sizes)
+        residuals = subject.fit.residual_values("pearson" if subject.is_glm else "response")
+        return subject.shown(subject.predictor), subject.shown(residuals)
+
+    @cached_property
+    def _normal_values(self) -> Floats:
+        subject = self.subject
+        return np.abs(subject.shown(subject.influence.standardized("deviance"))) if subject.is_glm else self._scaled
+
+    def _quantile(self, probabilities: Floats) -> Floats:
+        return scipy.special.ndtri((probabilities + 1) / 2 if self.subject.is_glm else probabilities)
+
+    def residuals(self, ax: Axes) -> None:
+        self._scatter(ax, 1, np.abs(self._clouds[1][1]))
         marks.reference_line(ax, h=0)
-        canvas.set_titles(ax, self._fitted_name, "Pearson Residuals" if subject.is_glm else "Residuals")
+        canvas.set_titles(ax, self._fitted_name, "Pearson Residuals" if self.subject.is_glm else "Residuals")
 
     def normal(self, ax: Axes) -> None:
-        subject = self.subject
-        values = np.abs(subject.shown(subject.influence.standardized("deviance"))) if subject.is_glm else self._scaled
-
-        def quantile(probabilities: Floats) -> Floats:
-            return scipy.special.ndtri((probabilities + 1) / 2 if subject.is_glm else probabilities)
-
-        ordered = Ordered(values, quantile)
+        subject, values, ordered = self.subject, self._normal_values, self._prepared.pop(2)
         ordered.draw(ax, self._pens)
         if self._qqline and len(ordered.y):
-            intercept, slope = quartile_line(ordered.all, quantile)
+            intercept, slope = quartile_line(ordered.all, self._quantile)
             marks.reference_line(ax, intercept=intercept, slope=slope)
         notable = largest(np.abs(values), self.identifier.count)
         texts.label_points(ax, ordered.x_of(notable), values[notable], self._names(notable))
@@ -124,8 +156,7 @@ class _Panels:
         )
 
     def spread(self, ax: Axes) -> None:
-        roots = np.sqrt(np.abs(self._scaled))
-        self._scatter(ax, self.subject.shown(self.subject.predictor), roots, roots)
+        self._scatter(ax, 3, self._clouds[3][1])
         ax.set_ylim(bottom=0)
         canvas.set_titles(ax, self._fitted_name, f"\N{SQUARE ROOT}|{self._scaled_name}|")
 
@@ -137,11 +168,10 @@ class _Panels:
         canvas.set_titles(ax, "Obs. number", "Cook's distance")
 
     def leverage(self, ax: Axes) -> None:
-        leverages = self._leverages
-        if np.ptp(leverages) < 1e-10 * leverages.mean() and self.subject.frame.codings:
+        if self._cells is not None:
             self._by_cell(ax)
             return
-        self._scatter(ax, leverages, self._scaled, self._distances)
+        self._scatter(ax, 5, self._distances)
         marks.reference_line(ax, h=0)
         (low, high), right = ax.get_ylim(), ax.get_xlim()[1]
         ax.set(xlim=(0, right), ylim=(low, high))
@@ -155,8 +185,7 @@ class _Panels:
         canvas.set_titles(ax, "Leverage", self._scaled_name)
 
     def cook_leverage(self, ax: Axes) -> None:
-        odds = self._leverages / (1 - self._leverages)
-        self._scatter(ax, odds, self._distances, self._distances)
+        self._scatter(ax, 6, self._distances)
         right, top = ax.get_xlim()[1], ax.get_ylim()[1]
         ax.set(xlim=(0, right), ylim=(0, top))
         largest_size = np.abs(marks.finite(self._scaled)[0]).max(initial=0.0)
@@ -168,22 +197,22 @@ class _Panels:
         scales.label_scale(ax, "x", lambda h: h / (1 - h), lambda ratio: ratio / (1 + ratio))
         canvas.set_titles(ax, "Leverage h, spaced as h/(1-h)", "Cook's distance")
 
+    def _factors(self) -> dict[str, Categories]:
+        return {name: value for name, value in self.subject.frame.variables.items() if isinstance(value, Categories)}
+
     def _by_cell(self, ax: Axes) -> None:
-        """In a balanced design every leverage is the same, so put the combinations of the factors in their place."""
-        factors = {name: value for name, value in self.subject.frame.variables.items() if isinstance(value, Categories)}
-        cells = np.zeros(len(self._scaled))
-        for factor in factors.values():
-            cells = cells * len(factor.levels) + self.subject.shown(factor.codes)
-        self._scatter(ax, cells, self._scaled, np.abs(self._scaled))
+        factors = self._factors()
+        self._scatter(ax, 5, np.abs(self._scaled))
         marks.reference_line(ax, h=0)
         first, *others = factors.values()
         canvas.set_levels(ax, first.levels, width=int(np.prod([len(factor.levels) for factor in others])))
         canvas.set_titles(ax, ":".join(factors), self._scaled_name, "Constant Leverage: Residuals vs Factor Levels")
 
-    def _scatter(self, ax: Axes, x: Floats, y: Floats, scores: Floats) -> None:
+    def _scatter(self, ax: Axes, number: int, scores: Floats) -> None:
+        x, y = self._clouds.pop(number)
         marks.points(ax, x, y, **self._pens.points())
-        if self._iterations is not None:
-            draw_lowess(ax, x, y, iterations=self._iterations, **self._pens.line())
+        if (curve := self._prepared.get(number)) and len(curve[0]):
+            marks.line(ax, *curve, **self._pens.line())
         self._label(ax, x, y, scores)
 
     def _label(self, ax: Axes, x: Floats, y: Floats, scores: Floats) -> None:

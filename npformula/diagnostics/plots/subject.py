@@ -121,9 +121,9 @@ class Subject:
     def component(self, term: int) -> Floats:
         """Return a term's share of the linear predictor."""
         columns = np.flatnonzero(self.fit.design.assign == term + 1)
-        coefficients = np.nan_to_num(self.fit.parameters[columns])
-        centre = self.fit.column_centres[columns] @ coefficients
-        return linear_predictor(self.fit.design.columns(columns).matrix, coefficients) - centre
+        share = linear_predictor(self.fit.design.columns(columns).matrix, self.fit.parameters[columns])
+        share -= share.mean() if self.fit.design.intercept else 0.0
+        return share
 
     def horizontal_axes(
         self, terms: list[int], *, fitted: bool, linear_part: bool

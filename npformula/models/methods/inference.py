@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -131,7 +130,7 @@ class InferenceMethods(Parametric):
 class InfluenceMethods(Linear):
     """For ``lm`` and ``glm``. As in R, the results leave out rows of zero weight."""
 
-    @cached_property
+    @property
     def deletion(self) -> Influence:
         """The measures of influence, unlabelled."""
         return Influence(self)

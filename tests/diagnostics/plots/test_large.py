@@ -1,6 +1,7 @@
 """The short cuts that plots of large data take, against the plain way."""
 
 import io
+import weakref
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -10,7 +11,9 @@ from matplotlib.figure import Figure
 
 import npformula as nf
 from npformula.core.grouped import GroupedMatrix
-from tests.graphics.reading import dots
+from npformula.graphics.marks import thinned
+from npformula.graphics.texts import label_points
+from tests.graphics.reading import curve, dots
 
 ROWS, LEVELS = 4900, 120
 
@@ -80,3 +83,47 @@ def test_a_figure_is_saved_as_matplotlib_would_save_it(settings):
         ours, theirs = nf.plot(fit, [1, 5]), nf.plot(fit, [1, 5])
         np.testing.assert_array_equal(pixels(ours), pixels(theirs, Figure.savefig))
     assert ours.get_constrained_layout()
+
+
+@pytest.mark.parametrize("kind", ["far from zero", "skewed", "two values"])
+def test_the_parabola_is_that_of_least_squares(frame, kind):
+    x = {"far from zero": frame["year"] + 1e7, "skewed": np.exp(3 * frame["x"]), "two values": frame["d1"]}[kind]
+    fit = nf.lm("count ~ v", frame.assign(v=x))
+    across, up = curve(nf.residual_plots(fit, "v", fitted=False)).T
+    parabola = np.polynomial.Polynomial.fit(x, fit.residuals(), 1 if kind == "two values" else 2)
+    np.testing.assert_allclose(up, parabola(across), atol=1e-7)
+
+
+@pytest.mark.parametrize("terms", ["x + year", "x + year + g"])
+def test_curvature_on_many_rows_is_the_t_value_of_the_square(frame, terms):
+    frame = pd.concat([frame] * 60, ignore_index=True)
+    tests = nf.residual_plots(nf.lm(f"y ~ {terms}", frame, weights="w"), "~ x", fitted=False, plot=False)
+    wider = nf.lm(f"y ~ {terms} + I(x^2)", frame, weights="w")
+    assert tests.iloc[0, 0] == pytest.approx(wider.summary().coefficients.loc["I(x^2)", "t value"], rel=1e-8)
+
+
+def test_thinning_in_chunks_counts_every_point_once():
+    x, y = np.random.default_rng(1).integers(20, size=(2, 600_000)).astype(float)
+    rows, counts = thinned(nf.plot([1, 2]), x, y)
+    np.testing.assert_array_equal(x[rows] * 20 + y[rows], np.arange(400))
+    np.testing.assert_array_equal(counts, np.bincount((x * 20 + y).astype(int)))
+
+
+def test_a_plotted_fit_is_freed_as_soon_as_it_is_dropped(frame):
+    fit = nf.lm("y ~ x", frame)
+    nf.plot(fit)
+    assert fit.deletion.cooks_distances is fit.deletion.cooks_distances
+    reference = weakref.ref(fit)
+    del fit
+    assert reference() is None
+
+
+def test_a_line_leads_to_a_label_that_had_to_move_away():
+    ax = nf.plot([0, 1], [0, 1])
+    label_points(ax, [0.5] * 12, [0.5] * 12, [f"row {number}" for number in range(12)])
+    pixels(ax.figure)
+    leaders = ax.artists[0].leaders
+    assert 0 < len(leaders) < 12
+    for label, (start, end) in leaders.items():
+        assert np.hypot(*(start - ax.transData.transform(label.xy))) < 4
+        assert label.get_window_extent().padded(5).contains(*end)
