@@ -122,3 +122,28 @@ def test_an_empirical_sample_has_the_moments_asked_for():
 def test_bad_parameters_are_named(call, message):
     with pytest.raises(ArgumentError, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    ("name", "parameters", "options"),
+    [
+        ("pt", (5,), {}),
+        ("pt", (200,), {"lower_tail": False}),
+        ("pt", (0.5,), {"log_p": True}),
+        ("pt", (-1,), {}),
+        ("dt", (7.5,), {}),
+        ("pchisq", (3,), {}),
+        ("pf", (3, 20), {"lower_tail": False}),
+        ("qt", (5,), {}),
+        ("qgamma", (2.5, 3), {"lower_tail": False}),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:NaNs produced")
+def test_very_many_values_of_one_law_are_those_of_a_few_at_a_time(name, parameters, options):
+    random, function = np.random.default_rng(3), getattr(nf, name)
+    values = random.random(240_000) if name[0] == "q" else random.standard_cauchy(240_000) * 9
+    values[:8000] = np.repeat([np.nan, np.inf, -np.inf, 0.0, -0.0, 1.0, 0.5, 1e-310, 1e308, -1e30], 800)
+    few = np.concatenate([function(part, *parameters, **options) for part in np.split(values, 2)])
+    many = function(values, *parameters, **options)
+    np.testing.assert_allclose(many, few, rtol=5e-14)
+    assert name[0] != "p" or not (many > 1).any()

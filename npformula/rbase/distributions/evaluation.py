@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,12 +13,16 @@ import scipy
 
 from npformula.conditions import ArgumentError, flag, warn
 from npformula.core.arrays import Floats, map_threads
+from npformula.core.polynomial_table import PolynomialTable
 from npformula.printing.numbers import UNDEFINED
 from npformula.rbase.columns import read_numbers
 from npformula.rbase.containers import Array, Table, Vector
 
 _FEW_VALUES = 100
+_WORTH_A_TABLE = 200_000  # values; at half as many, making one can cost what it saves
 _CHUNK = 30_000  # with SciPy's many scratch arrays, this many values stay in cache
+# The laws for which SciPy sums a series or seeks a root for each value, by the name of the function's first argument.
+_TABULATED = dict.fromkeys("pq", ("t", "nct", "chi2", "ncx2", "f", "ncf", "gamma")) | {"x": ("t", "nct", "ncx2", "ncf")}
 
 
 class Distribution:
@@ -39,7 +44,8 @@ class Distribution:
     def probability(self, q: Any, lower_tail: bool, log_p: bool) -> Any:
         method = "log" * flag("log_p", log_p) + ("cdf" if flag("lower_tail", lower_tail) else "sf")
         given = self._read(q, "q")
-        return given.answer(self._at(given, getattr(self._law, method)))
+        found = self._at(given, getattr(self._law, method))
+        return given.answer(np.minimum(found, 1.0, out=found))  # a table's rounding could pass 1
 
     @np.errstate(all="ignore")
     def quantile(self, p: Any, lower_tail: bool, log_p: bool) -> Any:
@@ -89,7 +95,7 @@ class Distribution:
             values = _snapped(values)
         if "n" in parameters:
             parameters["n"] = _snapped(parameters["n"])
-        return _Arguments(values, parameters, longest[1])
+        return _Arguments(values, parameters, longest[1], self._law.name in _TABULATED[name])
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -99,6 +105,7 @@ class _Arguments:
     values: Floats
     parameters: dict[str, Floats]
     model: Any
+    is_costly: bool
 
     @property
     def is_one_law(self) -> bool:
@@ -112,10 +119,15 @@ class _Arguments:
         if longest.size < 2 * _CHUNK:
             return function(self.values, **self.parameters)
         found, arguments = np.empty(longest.size), [each.ravel() for each in arguments]
+        table = None
+        if self.is_costly and self.is_one_law and longest.size >= _WORTH_A_TABLE:
+            table = PolynomialTable(partial(function, **self.parameters), arguments[0])
 
         def fill(start: int) -> None:
-            values, *others = (each if each.size == 1 else each[start : start + _CHUNK] for each in arguments)
-            found[start : start + _CHUNK] = function(values, **dict(zip(self.parameters, others, strict=True)))
+            chunk = slice(start, start + _CHUNK)
+            values, *others = (each if each.size == 1 else each[chunk] for each in arguments)
+            parameters = dict(zip(self.parameters, others, strict=True))
+            found[chunk] = function(values, **parameters) if table is None else table(values)
 
         map_threads(fill, range(0, len(found), _CHUNK))
         return found.reshape(longest.shape)
