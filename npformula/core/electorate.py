@@ -9,13 +9,14 @@ from functools import cached_property
 import numpy as np
 
 from npformula.core.arrays import Booleans, Floats, Integers
-from npformula.core.nearest import Search, search_among, squared_distances
+from npformula.core.nearest import Products, Search, search_among, squared_distances
 
 _NEAR = 1e-4  # in R, squared distances this close to the k-th, relatively, tie with it
 _ROUNDING = 1e-9
 _RECOUNTED_ROWS = 10_000
 _BLOCK_CELLS = 2_000_000
 _FEW_RECOUNTS = 4
+_SAMPLED_ROWS = 64
 _ORDERED_ROWS = 20_000
 
 
@@ -38,6 +39,8 @@ class Electorate:
         """
         votes, extra = np.empty((self._classes, len(x))), int(own is not None)
         waiting, width, doubtful = _neighbours_together(x), k + extra + 1, np.zeros(len(x), dtype=bool)
+        if isinstance(self._search, Products) and len(np.unique(x[:_SAMPLED_ROWS])) < x[:_SAMPLED_ROWS].size / 8:
+            width *= 3  # so few values make many ties, and a second search costs as much as the first
         can_recount = len(self._x) <= _RECOUNTED_ROWS
         while len(waiting):
             width, unsure = min(width, len(self._points)), []

@@ -9,6 +9,7 @@ from typing import Any
 # Marks that mean something anywhere in a line, and those that open a list, a heading's underline or a link.
 _MARKDOWN_MARKS = re.compile(r"[\\`*_{}\[\]<>|#&~$^@]|:(?=//|\w+:)|^[-+=:%](?![\d.])|(?<=^\d)[.)](?= |$)|(?<=www)\.")
 _LIST_NUMBER = re.compile(r"^(\d\d+)([.)])(?= |$)")
+_NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")  # most cells are these, which need no closer look
 # In LaTeX's default font these would show as other characters, or join the row above.
 _LATEX_EXTRAS = {
     "|": r"\textbar{}",
@@ -23,11 +24,15 @@ _LATEX_EXTRAS = {
 
 def markdown_text(text: str) -> str:
     """Escape one line for Markdown."""
+    if _NUMBER.fullmatch(text):
+        return text
     return _LIST_NUMBER.sub(r"\1\\\2", _MARKDOWN_MARKS.sub(r"\\\g<0>", text))
 
 
 def latex_text(text: str) -> str:
     """Escape one line for LaTeX, setting a number's sign as a minus."""
+    if _NUMBER.fullmatch(text):
+        return text.replace("-", "$-$")
     escaped = _latex_encoder().unicode_to_latex(text)
     escaped = re.sub(r"(?<![\w}])\{-\}(?=\d)", "$-$", escaped)
     return re.sub(r"\{-\}(?!\{-\})", "-", escaped)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Sheet:
     def escaped(self, escape: Callable[[str], str]) -> Sheet:
         """Put every piece of text on one line and through `escape`."""
 
+        @cache
         def clean(text: str) -> str:
             return escape(" ".join(text.split()))
 

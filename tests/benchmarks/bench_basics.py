@@ -55,6 +55,15 @@ BENCHMARKS = [
         )
         for rows in (400, 5000)
     ),
+    *(
+        Benchmark(
+            f"export to {form}, 5,000 rows",
+            lambda: survey(5000).iloc[:, :10],
+            lambda d, form=form, end=end: [nf.export(d, form).count(end)],
+            peers={"pandas": lambda d, form=form, end=end: [getattr(d, f"to_{form}")().count(end)]},
+        )
+        for form, end in (("html", "</tr>"), ("latex", "\\\\\n"), ("markdown", "|\n"))
+    ),
     Benchmark(
         "model_matrix, 1,000,000 rows",
         lambda: survey(1_000_000),

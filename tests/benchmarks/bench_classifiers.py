@@ -30,7 +30,11 @@ def scikit(module, name, **options):
     return job
 
 
-def neighbours(rows, width, test, goal=2):
+def neighbours(rows, width, test, goal=2, binary=False):
+    def frame():
+        d = classes(rows + test, width, 2)
+        return (d.drop(columns="y") > 0).astype(float).assign(y=d["y"]) if binary else d
+
     def halves(d):
         x = d.drop(columns="y")
         return x.iloc[test:], x.iloc[:test], d["y"].iloc[test:]
@@ -42,8 +46,8 @@ def neighbours(rows, width, test, goal=2):
         return KNeighborsClassifier(5).fit(train, truth.cat.codes).predict(new).mean()
 
     return Benchmark(
-        f"knn, {rows:,} rows, {width} predictors, {test:,} new rows",
-        lambda: classes(rows + test, width, 2),
+        f"knn, {rows:,} rows, {width}{' binary' * binary} predictors, {test:,} new rows",
+        frame,
         lambda d: nf.knn(*halves(d), k=5).cat.codes.mean(),
         r=f"new <- 1:{test}; mean(class::knn(d[-new, 1:{width}], d[new, 1:{width}], d$y[-new], 5) == '2')"
         if rows * test * width < 1e10
@@ -90,15 +94,19 @@ def left_out(model, rows, width):
     )
 
 
-def few_neighbours(name, ours, r):
+def few_neighbours(name, width, k):
+    def ours(parts):
+        return (nf.knn(parts[0], *parts, k) if name == "knn" else nf.knn_cv(*parts, k)).array.codes.mean() + 1
+
     return Benchmark(
-        f"{name}, 400 rows",
-        lambda: classes(400, 4),
-        lambda parts: ours(*parts),
-        r=r,
-        setup=lambda d: (d.iloc[:, :4], d["y"]),
-        r_setup="x <- d[1:4]; y <- d$y",
+        f"{name}, 400 rows, {width} predictors, k = {k}",
+        lambda: classes(400, width),
+        ours,
+        r=f"mean(unclass(class::{'knn(x, x' if name == 'knn' else 'knn.cv(x'}, y, {k})))",
+        setup=lambda d: (d.iloc[:, :width], d["y"]),
+        r_setup=f"x <- d[1:{width}]; y <- d$y",
         goal=1,
+        tolerance=0.03,  # tied votes are drawn
     )
 
 
@@ -119,14 +127,14 @@ BENCHMARKS = [
     neighbours(30_000, 85, 2_000, 1),
     neighbours(4_822, 85, 1_000, 1),
     neighbours(20_000, 200, 5_000),
+    neighbours(30_000, 85, 5_000, binary=True),
     Benchmark(
         "naive_bayes, leave-one-out, 400 rows",
         lambda: classes(400, 4),
         lambda d: nf.cross_validate(nf.naive_bayes("y ~ .", d), K="loo").error,
         r="mean(sapply(1:400, function(i) predict(e1071::naiveBayes(y ~ ., d[-i, ]), d[i, ]) != d$y[i]))",
     ),
-    few_neighbours("knn", lambda x, y: nf.knn(x, x, y), "class::knn(x, x, y)"),
-    few_neighbours("knn_cv", nf.knn_cv, "class::knn.cv(x, y)"),
+    *(few_neighbours(name, *shape) for shape in [(4, 1), (8, 5)] for name in ("knn", "knn_cv")),
     Benchmark(
         "auc, 1,000,000 scores",
         lambda: classes(1_000_000, 1, 2),
