@@ -67,6 +67,6 @@ def column_means(x: Floats, weights: Floats | None = None) -> Floats:
     """Return the weighted means. That of a constant column is its value exactly, so centring leaves zeros."""
     shares = np.full(len(x), 1 / len(x)) if weights is None else weights / weights.sum()
     means, sample = shares @ x, x[shares.argmax()]
-    suspects = np.flatnonzero(np.abs(means - sample) <= 1e-9 * np.abs(sample))
-    means[suspects] = sample[suspects] + shares @ (x[:, suspects] - sample[suspects])
+    if len(suspects := (np.abs(means - sample) <= 1e-9 * np.abs(sample)).nonzero()[0]):
+        means[suspects] = sample[suspects] + shares @ (x[:, suspects] - sample[suspects])
     return means

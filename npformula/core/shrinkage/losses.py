@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -30,6 +30,11 @@ class Loss:
         return predictor
 
     @staticmethod
+    def into_mean(predictor: Floats) -> Floats:
+        """As `mean`, but in place, and with no guard against overflow."""
+        return predictor
+
+    @staticmethod
     def has_levelled(explained: list[float], least_gain: float) -> bool:
         """Whether the shares of deviance explained so far end a default path. R has a rule for each family."""
         return explained[-1] - explained[-2] < least_gain * explained[-1]
@@ -37,7 +42,11 @@ class Loss:
     def take(self, rows: slice | Integers) -> Loss:
         """Return the share of the loss that some rows bear."""
         offset = self.offset[rows] if isinstance(self.offset, np.ndarray) else self.offset
-        return replace(self, y=self.y[rows], weights=self.weights[rows], offset=offset)
+        return type(self)(self.y[rows], self.weights[rows], offset)
+
+    def in_precision(self, kind: type[np.floating[Any]]) -> Loss:
+        offset = self.offset.astype(kind, copy=False) if isinstance(self.offset, np.ndarray) else self.offset
+        return type(self)(self.y.astype(kind, copy=False), self.weights.astype(kind, copy=False), offset)
 
     def with_offset(self, predictor: Floats) -> Floats:
         return predictor + self.offset if isinstance(self.offset, np.ndarray) else predictor
@@ -68,8 +77,11 @@ class Logistic(Loss):
 
     @staticmethod
     def mean(predictor: Floats) -> Floats:
-        inverses = _inverse_expit(np.maximum(predictor, -_LARGEST_EXPONENT))
-        return np.divide(1, inverses, out=inverses)
+        return Logistic.into_mean(np.maximum(predictor, -_LARGEST_EXPONENT))
+
+    @staticmethod
+    def into_mean(predictor: Floats) -> Floats:
+        return np.divide(1, _inverse_expit(predictor, out=predictor), out=predictor)
 
     @staticmethod
     def has_levelled(explained: list[float], least_gain: float) -> bool:
@@ -112,11 +124,15 @@ class LogLinear(Loss):
 
     @staticmethod
     def mean(predictor: Floats) -> Floats:
-        return np.exp(np.minimum(predictor, _LARGEST_EXPONENT))
+        return LogLinear.into_mean(np.minimum(predictor, _LARGEST_EXPONENT))
+
+    @staticmethod
+    def into_mean(predictor: Floats) -> Floats:
+        return np.exp(predictor, out=predictor)
 
     @staticmethod
     def has_levelled(explained: list[float], least_gain: float) -> bool:
-        return explained[-1] - explained[max(0, len(explained) - 5)] < 10 * least_gain * explained[-1]
+        return explained[-1] - explained[-5:][0] < 10 * least_gain * explained[-1]
 
     def evaluate(self, predictor: Floats) -> tuple[Floats, Floats]:
         predictor = self.with_offset(predictor)
@@ -130,15 +146,15 @@ class LogLinear(Loss):
         return float(self.weights @ (self.y - x_log_x(self.y)))
 
     def starting_intercept(self) -> float:
-        return float(np.log(self.weights @ self.y / (self.weights * self.mean(np.asarray(self.offset))).sum()))
+        return float(np.log(self.weights @ self.y / (self.weights * self.mean(np.atleast_1d(self.offset))).sum()))
 
 
 LOSSES: dict[str, type[Loss]] = {"gaussian": Loss, "binomial": Logistic, "poisson": LogLinear}
 
 
-def _inverse_expit(predictor: Floats) -> Floats:
+def _inverse_expit(predictor: Floats, out: Floats | None = None) -> Floats:
     """Return ``1 + exp(-predictor)``. SciPy's expit is slower, as it does not use the processor's vectors."""
-    values = np.negative(predictor)
+    values = np.negative(predictor, out=out)
     np.exp(values, out=values)
     values += 1
     return values

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import islice, repeat
+from itertools import count, islice, repeat
 
 import numpy as np
 
@@ -146,7 +146,7 @@ class _Scaling:
         cls, means: Floats, variances: Floats, settings: Settings, y_mean: float = 0.0, y_variance: float = 1.0
     ) -> _Scaling:
         used = (variances > 0) & np.isfinite(settings.factors)
-        if not used.any():
+        if not np.count_nonzero(used):
             raise DataError("every predictor is constant or excluded, so there is nothing to fit")
         y_scale = np.sqrt(y_variance + (0 if settings.intercept else y_mean**2))
         if not y_scale:
@@ -157,7 +157,7 @@ class _Scaling:
     def penalty(self, settings: Settings, leading: int) -> Penalty:
         """Return the penalty on the standardised columns, which follow `leading` columns of ones."""
         factors = np.where(np.isfinite(settings.factors), settings.factors, 1.0)
-        factors = np.concatenate([np.zeros(leading), factors[self.used] / factors.mean()])
+        factors = np.concatenate([np.zeros(leading), factors[self.used] / (factors.sum() / len(factors))])
         limits = None
         if settings.limits is not None:
             limits = settings.limits[:, self.used] * self.scales / self.y_scale
@@ -167,7 +167,7 @@ class _Scaling:
 
     def undo(self, standardised: Floats, leading: int) -> Floats:
         """Return the coefficients of the original columns, the intercept first."""
-        coefficients, is_whole = np.zeros((len(standardised), 1 + len(self.used))), self.used.all()
+        coefficients, is_whole = np.zeros((len(standardised), 1 + len(self.used))), len(self.scales) == len(self.used)
         place = coefficients[:, 1:] if is_whole else None
         slopes = np.multiply(standardised[:, leading:], self.y_scale / self.scales, out=place)
         if not is_whole:
@@ -217,9 +217,9 @@ def _standardise_columns(
     z[:leading] = 1.0
     centred = np.subtract(x.T, means[:, None], out=z[leading:])
     scaling = scaling_of(means, np.einsum("ij,ij,j->i", centred, centred, weights))
-    if not scaling.centres.any():
+    if not np.count_nonzero(scaling.centres):
         centred[:] = x.T
-    if not scaling.used.all():
+    if len(scaling.scales) < x.shape[1]:
         z = z[np.concatenate([np.ones(leading, dtype=bool), scaling.used])]
     z[leading:] *= 1 / scaling.scales[:, None]
     return z.T, scaling
@@ -277,7 +277,8 @@ def _from_rows(problem: Problem) -> _Scaled:
     penalty, start, saturated = scaling.penalty(settings, leading), np.zeros(z.shape[1]), loss.saturated()
     if leading:
         start[0] = loss.starting_intercept()
-    null = loss.evaluate(np.full(len(x), start[:leading].sum()))[0].item()
+    predictor = np.full(len(x), start[0])
+    null = loss.evaluate(predictor)[0].item()
     rounding = 1e-26 * (1 + abs(null))
 
     def fit_freely(columns: Integers) -> float:
@@ -290,22 +291,23 @@ def _from_rows(problem: Problem) -> _Scaled:
         return float(value)
 
     if leading and problem.offset is not None:
-        null = fit_freely(np.arange(1))
+        null, predictor[:] = fit_freely(np.arange(1)), start[0]
     if null - saturated <= 1e-14 * (1 + abs(null)):
         raise DataError("the response is constant, so there is nothing to fit")
-    predictor = np.full(len(x), start[:leading].sum())
-    start_loss = fit_freely(bare) if len(bare := _unpenalised(penalty)) > leading else null
+    start_loss = null
+    if len(bare := _unpenalised(penalty)) > leading:
+        start_loss = fit_freely(bare)
+        if not settings.top_ignores_unpenalised:
+            predictor = keep_columns(z, bare) @ start[bare]
     trace = partial(
         trace_design, z, loss, penalty, start=start, tolerance=settings.thresh * 2 * (null - saturated) + rounding
     )
-    if not settings.top_ignores_unpenalised:
-        predictor = keep_columns(z, bare) @ start[bare]
     slope = column_products(z, loss.residuals(predictor))
     return _Scaled(scaling, leading, penalty, trace, start, start_loss, slope, null, saturated)
 
 
 def _unpenalised(penalty: Penalty) -> Integers:
-    return np.flatnonzero(penalty.lasso + penalty.ridge == 0)
+    return (penalty.lasso + penalty.ridge == 0).nonzero()[0]
 
 
 def _default_lambdas(scaled: _Scaled, settings: Settings, rows: int) -> Floats:
@@ -315,53 +317,55 @@ def _default_lambdas(scaled: _Scaled, settings: Settings, rows: int) -> Floats:
     if not top:
         raise DataError("no penalised predictor is correlated with the response, so there is no default 'lambda_'")
     ratio = settings.lowest_ratio or (1e-2 if rows < len(settings.factors) else 1e-4)
-    return top / max(settings.alpha, _LEAST_ALPHA) * max(ratio, 1e-6) ** np.linspace(0, 1, settings.count)
+    return (
+        top
+        / max(settings.alpha, _LEAST_ALPHA)
+        * max(ratio, 1e-6) ** (np.arange(settings.count) / max(settings.count - 1, 1))
+    )
 
 
 def _follow(scaled: _Scaled, settings: Settings, rows: int) -> Path:
     """Trace the path until the penalties or one of R's stopping rules end it."""
     y_scale, leading, span = scaled.scaling.y_scale, scaled.leading, scaled.null_loss - scaled.saturated_loss
-    points: list[Floats] = []
+    points = [np.empty((0, len(scaled.start)))]
     explained: list[float] = []
     if settings.lambdas is None:
         lambdas = _default_lambdas(scaled, settings, rows)
         stretches, lambdas = scaled.trace(lambdas[1:]), lambdas * y_scale
-        points.append(scaled.start + _vanishing_ridge(scaled))
+        points.append((scaled.start if settings.alpha else scaled.start + _vanishing_ridge(scaled))[None])
         explained.append((scaled.null_loss - scaled.start_loss) / span)
     else:
         lambdas, stretches = settings.lambdas, scaled.trace(np.minimum(settings.lambdas / y_scale, _ENDLESS))
     has_levelled = LOSSES[settings.family].has_levelled
     least_gain = 0.0 if settings.limits is not None and not settings.limits.all() else settings.fdev
     solves, shortfall, ever_in = 0.0, None, np.zeros(len(scaled.start) - leading, dtype=bool)
-
-    def ends_at(point: Floats) -> bool:
-        if settings.lambdas is not None or len(points) < settings.mnlam:
-            return False
-        is_full = settings.dfmax < len(point) and int(np.count_nonzero(point[leading:])) > settings.dfmax
-        return is_full or explained[-1] > settings.devmax or (least_gain > 0 and has_levelled(explained, least_gain))
-
+    shortest = settings.mnlam if settings.lambdas is None else np.inf
+    has_pmax, has_dfmax = settings.pmax < len(ever_in), settings.dfmax < len(ever_in)
     try:
-        for point, loss, cost in _one_by_one(stretches):
+        for stretch, place, loss, cost in _one_by_one(stretches, points):
             solves += cost
-            if settings.pmax < len(ever_in):
-                ever_in |= point[leading:] != 0
+            if has_pmax:
+                ever_in |= stretch[place, leading:] != 0
                 if ever_in.sum() > settings.pmax:
                     shortfall = "more coefficients than 'pmax' have been nonzero"
             if solves > settings.maxit:
                 shortfall = "'maxit' was reached"
             if shortfall:
                 break
-            points.append(point)
-            explained.append((scaled.null_loss - loss) / span)
-            if ends_at(point):
+            explained.append(share := (scaled.null_loss - loss) / span)
+            if len(explained) >= shortest and (
+                share > settings.devmax
+                or (least_gain > 0 and has_levelled(explained, least_gain))
+                or (has_dfmax and np.count_nonzero(stretch[place, leading:]) > settings.dfmax)
+            ):
                 break
     except Stalled:
         shortfall = "the fit did not converge"
-    coefficients = scaled.scaling.undo(np.array(points).reshape(len(points), len(scaled.start)), leading)
+    coefficients = scaled.scaling.undo(np.concatenate(points)[: len(explained)], leading)
     if settings.limits is not None:
         coefficients[:, 1:] = coefficients[:, 1:].clip(*settings.limits)
     return Path(
-        lambdas[: len(points)], coefficients, np.array(explained), 2 * span * y_scale**2, round(solves), shortfall
+        lambdas[: len(explained)], coefficients, np.array(explained), 2 * span * y_scale**2, round(solves), shortfall
     )
 
 
@@ -372,6 +376,8 @@ def _vanishing_ridge(scaled: _Scaled) -> Floats:
     return left if penalty.limits is None else left.clip(*penalty.limits)
 
 
-def _one_by_one(stretches: Iterator[Stretch]) -> Iterator[tuple[Floats, float, float]]:
+def _one_by_one(stretches: Iterator[Stretch], kept: list[Floats]) -> Iterator[tuple[Floats, int, float, float]]:
+    """Yield each penalty's stretch, its place there, its loss and its cost, adding the stretches to `kept`."""
     for points, losses, solves in stretches:
-        yield from zip(points, losses.tolist(), repeat(solves / len(points)), strict=False)
+        kept.append(points)
+        yield from zip(repeat(points), count(), losses.tolist(), repeat(solves / len(points)))

@@ -122,7 +122,9 @@ def trace_rows(
         def safely(lambdas: Floats, start: Floats) -> Iterator[Stretch]:
             return trace_newton(rows_of(z, loss), penalty, lambdas, start, tolerance)
 
-        can_glide = penalty.limits is None and len(lambdas) > 1 and z.shape[1] < max(len(z), _FEW_ROWS)
+        can_glide = (
+            penalty.limits is None and penalty.lasso.any() and len(lambdas) > 1 and z.shape[1] < max(len(z), _FEW_ROWS)
+        )
         in_turn = partial(trace_gliding, z, loss, penalty, tolerance=tolerance, safely=safely) if can_glide else safely
 
         if not _suits_batch(penalty, lambdas, z.shape[1]):

@@ -102,8 +102,15 @@ def spaced_text(table: pd.DataFrame, digits: int) -> str:
     return layout.layout_matrix(column_cells(table, digits), labels_of(table.index), labels_of(table.columns), gap=2)
 
 
-def zapped_text(table: dict[str, Any], rows: list[str], digits: int) -> str:
-    """Lay out a table, each column rounded to the digits of its largest number, as glmnet does."""
-    zapped = (column if column.dtype.kind == "i" else zap_small(column, digits) for column in table.values())
-    columns = [format_numbers(column, digits) for column in zapped]
+def zapped_text(table: dict[str, Any], rows: list[str], digits: int, significant: int = 22) -> str:
+    """Lay out a table, each column rounded to the digits of its largest number, as glmnet does.
+
+    Knowing that no number has more than `significant` digits cuts short the search for a common format.
+    """
+    columns = [
+        list(map(str, column.tolist()))
+        if column.dtype.kind == "i"
+        else format_numbers(zap_small(column, digits), min(digits, significant))
+        for column in table.values()
+    ]
     return layout.layout_matrix(columns, rows, list(table))

@@ -260,7 +260,7 @@ class ElasticNetFit(MatrixModel):
             "%Dev": round_decimals(100 * self.path.explained, 2),
             "Lambda": signif(self.path.lambdas, model_digits(digits)),
         }
-        table = zapped_text(shown, self._step_numbers(), model_digits(None, 2))
+        table = zapped_text(shown, self._step_numbers(), model_digits(None, 2), max(4, model_digits(digits)))
         return f"\nCall:  {one_line(self.call)} \n\n{table}"
 
     def _columns(self, frame: ModelFrame) -> DesignMatrix:
@@ -270,7 +270,7 @@ class ElasticNetFit(MatrixModel):
         return keep_columns(frame.design.matrix, np.flatnonzero(frame.design.assign))
 
     def _step_numbers(self) -> list[str]:
-        return [str(step + 1) for step in range(len(self.path.lambdas))]
+        return list(map(str, range(1, len(self.path.lambdas) + 1)))
 
     def _with_lambdas(self, lambdas: Floats) -> Problem:
         return replace(self.problem, settings=replace(self.problem.settings, lambdas=lambdas))
