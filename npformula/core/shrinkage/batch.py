@@ -69,7 +69,7 @@ def batch_newton(
     is_free = not penalty.lasso[0] + penalty.ridge[0] and (
         penalty.limits is None or np.isinf(penalty.limits[:, 0]).all()
     )
-    has_log_intercept = isinstance(loss, LogLinear) and is_free and bool((z[0] == 1).all())
+    has_log_intercept = bool(isinstance(loss, LogLinear) and is_free and (z[0] == 1).all())
     rounds = 1 if weakest > _NEARLY_APART else _MOST_ROUNDS
     known = _solve_roughly(
         quick, _Faces(np.empty((len(b), *hessian.shape)), penalty, knots, b), total, rounds, has_log_intercept
@@ -300,15 +300,15 @@ def _converge(
     least, previous = np.fmin(rates, _SLOW), previous + noise
     for _ in range(_MOST_STEPS):
         here, slow = b.take(rows, 0), (rates > _SLOW).nonzero()[0]
-        slopes, *hessians, values = exact.at(here, slow if len(slow) else None, valued=True)
-        if hessians:
-            faces.renew(rows[slow], *hessians)
+        slopes, *fresh, values = exact.at(here, slow if len(slow) else None, valued=True)
+        if fresh:
+            faces.renew(rows[slow], *fresh)
         linear[rows] = slopes + faces.times(b).take(rows, 0)
         b, left, unsettled = faces.minimise(linear)
         step, left, steps = b.take(rows, 0) - here, left.take(rows, 0), steps + len(rows)
         losses[rows] = values - (step * (slopes + left)).sum(axis=1) / 2
         sizes = _sizes(step, slopes - left)
-        rates, least = np.fmin(np.fmax(sizes / previous, least), 1), _FAST
+        rates, least = np.fmin(np.fmax(sizes / previous, least), 1), np.array(_FAST)
         going = ~(sizes * rates <= tolerance) | unsettled[rows]
         if not np.count_nonzero(going):
             return Stretch(b, losses, steps)
