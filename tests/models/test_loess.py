@@ -178,3 +178,32 @@ def test_summed_variances_of_a_direct_surface_are_those_of_the_weights(formula, 
     fit = loess(formula, scatter(300), span=span, weights="w", surface="direct", degree=1)
     for points in (own := fit.points_of(fit.frame), 1.3 * own[:40]):
         assert_allclose(fit.variance_factors(points), LinearSmoother.variance_factors(fit, points), rtol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [
+        ("y ~ x", {"span": 0.05, "weights": "w"}),
+        ("y ~ I(exp(3 * z))", {"degree": 0}),
+        ("y ~ x + z", {"span": 0.2}),
+        ("y ~ x + z", {"parametric": "z", "drop_square": "z"}),
+    ],
+)
+def test_the_leverages_of_many_rows_are_their_own_weights(formula, options):
+    frame = scatter(12_000)
+    fit = loess(formula, frame, **options)
+    rows = np.flatnonzero(frame["w"] > 0)[::150]
+    own = fit.smoother_weights(frame.iloc[rows]).to_numpy()[np.arange(len(rows)), rows]
+    assert_allclose(fit.leverages[rows], own, rtol=1e-9)
+
+
+@pytest.mark.parametrize(("rows", "span"), [(300, 2 / 3), (300, 0.03), (900, 0.1)])
+def test_lowess_is_a_weighted_line_at_each_point(rows, span):
+    frame = scatter(rows).round(3).sort_values("x")
+    x, y, expected = frame["x"].to_numpy(), frame["y"].to_numpy(), []
+    for offsets in x - x[:, None]:
+        shares = np.abs(offsets) / np.sort(np.abs(offsets))[int(span * rows + 1e-7) - 1]
+        kernel = np.where(shares <= 0.001, 1.0, (1 - shares**3) ** 3 * (shares <= 0.999))
+        is_sloped = np.cov(offsets, aweights=kernel, ddof=0) > (0.001 * np.ptp(x)) ** 2
+        expected.append(np.polyfit(offsets, y, int(is_sloped), w=np.sqrt(kernel))[-1])
+    assert_allclose(lowess(x, y, span, iter=0, delta=0).y, expected, atol=1e-9)

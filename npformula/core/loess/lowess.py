@@ -12,11 +12,12 @@ import scipy
 from npformula.core.arrays import Floats, Integers, one_blas_thread
 from npformula.core.loess.robustness import biweights
 from npformula.core.loess.windows import Pyramid, neighbour_distances
-from npformula.core.smoothing.points import median, stable_order
+from npformula.core.smoothing.points import extremes, median, stable_order
 
 _DENSE_CELLS = 100_000
 _BATCH = 1000  # anchors whose kernels are computed at once
 _KEPT_CELLS = 4_000_000  # larger kernels are computed afresh at each iteration
+_LEAST_VARIANCE = 0.001**2
 _FLAT, _RIM = 0.001, 0.999  # the kernel is 1 up to the first share of the radius, and 0 beyond the second
 
 
@@ -26,30 +27,33 @@ def smooth_scatter(
     """Return the finite, non-empty `x` in order, and R's ``lowess`` of `y` there."""
     order = stable_order(x)
     x, y = x[order], y[order]
-    firsts = np.concatenate(([True], x[1:] > x[:-1])).nonzero()[0]
     if len(x) < 2:
         return x, y
-    distinct, extent = x[firsts], x[-1] - x[0]
+    firsts = np.concatenate(([True], x[1:] > x[:-1])).nonzero()[0]
+    distinct, extent = x[firsts], x.item(-1) - x.item(0)
     anchors = _anchor_rows(x, firsts, 0.01 * extent if delta is None else delta)
     centres = x[anchors]
     radii = neighbour_distances(x, centres, max(2, min(len(x), math.floor(span * len(x) + 1e-7))))
-    least_variance = np.square(np.divide(0.001 * extent, radii, out=np.full(len(radii), np.inf), where=radii > 0))
     level = median(y)  # taken out so that a constant response is fitted without rounding
     y = y - level
-    pairs, rounding, fallback = np.array([np.ones(len(y)), y]), 1e-11 * np.abs(y).max(), y[anchors]
-    with one_blas_thread(len(x)):
-        sums = _KernelSums(distinct, centres, radii)
+    rounding, fallback = 1e-11 * max(map(abs, extremes(y))), y[anchors]
+    with one_blas_thread(len(x)), np.errstate(all="ignore"):
+        if not radii.item(radii.argmin()):
+            # A window of no width holds the ties alone, as does any that stops short of the next point.
+            radii[radii == 0] = np.diff(distinct).min(initial=1.0) / 2
+        method = _DenseSums if len(distinct) * len(centres) <= _DENSE_CELLS else _BlockSums
+        sums = method(distinct, centres, radii, extent or 1.0)
+        weighted = columns = sums.columns(x, y)
         for remaining in range(iterations, -1, -1):
-            moments = sums(pairs if len(distinct) == len(x) else np.add.reduceat(pairs, firsts, axis=1))
-            smooth = np.interp(x, centres, _lines_at_centres(moments, least_variance, fallback))
+            moments = sums(weighted if len(distinct) == len(x) else np.add.reduceat(weighted, firsts, axis=1))
+            smooth = np.interp(x, centres, _lines(moments, sums.places, fallback))
             if not remaining:
                 break
             sizes = np.abs(y - smooth)
-            cutoff = 6 * median(sizes)
-            if cutoff <= 1e-7 * sizes.sum() / len(y) or (cutoff <= 6 * rounding and sizes.max() <= rounding):
+            cutoff, largest = 6 * median(sizes), sizes.item(sizes.argmax())
+            if largest <= rounding or (cutoff <= 1e-7 * largest and cutoff <= 1e-7 * sizes.mean()):
                 break
-            pairs[0] = biweights(sizes, cutoff)
-            np.multiply(pairs[0], y, out=pairs[1])
+            weighted = columns * biweights(sizes, cutoff)
     return x, smooth + level
 
 
@@ -57,79 +61,97 @@ def _anchor_rows(x: Floats, firsts: Integers, delta: float) -> Integers:
     """Return the rows at which lines are fitted: each the last within `delta` of the one before, or else the next."""
     if not delta:
         return firsts
-    distinct = x[firsts]
-    reached, lasts = distinct.searchsorted(distinct + delta, "right") - 1, np.concatenate((firsts[1:], [len(x)])) - 1
-    following, path, here = np.maximum(reached, np.arange(1, len(distinct) + 1)).data, [], 0
-    while here < len(following):
+    reached = x.searchsorted(x + delta, "right") - 1
+    following, path, here, count = (reached + (x[reached] == x)).data, [], 0, len(x)
+    while here < count:
         path.append(here)
         here = following[here]
-    places = np.array(path)
-    rows, before = firsts[places], places[:-1]
-    rows[1:] = np.where(reached[before] > before, lasts[places[1:]], rows[1:])
-    return rows
+    return np.fromiter(path, np.intp, len(path))
 
 
-def _lines_at_centres(moments: Floats, least_variance: Floats, fallback: Floats) -> Floats:
-    """Turn (2, 3, anchors) sums into the heights of the weighted lines, or into means where x hardly varies."""
-    total = moments[0, 0]
-    with np.errstate(all="ignore"):
-        means = moments / total
-        mean_x, mean_xx, mean_y, mean_xy = means[0, 1], means[0, 2], means[1, 0], means[1, 1]
-        variance = mean_xx - mean_x * mean_x
-        slope = (mean_xy - mean_x * mean_y) / variance
-        slope[variance <= least_variance] = 0.0
-        return np.where(total > 0, mean_y - slope * mean_x, fallback)
+def _lines(sums: Floats, places: Floats | float, fallback: Floats) -> Floats:
+    """Return the heights of the weighted lines at `places`, or the means where x hardly varies.
+
+    The rows of `sums` are those of 1, x, x^2, y and xy, with x in units of its range.
+    """
+    total = sums[0]
+    means = sums / total
+    mean_x, heights = means[1], means[3]
+    variance = means[2] - mean_x * mean_x
+    slope = (means[4] - mean_x * heights) / variance
+    slope[variance <= _LEAST_VARIANCE] = 0.0
+    heights += slope * (places - mean_x)
+    return heights if total.item(total.argmin()) > 0 else np.where(total > 0, heights, fallback)
 
 
-class _KernelSums:
-    """Sums weights times the kernel times u^0, u^1 and u^2 around each centre, where u is the offset in radii."""
+class _DenseSums:
+    """Takes `_lines`' sums about one origin, so that one matrix of kernels serves them all.
 
-    def __init__(self, x: Floats, centres: Floats, radii: Floats) -> None:
-        if not radii.all():
-            # A window of no width holds the ties alone, as does any that stops short of the next point.
-            radii = np.where(radii > 0, radii, np.diff(x).min(initial=1.0) / 2)
-        self._x, self._centres, self._radii = x, centres, radii
-        self._pyramid, cells = None, len(x) * len(centres)
-        if cells > _DENSE_CELLS:
-            self._pyramid = Pyramid(x, 11, len(centres))
-            cells = np.minimum(x.searchsorted(centres + radii) - x.searchsorted(centres - radii), 500).sum()
+    No slope is used unless x spreads over a thousandth of its range, so the common origin costs few digits.
+    """
+
+    def __init__(self, x: Floats, centres: Floats, radii: Floats, extent: float) -> None:
+        self._origin, self._extent = x.item(len(x) // 2), extent
+        self.places = (centres - self._origin) / extent
+        self._kernel = x[None].repeat(len(centres), axis=0)  # repeating is quicker than broadcasting
+        flat = self._kernel.ravel()
+        flat -= centres.repeat(len(x))
+        flat /= radii.repeat(len(x))
+        _kernel_in_place(flat)
+
+    def columns(self, x: Floats, y: Floats) -> Floats:
+        """Return what is weighted, totalled over ties, and then given to this to sum."""
+        columns = np.empty((5, len(x)))
+        columns[0], columns[3] = 1.0, y
+        places = np.divide(x - self._origin, self._extent, columns[1])
+        np.multiply(places, places, columns[2])
+        np.multiply(places, y, columns[4])
+        return columns
+
+    def __call__(self, columns: Floats) -> Floats:
+        return (self._kernel @ columns[:, :, None])[:, :, 0]
+
+
+class _BlockSums:
+    """Takes `_lines`' sums about each centre, over the few points and blocks that stand for its window."""
+
+    places = 0.0
+
+    def __init__(self, x: Floats, centres: Floats, radii: Floats, extent: float) -> None:
+        self._x, self._centres, self._radii, self._extent = x, centres, radii, extent
+        self._pyramid = Pyramid(x, 11, len(centres))
+        cells = np.minimum(x.searchsorted(centres + radii) - x.searchsorted(centres - radii), 500).sum()
         self._kept = list(self._operators()) if cells <= _KEPT_CELLS else None
 
-    def __call__(self, weights: Floats) -> Floats:
-        """Return the (2, 3, centres) sums for two rows of weights."""
-        weights = weights if self._pyramid is None else self._pyramid.extend(weights.T).T
-        operators = self._kept or self._operators()
-        batches = [np.array([powers.dot(weights[0]), powers.dot(weights[1])]).reshape(2, 3, -1) for powers in operators]
-        return batches[0] if len(batches) == 1 else np.concatenate(batches, axis=2)
+    def columns(self, x: Floats, y: Floats) -> Floats:
+        return np.array([np.ones(len(x)), y])
+
+    def __call__(self, columns: Floats) -> Floats:
+        extended = self._pyramid.extend(columns.T).T
+        batches = [[powers @ row for row in extended] for powers in self._kept or self._operators()]
+        return np.concatenate([np.reshape(batch, (6, -1)) for batch in batches], axis=1)
 
     def _operators(self) -> Iterator[Any]:
-        """Yield for each batch of centres a matrix, with a row for each power and centre."""
+        """Yield for each batch of centres a matrix, with a row for each power of x and centre."""
         for start in range(0, len(self._centres), _BATCH):
             centres, radii = self._centres[start : start + _BATCH], self._radii[start : start + _BATCH]
-            if self._pyramid is None:
-                offsets = self._x[None].repeat(len(centres), axis=0)  # quicker than broadcasting both sides
-                offsets -= centres[:, None]
-                offsets /= radii[:, None]
-                yield _kernel_powers(offsets).reshape(-1, len(self._x))
-                continue
             bounds = centres[:, None] + radii[:, None] * [-_RIM, -_FLAT, _FLAT, _RIM]
             edges = np.hstack([self._x.searchsorted(bounds[:, :2]), self._x.searchsorted(bounds[:, 2:], "right")])
             counts, positions, offsets = self._pyramid.cover(edges, centres)
-            powers = _kernel_powers(offsets / np.repeat(radii, counts)).ravel()
+            powers = np.empty((3, len(offsets)))
+            _kernel_in_place(np.divide(offsets, radii.repeat(counts), out=powers[0]))
+            offsets /= self._extent
+            np.multiply(np.multiply(powers[0], offsets, powers[1]), offsets, powers[2])
             layout = np.tile(positions, 3), np.append(0, np.cumsum(np.tile(counts, 3)))
-            yield scipy.sparse.csr_array((powers, *layout), shape=(3 * len(centres), len(self._pyramid)))
+            yield scipy.sparse.csr_array((powers.ravel(), *layout), shape=(3 * len(centres), len(self._pyramid)))
 
 
-def _kernel_powers(offsets: Floats) -> Floats:
-    """Return the kernel times the powers 0 to 2 of `offsets`, which are overwritten."""
-    offsets.clip(-1.0, 1.0, out=offsets)
-    kernel, first, second = powers = np.empty((3, *offsets.shape))
-    distances = np.abs(offsets, out=first)
-    cubes = np.multiply(np.square(distances, out=second), distances, out=second)
-    inner = np.subtract(1.0, cubes, out=second)
-    inner[distances <= _FLAT] = 1.0
-    inner[distances > _RIM] = 0.0
-    np.multiply(np.square(inner, out=kernel), inner, out=kernel)
-    np.multiply(kernel, offsets, out=first)
-    np.multiply(first, offsets, out=second)
-    return powers
+def _kernel_in_place(offsets: Floats) -> None:
+    """Turn offsets in radii into the kernel."""
+    distances = np.abs(offsets, out=offsets)
+    distances[distances <= _FLAT] = 0.0
+    distances[distances > _RIM] = 1.0
+    squares = np.square(distances)
+    distances *= squares
+    inner = np.subtract(1.0, distances, out=distances)
+    inner *= np.square(inner, out=squares)

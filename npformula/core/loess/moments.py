@@ -113,7 +113,7 @@ def along_line(
     line, weights = x[0, order], np.ones(len(y)) if weights is None else weights[order]
     radii, terms = np.sqrt(squared_radii), len(model.terms)
     pyramid = Pyramid(line, 9 * kernel_power + 2 * model.degree, len(radii))
-    masses, loads = pyramid.extend(np.column_stack([weights, weights * y[order]])).T.copy()
+    masses, loads = pyramid.extend(np.column_stack([weights, weights * y[order]])).T
     edges = line.searchsorted(centres[0] + radii * np.array([[-1], [0], [1]])).T
     sums = np.zeros((3 * terms, len(radii)))
     occupied = np.flatnonzero(edges[:, 2] > edges[:, 0])

@@ -11,10 +11,12 @@ from npformula.core.smoothing.points import median
 
 def biweights(sizes: Floats, cutoff: float) -> Floats:
     """Return Tukey's biweight of absolute residuals, rounded to 1 and to 0 at the very ends of its range."""
-    weights = np.square(1 - np.square(np.minimum(sizes, cutoff) / cutoff))
-    weights[sizes <= 0.001 * cutoff] = 1.0
-    weights[sizes > 0.999 * cutoff] = 0.0
-    return weights
+    shares = np.minimum(sizes, cutoff)
+    shares /= cutoff
+    shares[sizes <= 0.001 * cutoff] = 0.0
+    shares[sizes > 0.999 * cutoff] = 1.0
+    np.subtract(1.0, np.square(shares, shares), shares)
+    return np.square(shares, shares)
 
 
 def fit_robustly(surface: Surface, y: Floats, iterations: int) -> tuple[Surface, Floats]:

@@ -11,14 +11,17 @@ from numpy.polynomial import chebyshev
 
 from npformula.core.arrays import Floats, Integers
 
+_NEARBY = np.arange(-1, 2)
+
 
 def neighbour_distances(x: Floats, centres: Floats, neighbours: int) -> Floats:
     """Return the distance from each centre to the farthest of its nearest `neighbours` among the sorted `x`."""
     last_start = len(x) - neighbours
-    guess = np.searchsorted(x[:last_start] + x[neighbours:], 2 * centres)
+    guess = (x[:last_start] + x[neighbours:]).searchsorted(centres + centres)
     # Rounding in those sums can put the guess one out.
-    starts = np.minimum(np.maximum(guess + np.arange(-1, 2)[:, None], 0), last_start)
-    return np.maximum(centres - x[starts], x[starts + neighbours - 1] - centres).min(axis=0)
+    starts = np.add.outer(_NEARBY, guess)
+    lows, highs = x[: last_start + 1].take(starts, mode="clip"), x[neighbours - 1 :].take(starts, mode="clip")
+    return np.maximum(centres - lows, highs - centres).min(axis=0)
 
 
 class Pyramid:
@@ -53,7 +56,7 @@ class Pyramid:
             blocks, group, _ = basis.shape
             moments = basis.transpose(0, 2, 1) @ levels[-1][: blocks * group].reshape(blocks, group, count)
             levels.append((self._to_weights.T @ moments).reshape(-1, count))
-        return np.concatenate(levels)
+        return np.concatenate(levels, out=np.empty((len(self), count), order="F"))
 
     def cover(self, edges: Integers, centres: Floats) -> tuple[Integers, Integers, Floats]:
         """Find what stands for each window, given (windows, pieces + 1) positions between which the sum is polynomial.

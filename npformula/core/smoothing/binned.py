@@ -43,19 +43,24 @@ DENSITY_KERNELS = {
 }
 
 
-def linear_bins(x: Floats, masses: Sequence[Floats | None], size: int, origin: float, step: float) -> Floats:
-    """Share each mass (None for ones) between the points either side of its `x`, on a grid of `size` points."""
+def linear_bins(
+    x: Floats, masses: Sequence[Floats | None], size: int, origin: float, step: float, *, inside: bool = True
+) -> Floats:
+    """Share each mass (None for ones) between the points either side of its `x`, on a grid of `size` points.
+
+    `inside` says that no `x` lies off the grid.
+    """
     # Each mass goes whole to the point on its left, and a share then moves on. Those off the grid go to spare points.
-    wholes, moved = np.zeros((2, len(masses), size + 2))
+    wholes, moved = np.zeros((len(masses), size + 2)), np.zeros((len(masses), size + 2))
     for rows in row_blocks(len(x), 4):
         shares = x[rows] - origin
         shares /= step
-        floors = np.floor(shares.clip(-1, size, out=shares))
+        floors = np.floor(shares if inside else shares.clip(-1, size, out=shares))
         shares -= floors
         lefts = floors.astype(np.intp)
-        for whole, part, mass in zip(wholes, moved, masses, strict=True):
-            np.add.at(whole, lefts, 1.0 if mass is None else mass[rows])
-            np.add.at(part, lefts, shares if mass is None else np.multiply(shares, mass[rows], out=floors))
+        for place, mass in enumerate(masses):
+            np.add.at(wholes[place], lefts, 1.0 if mass is None else mass[rows])
+            np.add.at(moved[place], lefts, shares if mass is None else np.multiply(shares, mass[rows], out=floors))
     return (wholes - moved)[:, :size] + moved.take(np.arange(-1, size - 1), axis=1)
 
 

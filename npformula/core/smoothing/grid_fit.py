@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
 import math
+from typing import Any
 
 import numpy as np
 
-from npformula.core.arrays import Floats
+from npformula.core.arrays import Floats, Integers
 
 _CUT = 4  # standard deviations at which the kernel ends
 
@@ -23,18 +25,22 @@ class GridFit:
     """
 
     def __init__(self, counts: Floats, totals: Floats, bandwidth: float, degree: int) -> None:
-        self._counts, self._unit = counts, min(bandwidth, len(counts))
-        self._reach = min(kernel_steps(bandwidth), len(counts) - 1)
-        steps = np.arange(-self._reach, self._reach + 1)
-        self._kernel, self._distances = np.exp(-0.5 * np.square(steps / bandwidth)), steps / self._unit
-        self._pairs = np.add.outer(np.arange(degree + 1), np.arange(degree + 1))
-        self._gram = self._moments(counts, self._kernel, 2 * degree + 1)[self._pairs]
+        self._unit, self._reach = min(bandwidth, len(counts)), min(kernel_steps(bandwidth), len(counts) - 1)
+        self._inner = slice(self._reach, self._reach + len(counts))
+        self._distances = np.arange(-self._reach, self._reach + 1.0) / self._unit
+        self._kernel = np.exp(np.square(self._distances) * (-0.5 * (self._unit / bandwidth) ** 2))
+        self._counts, padded_totals = np.zeros(self._inner.stop + self._reach), np.zeros(self._inner.stop + self._reach)
+        self._counts[self._inner], padded_totals[self._inner] = counts, totals
+        weights = self._times_powers(self._kernel, 2 * degree + 1)
+        moments = [np.correlate(self._counts, row) for row in weights]
         # A point that lies on the grid leaves only rounding in the next bin.
-        occupied = np.zeros(len(counts) + len(steps), dtype=np.intp)
-        occupied[self._reach + 1 : -self._reach or None] = counts > 1e-11 * counts.max()
-        occupied = occupied.cumsum()
-        self._gram[0, 0][occupied[len(steps) :] - occupied[: len(counts)] <= degree] = np.nan
-        self._coefficients = _solve_each(self._gram, self._moments(totals, self._kernel, degree + 1))
+        (occupied,) = (counts > 1e-11 * counts.item(counts.argmax())).nonzero()
+        if _has_bare_window(occupied, degree, self._reach, len(counts)):
+            places = np.arange(len(counts))
+            held = occupied.searchsorted(places + self._reach, "right") - occupied.searchsorted(places - self._reach)
+            moments[0][held <= degree] = np.nan
+        self._systems = _Systems([moments[row : row + degree + 1] for row in range(degree + 1)])
+        self._coefficients = self._systems.solve([np.correlate(padded_totals, row) for row in weights[: degree + 1]])
 
     def derivative(self, order: int, step: float) -> Floats:
         """Return the estimates of a derivative, on a grid whose points are `step` apart."""
@@ -42,30 +48,48 @@ class GridFit:
 
     def df_residual(self) -> float:
         """Return n - 2 tr L + tr L'L, over the points that have a fit."""
-        first = np.zeros(self._coefficients.shape)
-        first[0] = 1.0
-        shape = _solve_each(self._gram, first)
-        squared = self._moments(self._counts, self._kernel**2, 2 * len(shape) - 1)[self._pairs]
-        variances = np.einsum("jm,jkm,km->m", shape, squared, shape)
-        return float(np.nansum(self._counts * (1 - 2 * shape[0] + variances)))
+        terms = range(len(self._coefficients))
+        with np.errstate(all="ignore"):
+            shape = self._systems.solve([float(not term) for term in terms])
+        squared = [np.correlate(self._counts, row) for row in self._times_powers(self._kernel**2, 2 * len(terms) - 1)]
+        variances = sum(shape[j] * shape[k] * squared[j + k] for j in terms for k in terms)
+        return float(np.nansum(self._counts[self._inner] * (1 - 2 * shape[0] + variances)))
 
-    def _moments(self, bins: Floats, weights: Floats, count: int) -> Floats:
-        padded, moments = np.zeros(len(bins) + 2 * self._reach), np.empty((count, len(bins)))
-        padded[self._reach : self._reach + len(bins)] = bins
-        for power in range(count):
-            weights = weights * self._distances if power else weights
-            moments[power] = np.correlate(padded, weights)
-        return moments
+    def _times_powers(self, weights: Floats, count: int) -> list[Floats]:
+        return list(itertools.accumulate([self._distances] * (count - 1), np.multiply, initial=weights))
 
 
-def _solve_each(gram: Floats, right: Floats) -> Floats:
-    """Solve (p, p, m) positive definite systems by elimination, all m at once; NaN where one is not definite."""
-    rows = np.concatenate([gram, right[:, None]], axis=1)
-    with np.errstate(all="ignore"):
-        for step in range(len(rows)):
-            pivots = rows[step, step]
+def _has_bare_window(occupied: Integers, most: int, reach: int, size: int) -> bool:
+    """Whether some point of the grid may have no more than `most` of the `occupied` bins within `reach`."""
+    if len(occupied) <= most + 1 or max(occupied.item(most), size - 1 - occupied.item(-most - 1)) > reach:
+        return True
+    spans = occupied[most + 1 :] - occupied[: -most - 1]
+    return bool(spans.item(spans.argmax()) > 2 * reach)
+
+
+class _Systems:
+    """Positive definite systems, factored all at once; NaN where one is not definite.
+
+    Each entry of the matrix is a vector, with an element for each system.
+    """
+
+    def __init__(self, rows: list[list[Floats]]) -> None:
+        self._pivots: list[Floats] = []
+        self._factors: list[tuple[int, int, Floats]] = []
+        for step, row in enumerate(rows):
+            pivots = row[step]
             pivots[pivots <= 0] = np.nan
-            scaled = rows[step, step:] / pivots
-            rows[:, step:] -= rows[:, step, None] * scaled
-            rows[step, step:] = scaled
-    return rows[:, -1]
+            self._pivots.append(pivots)
+            for later in range(step + 1, len(rows)):
+                factor = row[later] / pivots
+                self._factors.append((step, later, factor))
+                for column in range(later, len(rows)):
+                    rows[later][column] = rows[later][column] - factor * row[column]
+
+    def solve(self, right: list[Any]) -> list[Floats]:
+        for step, later, factor in self._factors:
+            right[later] = right[later] - factor * right[step]
+        solution = list(map(np.divide, right, self._pivots))
+        for step, later, factor in reversed(self._factors):
+            solution[step] -= factor * solution[later]
+        return solution

@@ -45,28 +45,36 @@ def best_bandwidth(variance: float, curvature: float, rows: int) -> float:
 
 def blocked_quartics(x: Floats, y: Floats, most: int) -> Pilot:
     """Fit quartics to as many equal blocks of the sorted rows, up to `most`, as Mallows's Cp prefers."""
-    rows, counts = len(x), np.arange(1, most + 1)
+    rows, columns = len(x), np.empty((6, len(x)))
+    columns[0], columns[5] = 1.0, y
     with one_blas_thread(rows):
-        squares, products = np.array([_quartics(x, y, count) for count in counts.tolist()]).T
-    best = int(np.argmin(squares * (rows - 5 * most) + 10 * counts * squares[-1]))
-    return Pilot(squares[best] / (rows - 5 * counts[best]), products[best] / rows, rows)
+        fits = [_quartics(x, columns, count) for count in range(1, most + 1)]
+    best = min(range(most), key=lambda place: fits[place][0] * (rows - 5 * most) + 10 * (place + 1) * fits[-1][0])
+    return Pilot(fits[best][0] / (rows - 5 * (best + 1)), fits[best][1] / rows, rows)
 
 
-def _quartics(x: Floats, y: Floats, count: int) -> tuple[float, float]:
-    """Return the sums, over `count` blocks, of the squared residuals and of the products of the two derivatives."""
+def _quartics(x: Floats, columns: Floats, count: int) -> tuple[float, float]:
+    """Return the sums, over `count` blocks, of the squared residuals and of the products of the two derivatives.
+
+    The powers of x are written into `columns`, between its ones and its responses.
+    """
     cuts = [len(x) // count * block for block in range(count)] + [len(x)]
+    blocks = [(start, stop, (x.item(stop - 1) - x.item(start)) / 2 or 1.0) for start, stop in itertools.pairwise(cuts)]
+    places = columns[1]
+    for start, stop, radius in blocks:
+        np.divide(x[start:stop] - x.item(start), radius, out=places[start:stop])
+    places -= 1.0
+    for power in range(2, 5):
+        np.multiply(columns[power - 1], places, out=columns[power])
     squares = products = 0.0
-    for start, stop in itertools.pairwise(cuts):
-        radius = float(x[stop - 1] - x[start]) / 2 or 1.0
-        columns = np.ones((6, stop - start))
-        columns[1], columns[5] = (x[start:stop] - x[start]) / radius - 1, y[start:stop]
-        for power in range(2, 5):
-            np.multiply(columns[power - 1], columns[1], out=columns[power])
-        gram = columns @ columns.T
+    for start, stop, radius in blocks:
+        block = columns[:, start:stop]
+        gram = block @ block.T
         factor, coefficients, failed = scipy.linalg.lapack.dposv(gram[:5, :5], gram[5, :5])
-        if failed or factor.diagonal().min() ** 2 < _WELL_SPREAD * (stop - start):
-            coefficients = np.nan_to_num(least_squares(columns[:5].T, columns[5], None).coefficients)
-        residuals = columns[5] - coefficients @ columns[:5]
-        squares += residuals @ residuals
-        products += (coefficients[2:] * (2, 6, 12)) @ gram[0, :3] * 24 * coefficients[4] / radius**6
+        if failed or min(factor.diagonal().tolist()) ** 2 < _WELL_SPREAD * (stop - start):
+            coefficients = np.nan_to_num(least_squares(block[:5].T, block[5], None).coefficients)
+        residuals = block[5] - coefficients @ block[:5]
+        squares += residuals.dot(residuals)
+        bend = 2 * coefficients[2] * gram[0, 0] + 6 * coefficients[3] * gram[0, 1] + 12 * coefficients[4] * gram[0, 2]
+        products += bend * 24 * coefficients[4] / radius**6
     return squares, products

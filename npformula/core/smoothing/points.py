@@ -64,8 +64,20 @@ def count_below(edges: Floats, x: Floats) -> Integers:
 
 
 def extremes(values: Floats) -> tuple[float, float]:
-    """Return the least and the greatest of a vector. On few values, `argmin` takes half the time of `min`."""
+    """Return the least and the greatest of a vector."""
+    if len(values) > _FEW_VALUES:
+        return float(values.min()), float(values.max())
+    # `argmin` starts in half the time of `min`, but copies a vector that is read-only.
     return values.item(values.argmin()), values.item(values.argmax())
+
+
+def even_points(low: float, high: float, count: int) -> Floats:
+    """Return the numbers of ``linspace``, in a quarter of its time."""
+    points = np.arange(float(count))
+    points *= (high - low) / max(count - 1, 1)
+    points += low
+    points[-1] = high if count > 1 else low
+    return points
 
 
 def median(values: Floats) -> float:
@@ -83,12 +95,13 @@ def _quantile(values: Floats, share: float) -> float:
     """Return R's default quantile, leaving the `values` in another order."""
     rank, weight = divmod(1 + share * (len(values) - 1), 1)
     values.partition(int(rank) - 1)
-    below = float(values[int(rank) - 1])
-    above = float(values[int(rank) :].min()) if weight else below
+    below, rest = values.item(int(rank) - 1), values[int(rank) :]
+    above = rest.item(rest.argmin()) if weight else below
     return below if above == below else (1 - weight) * below + weight * above
 
 
 def typical_value(y: Floats) -> float:
     """Return a central value that outliers do not move. Sums about it keep their digits whatever the origin."""
-    some = np.sort(y[:: max(len(y) // 100, 1)])
+    some = y[:: max(len(y) // 100, 1)].copy()
+    some.sort()
     return float(some[len(some) // 2])

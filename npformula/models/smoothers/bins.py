@@ -12,6 +12,7 @@ import numpy as np
 from npformula.conditions import ArgumentError, whole_number
 from npformula.core.arrays import Floats
 from npformula.core.smoothing.averages import BinMeans, SortedBins
+from npformula.core.smoothing.points import even_points, extremes
 from npformula.fits.call import Call, model_function
 from npformula.fits.tuning import Tuning, ratio_grid, search_tuning
 from npformula.models.smoothers.fit import LocalFit, Sites
@@ -80,7 +81,7 @@ class RegressogramFit(LocalFit):
 def _edges(x: Floats, bins: Any) -> Floats:
     edges = np.sort(read_numbers(bins, "bins"))
     if edges.size == 1:
-        return np.linspace(x.min(), x.max(), whole_number("bins", edges.item(), 1, _MOST_BINS) + 1)
+        return even_points(*extremes(x), whole_number("bins", edges.item(), 1, _MOST_BINS) + 1)
     if edges.ndim != 1 or len(edges) < 2 or not (edges[1:] > edges[:-1]).all():
         raise ArgumentError("'bins' must be a number of bins, or their edges with none missing or repeated")
     return edges

@@ -13,6 +13,7 @@ import pandas as pd
 from npformula.conditions import ArgumentError, DataError, choose, flag, positive_number, warn, whole_number
 from npformula.core.arrays import Floats
 from npformula.core.smoothing.binned import DENSITY_KERNELS, DensityKernel, convolved, linear_bins
+from npformula.core.smoothing.points import even_points, extremes
 from npformula.descriptive.summaries import summarise
 from npformula.fits.call import as_r_code, call_text, is_literal
 from npformula.formulas.syntax import Name
@@ -128,10 +129,11 @@ def density(
         bw = _by_rule(bw, values, name)
     bw = positive_number("bw", bw) * positive_number("adjust", 1 if adjust is None else adjust)
     margin = bw * _number("cut", cut, 3.0)
-    low, high = _number("from_", from_, values.min() - margin), _number("to", to, values.max() + margin)
+    least, greatest = extremes(values)
+    low, high = _number("from_", from_, least - margin), _number("to", to, greatest + margin)
     if low > high:
         raise ArgumentError("'from_' must not be above 'to'")
-    grid = np.linspace(low, high, whole_number("n", _FEWEST_BINS if n is None else n, 1, _MOST_BINS))
+    grid = even_points(low, high, whole_number("n", _FEWEST_BINS if n is None else n, 1, _MOST_BINS))
     reach = bw * positive_number("ext", 4 if ext is None else ext)
     heights = _heights(values, masses, shape, bw, grid, (low - reach, high + reach), _is_set("old_coords", old_coords))
     heights = heights / size if masses is None else heights
@@ -199,6 +201,6 @@ def _heights(
         raise ArgumentError("'bw' is out of all proportion to the values")
     kernel_step = step * (2 * bins - 2) / (2 * bins - 1) if old_coordinates else step
     with np.errstate(all="ignore"):
-        filled = linear_bins(values, [masses], bins, ends[0], step)[0]
+        filled = linear_bins(values, [masses], bins, ends[0], step, inside=False)[0]
         heights = convolved(filled, kernel.at(kernel_step * np.arange(bins + 1), bandwidth))
     return np.interp((grid - ends[0]) / step, np.arange(bins), heights)

@@ -22,7 +22,7 @@ from npformula.core.arrays import Booleans, Floats, map_chunks
 from npformula.core.smoothing.binned import linear_bins
 from npformula.core.smoothing.grid_fit import GridFit, kernel_steps
 from npformula.core.smoothing.plug_in import best_bandwidth, blocked_quartics
-from npformula.core.smoothing.points import stable_order, typical_value
+from npformula.core.smoothing.points import even_points, extremes, stable_order, typical_value
 from npformula.core.smoothing.windows import window_means
 from npformula.models.smoothers.coordinates import Curve
 from npformula.models.smoothers.inputs import MOST_POINTS, finite_vector, read_range, read_scatter
@@ -66,12 +66,12 @@ def ksmooth(
     x, y = columns.values
     if x_points is None:
         count = max(100, len(x)) if n_points is None else whole_number("n_points", n_points, 1, MOST_POINTS)
-        low, high = (x.min(), x.max()) if range_x is None else read_range("range_x", range_x)
-        points = np.linspace(low, high, count)
+        low, high = extremes(x) if range_x is None else read_range("range_x", range_x)
+        points, step = even_points(low, high, count), (high - low) / max(count - 1, 1)
     else:
-        points = np.sort(finite_vector(x_points, "x_points"))
+        points, step = np.sort(finite_vector(x_points, "x_points")), None
     deviation = _QUARTILE_DEVIATION * bandwidth if kernel == "normal" else None
-    means = window_means(x, y, points, 4 * deviation if deviation else bandwidth / 2, deviation)
+    means = window_means(x, y, points, 4 * deviation if deviation else bandwidth / 2, deviation, step)
     return Curve(Array(points), Array(means), (columns.names[0], columns.names[1]))
 
 
@@ -135,15 +135,17 @@ def locpoly(
             kept = (x >= low) & (x <= high) | (not truncate)
             x, y = x[kept].clip(low, high), y[kept]
         parts = map_chunks(lambda rows: linear_bins(x[rows], [None, y[rows] - level], size, low, step), len(x), 4)
-        counts, totals = sum(parts[1:], parts[0])
+        bins = sum(parts[1:], parts[0])
+        counts, totals = bins[0], bins[1]
     estimates = np.empty(size)
     for width, chosen in _rounded_bandwidths(bandwidth, size, whole_number("bwdisc", bwdisc, 1)):
         estimates[chosen] = _grid_fit(counts, totals, width / step, degree).derivative(drv, step)[chosen]
     estimates += 0.0 if drv else level
     if gaps := np.count_nonzero(np.isnan(estimates)):
         warn(f"the estimate is NaN at {gaps} of {size} points: too few rows are near them at this bandwidth")
+        estimates = mark_undefined(estimates)
     labels = columns.names[0], "Density" if y is None else columns.names[1]
-    return Curve(Array(np.linspace(low, high, size)), Array(mark_undefined(estimates)), labels)
+    return Curve(Array(even_points(low, high, size)), Array(estimates), labels)
 
 
 def dpill(
@@ -185,7 +187,7 @@ def dpill(
     if truncate and range_x is not None:
         order = order[(x[order] >= low) & (x[order] <= high)]
     x, y = x[order], y[order] - typical_value(y)
-    if len(x) < 6 or np.count_nonzero(np.diff(x)) < 4:
+    if len(x) < 6 or np.count_nonzero(x[1:] != x[:-1]) < 4:
         raise DataError("dpill needs at least 6 rows, with 5 distinct values of 'x', after trimming")
     # With both variables on a unit scale, no power of either can overflow.
     x, y = (x - low) / (high - low), y / (np.abs(y).max() or 1.0)
@@ -209,7 +211,7 @@ def dpill(
 
 def _grid_ends(x: Floats, range_x: Any, margin: float) -> tuple[float, float]:
     if range_x is None:
-        low, high = float(x.min()), float(x.max())
+        low, high = extremes(x)
         low, high = low - margin * (high - low), high + margin * (high - low)
     else:
         low, high = read_range("range_x", range_x)

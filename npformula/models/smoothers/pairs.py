@@ -106,17 +106,25 @@ def split_pair(x: Any, y: Any) -> tuple[Any, Any]:
             x, y = numbers[:, 0], numbers[:, 1]
         else:
             x, y = np.arange(1.0, len(numbers) + 1), x
-    if not (has_length(x) and has_length(y)):
+    if not all(isinstance(item, pd.Series) or has_length(item) for item in (x, y)):
         raise ArgumentError("give a formula and its data, or two vectors 'x' and 'y'")
-    if len(x) != len(y):
-        raise DataError(f"'x' and 'y' lengths differ: {len(x)} and {len(y)}")
-    if not len(x):
+    if (count := len(x)) != len(y):
+        raise DataError(f"'x' and 'y' lengths differ: {count} and {len(y)}")
+    if not count:
         raise DataError("there are no rows to fit: 'x' and 'y' are empty")
     return x, y
 
 
+def plain_numbers(values: Any, name: str) -> Floats:
+    """Do as `read_numbers` does, but pass floats straight on: its checks are a tenth of a small smooth's time."""
+    inner = values.values if isinstance(values, pd.Series) else values
+    return (
+        inner if type(inner) is np.ndarray and inner.dtype == float and inner.ndim == 1 else read_numbers(values, name)
+    )
+
+
 def _finite_vector(values: Any, name: str) -> Floats:
-    numbers = read_numbers(values, name)
+    numbers = plain_numbers(values, name)
     if numbers.size != len(numbers):
         raise DataError(f"'{name}' must be a vector, not a matrix")
     if count := len(numbers) - np.count_nonzero(np.isfinite(numbers)):

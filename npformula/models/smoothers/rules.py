@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -13,7 +12,7 @@ from npformula.conditions import ArgumentError, DataError, FitError, choose, pos
 from npformula.core.arrays import Floats
 from npformula.core.brent import brent_minimum, brent_root
 from npformula.core.smoothing.pairwise import PairCounts
-from npformula.core.smoothing.points import central_range
+from npformula.core.smoothing.points import central_range, extremes
 from npformula.models.smoothers.inputs import finite_vector
 
 _MOST_BINS = 100_000
@@ -125,9 +124,12 @@ def bw_sj(
         return unit * plugged_in((2.394 / (size * third)) ** (1 / 7))
     ratio = 1.357 * (pairs.roughness(2, 1.24 * size ** (-1 / 7)) / third) ** (1 / 7)
 
-    @functools.cache
+    known: dict[float, float] = {}
+
     def excess(bandwidth: float) -> float:
-        return plugged_in(ratio * bandwidth ** (5 / 7)) - bandwidth
+        if bandwidth not in known:
+            known[bandwidth] = plugged_in(ratio * bandwidth ** (5 / 7)) - bandwidth
+        return known[bandwidth]
 
     low, high = _search_range(lower, upper, unit, size)
     for attempt in range(_WIDENINGS + 1):
@@ -152,11 +154,13 @@ RULES: dict[str, Callable[[Floats], float]] = {
 
 def deviation(x: Floats) -> float:
     """Return the standard deviation, exactly zero for a constant, and without overflow."""
-    if not (span := float(x.max() - x.min())):
+    low, high = extremes(x)
+    if not (span := high - low):
         return 0.0
-    shares = (x - x[0]) / span
-    shares -= shares.sum() / len(x)
-    return span * math.sqrt(np.square(shares, out=shares).sum() / (len(x) - 1))
+    shares = x - x.item(0)
+    shares /= span
+    shares -= float(np.add.reduce(shares)) / len(x)
+    return span * math.sqrt(float(np.add.reduce(np.square(shares, shares))) / (len(x) - 1))
 
 
 def _spread(x: Floats, normal_quartiles: float) -> float:

@@ -133,3 +133,29 @@ def test_hist_takes_prob_and_texts_for_its_bars():
         nf.hist([1, 2, 2, 4], breaks=[0, 2, 4], labels=["low"])
     with pytest.raises(nf.conditions.DataError, match="'Species' must be numeric"):
         nf.hist(nf.data("iris")["Species"])
+
+
+@pytest.mark.parametrize(("count", "bandwidth"), [(1, 1.0), (13, 9.0), (401, 0.02), (401, 0.5), (5000, 0.3)])
+@pytest.mark.parametrize("origin", [0.0, 1.7e9])
+def test_ksmooth_is_the_same_on_its_own_grid_as_at_given_points(count, bandwidth, origin):
+    random = np.random.default_rng(5)
+    x, y = origin + random.normal(size=400), random.normal(size=400)
+    curve = nf.ksmooth(x, y, "normal", bandwidth, n_points=count)
+    np.testing.assert_array_equal(curve.x, np.linspace(x.min(), x.max(), count))
+    np.testing.assert_allclose(curve.y, nf.ksmooth(x, y, "normal", bandwidth, x_points=curve.x).y, atol=1e-12)
+
+
+@pytest.mark.filterwarnings("ignore:the estimate is NaN")
+@pytest.mark.parametrize("degree", [0, 1, 3])
+@pytest.mark.parametrize("share", [0.3, 0.6])
+def test_locpoly_is_a_weighted_polynomial_wherever_enough_bins_are_near(degree, share):
+    random = np.random.default_rng(6)
+    x = np.flatnonzero(random.random(60) < share)
+    y, expected = random.normal(size=len(x)), []
+    for offsets in x - np.arange(60.0)[:, None]:
+        near, roots = np.abs(offsets) <= 6, np.exp(-np.square(offsets / 1.5) / 4)
+        expected.append(
+            np.polyfit(offsets[near], y[near], degree, w=roots[near])[-1] if near.sum() > degree else np.nan
+        )
+    curve = nf.locpoly(x, y, bandwidth=1.5, degree=degree, gridsize=60, range_x=[0, 59])
+    np.testing.assert_allclose(curve.y, expected, rtol=1e-6, atol=1e-9)
