@@ -121,3 +121,13 @@ def test_knots_may_leave_intervals_empty():
     fit = smooth_spline("y ~ x", frame, all_knots=np.linspace(-0.2, 1.2, 30), spar=0.4)
     assert_allclose(fit.smoother_weights().to_numpy() @ frame["y"], fit.fitted(), atol=1e-10)
     assert_allclose(fit.smoother_weights().to_numpy() @ frame["x"], frame["x"], atol=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_search_on_very_skewed_data_is_not_led_by_rounding(seed):
+    random = np.random.default_rng(seed)
+    x = np.exp(3 * random.normal(size=45))
+    y = np.log1p(x) + 0.01 * random.normal(size=45)
+    fit = smooth_spline(x, y)
+    own_weights = [smooth_spline(x, unit, lambda_=fit.lambda_).fitted() @ unit for unit in np.eye(45)]
+    assert_allclose(fit.df, sum(own_weights), atol=1e-3)

@@ -14,6 +14,7 @@ from npformula.core.loops import Loop
 from npformula.core.splines.basis import SplineRows
 
 _STIFF = 1e9  # once the penalty outweighs the data by this, their sum has lost too many of the data's digits
+_LIMP = 1e-11  # where it has less than this share of an equation, the sum may have lost the penalty
 _STEP = 0.02
 _DIFFERENCES = {1: 3 / 4, 2: -3 / 20, 3: 1 / 60}  # the central difference of sixth order
 # Puts the factor's entry (i, i + k) in its place in the equations, of bandwidth 10, for the inverse's (i, i + m).
@@ -39,6 +40,9 @@ class SplineSystem:
         self._twin_gram = self.gram.T.dot(_WITHIN_AND_BETWEEN).reshape(-1, 8).T
         self._twin_penalty = penalty.T.dot(_WITHIN).reshape(-1, 8).T
         middle = slice(2, -3) if self.basis.size > 5 else slice(None)
+        # R's ratio leaves out the ends, where the knots of skewed data are closest and the penalty is greatest.
+        self._stiff = _STIFF * float(self.gram[0].sum()) / float(penalty[0].sum())
+        self.limp = _LIMP * float((self.gram[0] / penalty[0]).max())
         self.ratio = float(self.gram[0, middle].sum()) / float(penalty[0, middle].sum())
 
     def lambda_of(self, spar: float) -> float:
@@ -54,7 +58,7 @@ class SplineSystem:
         return product
 
     def factor(self, lambda_: float) -> Factor:
-        if lambda_ < _STIFF * self.ratio:
+        if lambda_ < self._stiff:
             twins = lambda_ * self._twin_penalty
             twins += self._twin_gram
             twins, failed = scipy.linalg.lapack.dpbtrf(twins, lower=1, overwrite_ab=1)
@@ -84,6 +88,12 @@ class Factor:
         self.system, self.lambda_, self.triangle = system, lambda_, triangle
         self.df = system.trace_with(self.inverse) if df is None else df
 
+    def has_df_within(self, error: float) -> bool:
+        """Whether rounding leaves `df` this accurate, as it does not where only a tiny penalty fixes a coefficient."""
+        system = self.system
+        has_cancelled = self.lambda_ < system.limp and not 2e-16 * self.inverse[0].dot(system.gram[0]) < error
+        return not has_cancelled and 1.99 < self.df < system.basis.size + 0.5
+
     def solve(self, right: Floats) -> Floats:
         solution: Floats = scipy.linalg.lapack.dpbtrs(self.triangle, right, lower=1)[0]
         return solution
@@ -108,7 +118,7 @@ class Factor:
 
     def checked(self, variable: str) -> Factor:
         """Return the factor, unless rounding has ruined it."""
-        if not (self.lambda_ <= self.system.lambda_of(4) and 1.99 < self.df < self.system.basis.size + 0.5):
+        if not (self.lambda_ <= self.system.lambda_of(4) and self.has_df_within(0.05)):
             raise FitError(
                 f"the spline in '{variable}' cannot be computed at lambda = {self.lambda_:g}: smooth less extremely "
                 "or, if the variable is very skewed, take its log"
