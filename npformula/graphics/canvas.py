@@ -159,6 +159,7 @@ def styled(ax: Axes) -> Axes:
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[["left", "bottom"]].set_color(GREY)
     ax.spines[:].set_in_layout(False)  # they take no room, yet to measure one works out its ticks again
+    ax.patch.set_in_layout(False)
     ax.tick_params(labelsize=SMALL, color=GREY, labelcolor=INK, length=3)
     ax.locator_params(nbins=6, steps=[1, 2, 5, 10])
     return ax

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from npformula.core.arrays import Floats, Integers, map_chunks, map_threads, row_blocks
+from npformula.core.arrays import Floats, Integers, map_threads, row_blocks
 from npformula.graphics import style
 from npformula.graphics.canvas import Axes
 from npformula.graphics.looks import each_look, read_colour, read_look
 from npformula.graphics.style import BLUE, GREY, INK, SMALL, labelled, plain
 from npformula.printing.numbers import format_general
 
+Crowd = tuple[Floats, Floats, Integers | None]  # x, y, and how many points each stands for if they were thinned
 MANY = 5000  # beyond this many points, those that would coincide on the page are drawn once
 _CELLS_AN_INCH = 45
 _THREADED = 100_000  # values
@@ -29,10 +30,19 @@ _BOX = np.array(
 _SHADES = ((1, 0.35), (3, 0.5), (12, 0.7), (60, 1.0))  # the least count in a cell, and its opacity
 
 
-def points(ax: Axes, x: ArrayLike, y: ArrayLike, *, series: int | None = None, label: Any = None, **look: Any) -> None:
+def points(
+    ax: Axes,
+    x: ArrayLike,
+    y: ArrayLike,
+    *,
+    series: int | None = None,
+    label: Any = None,
+    crowd: Crowd | None = None,
+    **look: Any,
+) -> None:
     """Draw points: dark, or in the colour and symbol of a `series`. A crowd is thinned, and shaded by its density.
 
-    R's `col`, `pch`, `cex` and `bg` may have a value for each point.
+    R's `col`, `pch`, `cex` and `bg` may have a value for each point. If none has, `crowd` may be `thinned` beforehand.
     """
     x, y = (np.asarray(values, dtype=float).ravel() for values in (x, y))
     default = {
@@ -42,46 +52,43 @@ def points(ax: Axes, x: ArrayLike, y: ArrayLike, *, series: int | None = None, l
         "markeredgewidth": 0,
     }
     for rows, own in each_look(look, len(x)):
-        _like_points(ax, x[rows], y[rows], label, default | own | {"linestyle": ""})
+        _like_points(ax, crowd or thinned(ax, x[rows], y[rows]), label, default | own | {"linestyle": ""})
         label = None
 
 
-def _like_points(ax: Axes, x: Floats, y: Floats, label: Any, look: dict[str, Any]) -> None:
-    x, y = finite(x, y)
-    if len(x) <= MANY:
+def _like_points(ax: Axes, crowd: Crowd, label: Any, look: dict[str, Any]) -> None:
+    x, y, counts = crowd
+    if counts is None:
         ax.plot(x, y, **{"alpha": 0.7 if len(x) < 500 else 0.45, **look}, **labelled(label))
         return
-    rows, counts = thinned(ax, x, y)
     shades = np.searchsorted([least for least, _ in _SHADES], counts, side="right") - 1
     for shade, (_, alpha) in enumerate(_SHADES):
-        kept = rows[shades == shade]
+        kept = shades == shade
         named = labelled(label if shade == len(_SHADES) - 1 else None)
         ax.plot(x[kept], y[kept], **{"alpha": alpha, "rasterized": True, **look}, **named)
 
 
-def thinned(ax: Axes, x: Floats, y: Floats) -> tuple[Integers, Integers]:
-    """Lay a grid as fine as the symbols over finite points; return a row from each occupied cell, and its count."""
+def thinned(ax: Axes, x: Floats, y: Floats) -> Crowd:
+    """Return the finite points. Of many, return one from each cell of a grid as fine as the symbols, and its count."""
+    x, y = finite(x, y)
+    if len(x) <= MANY:
+        return x, y, None
     across, up = np.clip(_CELLS_AN_INCH * ax.bbox.size / ax.figure.dpi, 60, 400).astype(int)
-    x, y = (
+    counts, rows = np.zeros((2, (across + 1) * (up + 1)), dtype=np.intp)
+    page_x, page_y = (
         np.log(values.clip(1e-300)) if scale == "log" else values
         for values, scale in ((x, ax.get_xscale()), (y, ax.get_yscale()))
     )
-    x_range, y_range = (x.min(), x.max()), (y.min(), y.max())
-
-    def tally(chunk: slice) -> Integers:
-        counts, rows = found = np.zeros((2, (across + 1) * (up + 1)), dtype=np.intp)
-        for block in row_blocks(chunk.stop, 1, chunk.start):
-            cells = _cells(x[block], across, x_range)
-            cells *= up + 1
-            cells += _cells(y[block], up, y_range)
-            cells = cells.astype(np.intp)
-            counts += np.bincount(cells, minlength=len(counts))
-            rows[cells] = np.arange(block.start, block.stop)
-        return found
-
-    tallies = np.array(map_chunks(tally, len(x), 2))
-    counts, rows = tallies[:, 0].sum(axis=0), tallies[:, 1].max(axis=0)
-    return rows[counts > 0], counts[counts > 0]
+    x_range, y_range = (page_x.min(), page_x.max()), (page_y.min(), page_y.max())
+    for block in row_blocks(len(x), 1):
+        cells = _cells(page_x[block], across, x_range)
+        cells *= up + 1
+        cells += _cells(page_y[block], up, y_range)
+        cells = cells.astype(np.intp)
+        counts += np.bincount(cells, minlength=len(counts))
+        rows[cells] = np.arange(block.start, block.stop)
+    rows = rows[counts > 0]
+    return x[rows], y[rows], counts[counts > 0]
 
 
 def line(ax: Axes, x: ArrayLike, y: ArrayLike, *, series: int = 0, label: Any = None, **look: Any) -> Any:

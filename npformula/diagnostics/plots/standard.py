@@ -66,7 +66,7 @@ def diagnostic_panels(
         pens,
     )
     figure, panels = canvas.get_panels(len(numbers), ax)
-    drawing.prepare(numbers)
+    drawing.prepare(dict(zip(numbers, panels, strict=True)))
     draws = (drawing.residuals, drawing.normal, drawing.spread, drawing.cook, drawing.leverage, drawing.cook_leverage)
     for number, panel in zip(numbers, panels, strict=True):
         canvas.set_titles(panel, title=captions[number - 1])
@@ -109,12 +109,15 @@ class _Panels:
             cells = cells * len(factor.levels) + self.subject.shown(factor.codes)
         return cells
 
-    def prepare(self, numbers: list[int]) -> None:
-        """Find the points of these panels, and then sort or smooth them side by side."""
-        self._clouds = {number: self._cloud(number) for number in numbers if number not in (2, 4)}
-        jobs: dict[int, Any] = {2: partial(Ordered, self._normal_values, self._quantile)} if 2 in numbers else {}
-        if self._iterations is not None:
-            jobs |= {at: partial(lowess_curve, *xy, iterations=self._iterations) for at, xy in self._clouds.items()}
+    def prepare(self, panels: dict[int, Axes]) -> None:
+        """Find the points of the numbered panels, and then sort, smooth and thin them side by side."""
+        self._clouds = {number: self._cloud(number) for number in panels if number not in (2, 4)}
+        jobs: dict[Any, Any] = {"order": partial(Ordered, self._normal_values, self._quantile)} if 2 in panels else {}
+        for number, (x, y) in self._clouds.items():
+            if self._iterations is not None:
+                jobs["curve", number] = partial(lowess_curve, x, y, iterations=self._iterations)
+            if not self._pens.vary:
+                jobs["crowd", number] = partial(marks.thinned, panels[number], x, y)
         results = map_threads(lambda job: job(), list(jobs.values()), threaded=self.subject.fit.design.rows > SAMPLE)
         self._prepared = dict(zip(jobs, results, strict=True))
 
@@ -144,7 +147,7 @@ class _Panels:
         canvas.set_titles(ax, self._fitted_name, "Pearson Residuals" if self.subject.is_glm else "Residuals")
 
     def normal(self, ax: Axes) -> None:
-        subject, values, ordered = self.subject, self._normal_values, self._prepared.pop(2)
+        subject, values, ordered = self.subject, self._normal_values, self._prepared.pop("order")
         ordered.draw(ax, self._pens)
         if self._qqline and len(ordered.y):
             intercept, slope = quartile_line(ordered.all, self._quantile)
@@ -210,8 +213,8 @@ class _Panels:
 
     def _scatter(self, ax: Axes, number: int, scores: Floats) -> None:
         x, y = self._clouds.pop(number)
-        marks.points(ax, x, y, **self._pens.points())
-        if (curve := self._prepared.get(number)) and len(curve[0]):
+        marks.points(ax, x, y, crowd=self._prepared.get(("crowd", number)), **self._pens.points())
+        if (curve := self._prepared.get(("curve", number))) and len(curve[0]):
             marks.line(ax, *curve, **self._pens.line())
         self._label(ax, x, y, scores)
 

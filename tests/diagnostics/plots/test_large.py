@@ -102,10 +102,10 @@ def test_curvature_on_many_rows_is_the_t_value_of_the_square(frame, terms):
     assert tests.iloc[0, 0] == pytest.approx(wider.summary().coefficients.loc["I(x^2)", "t value"], rel=1e-8)
 
 
-def test_thinning_in_chunks_counts_every_point_once():
-    x, y = np.random.default_rng(1).integers(20, size=(2, 600_000)).astype(float)
-    rows, counts = thinned(nf.plot([1, 2]), x, y)
-    np.testing.assert_array_equal(x[rows] * 20 + y[rows], np.arange(400))
+def test_thinning_in_blocks_counts_every_point_once():
+    x, y = np.random.default_rng(1).integers(20, size=(2, 200_000)).astype(float)
+    across, up, counts = thinned(nf.plot([1, 2]), x, y)
+    np.testing.assert_array_equal(across * 20 + up, np.arange(400))
     np.testing.assert_array_equal(counts, np.bincount((x * 20 + y).astype(int)))
 
 
