@@ -189,7 +189,8 @@ class _Panels:
 
     def cook_leverage(self, ax: Axes) -> None:
         self._scatter(ax, 6, self._distances)
-        right, top = ax.get_xlim()[1], ax.get_ylim()[1]
+        # Where the leverages hardly differ, the usual margin would leave the points on the edge.
+        right, top = max(ax.get_xlim()[1], 1.03 * ax.dataLim.x1), ax.get_ylim()[1]
         ax.set(xlim=(0, right), ylim=(0, top))
         largest_size = np.abs(marks.finite(self._scaled)[0]).max(initial=0.0)
         for size in scales.round_numbers(0, largest_size or 1.0, 5)[1:].tolist():

@@ -157,3 +157,8 @@ def test_a_term_of_dates_is_labelled_with_dates(draw):
     frame = cars.assign(day=pd.date_range("2020-01-01", periods=32, freq="14D"))
     ax = draw(nf.lm("mpg ~ day + wt", frame)).axes[0]
     assert {label.get_text()[:5] for label in ax.get_xticklabels()} in ({"2020-"}, {"2020-", "2021-"})
+
+
+def test_equal_leverages_lie_inside_the_plot_of_cooks_distance():
+    ax = nf.plot(nf.lm("breaks ~ wool * tension", nf.data("warpbreaks")), 6)
+    assert ax.get_xlim()[1] > 1.02 * dots(ax)[:, 0].max()
