@@ -23,8 +23,10 @@ _TIMES = {"datetime", "datetime64", "date"}
 
 def read_value(column: Any, name: str) -> Value:
     """Convert `column`; `name` is for messages. A numeric result may share memory with it."""
-    is_plain = type(column) is np.ndarray and column.ndim == 1 and column.dtype == float
-    if is_plain or isinstance(column, (Logical, Matrix, Categories)):
+    inner = column.values if isinstance(column, pd.Series) and column.dtype == float else column
+    if type(inner) is np.ndarray and inner.ndim == 1 and inner.dtype == float:
+        return inner
+    if isinstance(column, (Logical, Matrix, Categories)):
         return column
     if isinstance(column, pd.DataFrame):
         labels = tuple(map(str, index_items(column.columns)))

@@ -15,13 +15,7 @@ def scikit_misc(columns):
     def job(d):
         from skmisc.loess import loess
 
-        # It reads the buffer of a row-major matrix by columns.
-        model = loess(
-            d[columns].to_numpy().T.flatten().reshape(len(d), -1),
-            d["curve"].to_numpy(),
-            trace_hat="approximate",
-            normalize=False,
-        )
+        model = loess(d[columns].to_numpy(), d["curve"].to_numpy(), trace_hat="approximate", normalize=False)
         model.fit()
         return model.outputs.fitted_values
 

@@ -13,7 +13,7 @@ from npformula.core.arrays import Floats
 from npformula.fits.call import Call, model_function
 from npformula.formulas.frame import ModelFrame
 from npformula.formulas.scope import Scope
-from npformula.models.smoothers.pairs import pair_numbers, plain_numbers
+from npformula.models.smoothers.pairs import pair_numbers
 from npformula.rbase.columns import read_numbers
 
 MOST_POINTS = 50_000_000  # in a grid
@@ -63,7 +63,7 @@ def read_vector(x: Any, name: str = "x") -> Floats:
     """Return the numbers in a vector or, as R does, in a whole matrix; but not those of a frame's several columns."""
     if isinstance(x, pd.DataFrame) and x.shape[1] > 1:
         raise DataError(f"'{name}' must be one column, not a frame of {x.shape[1]}; pick it, or use a formula")
-    return plain_numbers(x, name).ravel()
+    return read_numbers(x, name).ravel()
 
 
 def finite_vector(x: Any, name: str = "x", least: int = 1) -> Floats:

@@ -115,16 +115,8 @@ def split_pair(x: Any, y: Any) -> tuple[Any, Any]:
     return x, y
 
 
-def plain_numbers(values: Any, name: str) -> Floats:
-    """Do as `read_numbers` does, but pass floats straight on: its checks are a tenth of a small smooth's time."""
-    inner = values.values if isinstance(values, pd.Series) else values
-    return (
-        inner if type(inner) is np.ndarray and inner.dtype == float and inner.ndim == 1 else read_numbers(values, name)
-    )
-
-
 def _finite_vector(values: Any, name: str) -> Floats:
-    numbers = plain_numbers(values, name)
+    numbers = read_numbers(values, name)
     if numbers.size != len(numbers):
         raise DataError(f"'{name}' must be a vector, not a matrix")
     if count := len(numbers) - np.count_nonzero(np.isfinite(numbers)):
