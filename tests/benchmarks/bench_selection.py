@@ -1,5 +1,7 @@
 """Selection and shrinkage."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -84,6 +86,12 @@ def net_from_formula(label, rows, formula, family):
         goal=1,
         tolerance=1e-3,
     )
+
+
+def converged(job):
+    """Make R iterate to 1e-14, which is still short of our own accuracy."""
+    r = job.r.replace("family =", "control = list(thresh = 1e-14, maxit = 1e7), family =")
+    return replace(job, name=f"{job.name}, with R converged", r=r)
 
 
 def after_net(label, ours, r, rows=400):
@@ -192,6 +200,10 @@ BENCHMARKS = [
     net_from_formula("a factor of 500 levels", 20_000, "y ~ x1 + x2 + h", "gaussian"),
     net_from_formula("a factor of 500 levels", 20_000, "binary ~ x1 + x2 + h", "binomial"),
     net_from_formula("text, interactions and missing values", 200_000, "y ~ f * g + f * x1 + x2 * x3", "gaussian"),
+    converged(cross_validated_net(200, 5000)),
+    converged(cross_validated_net(200, 5000, "binomial")),
+    converged(printed_net("gaussian", 200, 5000)),
+    converged(net_from_formula("a factor of 500 levels", 20_000, "binary ~ x1 + x2 + h", "binomial")),
     lasso_beside_python(50_000, 100),
     lasso_beside_python(200, 5000),
     logistic_beside_python(50_000, 100),

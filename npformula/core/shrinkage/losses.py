@@ -137,7 +137,11 @@ class LogLinear(Loss):
     def evaluate(self, predictor: Floats) -> tuple[Floats, Floats]:
         predictor = self.with_offset(predictor)
         mean = self.mean(predictor)
-        return mean.dot(self.weights) - predictor.dot(self.weights * self.y), mean
+        return mean.dot(self.weights) - predictor.dot(self._counts), mean
+
+    @cached_property
+    def _counts(self) -> Floats:
+        return self.weights * self.y
 
     def curvatures(self, mean: Floats) -> Floats:
         return self.weights * mean

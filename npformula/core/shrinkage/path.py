@@ -7,18 +7,17 @@ coefficients b of the standardised columns. A gaussian response is standardised 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import count, islice, repeat
 
 import numpy as np
 
 from npformula.conditions import DataError, FitError
-from npformula.core.arrays import Booleans, Floats, Integers, map_threads, one_blas_thread
+from npformula.core.arrays import Floats, Integers, map_threads, one_blas_thread
 from npformula.core.grouped import (
     DesignMatrix,
     GroupedMatrix,
-    append_columns,
     column_products,
     keep_columns,
     keep_rows,
@@ -28,39 +27,14 @@ from npformula.core.moments import Moments, column_means
 from npformula.core.shrinkage.losses import LOSSES
 from npformula.core.shrinkage.newton import Stalled
 from npformula.core.shrinkage.quadratic import Penalty, Stretch
+from npformula.core.shrinkage.scaling import Scaling, standardise_columns, standardise_groups
+from npformula.core.shrinkage.settings import Settings
 from npformula.core.shrinkage.tracing import MANY_CELLS, NARROW, trace_design, trace_gram
 
 _ENDLESS = 9.9e35  # the penalty at which a default path starts
 _LEAST_ALPHA = 1e-3  # for the top of a ridge's path, where no penalty gives zeros
-_TIE_BREAK = 1e-11  # makes the lasso prefer the first of identical columns
 _THREADED_CELLS = range(MANY_CELLS, 20_000_000)  # fewer queue for the interpreter; more are too costly to copy for each
-_LEAST_SPREAD = 1e-4  # a variance, beside the mean square, below which a column has to be centred
 _FOLDS_AT_ONCE = 12
-
-
-@dataclass(frozen=True)
-class Settings:
-    family: str
-    alpha: float
-    lambdas: Floats | None  # falling; None for the default sequence
-    count: int
-    lowest_ratio: float | None
-    standardize: bool
-    intercept: bool
-    factors: Floats  # infinite for an excluded column
-    limits: Floats | None  # (2, p)
-    thresh: float = 1e-17
-    maxit: float = 1e5
-    dfmax: float = np.inf
-    pmax: float = np.inf
-    fdev: float = 1e-5
-    devmax: float = 0.999
-    mnlam: float = 5
-
-    @property
-    def top_ignores_unpenalised(self) -> bool:
-        """Whether R sets the top of the default sequence, arbitrary for a ridge, from the slopes of the null model."""
-        return not self.alpha and (self.family != "gaussian" or len(self.factors) >= 500)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -132,57 +106,10 @@ class Problem:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class _Scaling:
-    """How the columns that are in play, and a gaussian response, were standardised."""
-
-    used: Booleans
-    centres: Floats
-    scales: Floats
-    y_centre: float
-    y_scale: float
-
-    @classmethod
-    def of(
-        cls, means: Floats, variances: Floats, settings: Settings, y_mean: float = 0.0, y_variance: float = 1.0
-    ) -> _Scaling:
-        used = (variances > 0) & np.isfinite(settings.factors)
-        if not np.count_nonzero(used):
-            raise DataError("every predictor is constant or excluded, so there is nothing to fit")
-        y_scale = np.sqrt(y_variance + (0 if settings.intercept else y_mean**2))
-        if not y_scale:
-            raise DataError("the response is constant, so there is nothing to fit")
-        scales = np.sqrt(variances[used]) if settings.standardize else np.ones(np.count_nonzero(used))
-        return cls(used, means[used] * settings.intercept, scales, y_mean * settings.intercept, y_scale)
-
-    def penalty(self, settings: Settings, leading: int) -> Penalty:
-        """Return the penalty on the standardised columns, which follow `leading` columns of ones."""
-        factors = np.where(np.isfinite(settings.factors), settings.factors, 1.0)
-        factors = np.concatenate([np.zeros(leading), factors[self.used] / (factors.sum() / len(factors))])
-        limits = None
-        if settings.limits is not None:
-            limits = settings.limits[:, self.used] * self.scales / self.y_scale
-            limits = np.hstack([np.tile([[-np.inf], [np.inf]], leading), limits])
-        order = 1 + _TIE_BREAK / len(factors) * np.arange(len(factors))
-        return Penalty(settings.alpha * factors * order, (1 - settings.alpha) * factors, limits)
-
-    def undo(self, standardised: Floats, leading: int) -> Floats:
-        """Return the coefficients of the original columns, the intercept first."""
-        coefficients, is_whole = np.zeros((len(standardised), 1 + len(self.used))), len(self.scales) == len(self.used)
-        place = coefficients[:, 1:] if is_whole else None
-        slopes = np.multiply(standardised[:, leading:], self.y_scale / self.scales, out=place)
-        if not is_whole:
-            coefficients[:, 1 + np.flatnonzero(self.used)] = slopes
-        coefficients[:, 0] = (
-            self.y_centre + self.y_scale * standardised[:, :leading].sum(axis=1) - slopes @ self.centres
-        )
-        return coefficients
-
-
-@dataclass(frozen=True, repr=False, eq=False)
 class _Scaled:
     """A standardised problem, with its solution at an endless penalty."""
 
-    scaling: _Scaling
+    scaling: Scaling
     leading: int  # 1 if the intercept is among the coefficients
     penalty: Penalty
     trace: Callable[..., Iterator[Stretch]]  # of the penalties
@@ -195,7 +122,7 @@ class _Scaled:
 
 def _from_moments(moments: Moments, settings: Settings) -> _Scaled:
     means, products = moments.means, moments.products / moments.weight
-    scaling = _Scaling.of(means[:-1], products.diagonal()[:-1], settings, means[-1], products[-1, -1])
+    scaling = Scaling.of(means[:-1], products.diagonal()[:-1], settings, means[-1], products[-1, -1])
     if not settings.intercept:
         products = products + np.outer(means, means)
     used, scales = np.flatnonzero(scaling.used), scaling.scales
@@ -210,57 +137,11 @@ def _from_moments(moments: Moments, settings: Settings) -> _Scaled:
     return _Scaled(scaling, 0, penalty, trace, start, loss, slope, 0.5, 0.0)
 
 
-def _standardise_columns(
-    x: Floats, weights: Floats, leading: int, scaling_of: Callable[[Floats, Floats], _Scaling]
-) -> tuple[DesignMatrix, _Scaling]:
-    means, z = column_means(x, weights), np.empty((leading + x.shape[1], len(x)))
-    z[:leading] = 1.0
-    centred = np.subtract(x.T, means[:, None], out=z[leading:])
-    scaling = scaling_of(means, np.einsum("ij,ij,j->i", centred, centred, weights))
-    if not np.count_nonzero(scaling.centres):
-        centred[:] = x.T
-    if len(scaling.scales) < x.shape[1]:
-        z = z[np.concatenate([np.ones(leading, dtype=bool), scaling.used])]
-    z[leading:] *= 1 / scaling.scales[:, None]
-    return z.T, scaling
-
-
-def _standardise_groups(
-    x: GroupedMatrix, weights: Floats, leading: int, scaling_of: Callable[[Floats, Floats], _Scaling]
-) -> tuple[DesignMatrix, _Scaling]:
-    """The columns of a group keep their zeros, and the intercept takes up their means."""
-    means, variances = np.empty((2, x.shape[1]))
-    means[x.positions] = column_means(x.dense, weights)
-    variances[x.positions] = weights @ np.square(x.dense - means[x.positions])
-    for group in x.groups:
-        squares = replace(group, coding=group.coding.power(2)).totals(group.scaled(weights))
-        means[group.positions] = group.totals(weights)
-        variances[group.positions] = squares - means[group.positions] ** 2
-        if (variances[group.positions] < _LEAST_SPREAD * squares).any():
-            return _standardise_columns(x[:], weights, leading, scaling_of)
-        means[group.positions] = 0.0
-    scaling = scaling_of(means, variances)
-    used = keep_columns(x, np.flatnonzero(scaling.used))
-    if not isinstance(used, GroupedMatrix):
-        return _standardise_columns(x[:], weights, leading, scaling_of)
-    dense = (used.dense - scaling.centres[used.positions]) / scaling.scales[used.positions]
-    groups = (
-        replace(
-            group,
-            coding=group.coding.multiply(1 / scaling.scales[group.positions]).tocsr(),
-            positions=leading + group.positions,
-        )
-        for group in used.groups
-    )
-    dense = np.asarray(append_columns(np.ones((len(x), leading)), dense))
-    return GroupedMatrix(dense, np.append(np.arange(leading), leading + used.positions), tuple(groups)), scaling
-
-
 def _from_rows(problem: Problem) -> _Scaled:
     x, y, settings = problem.x, problem.y, problem.settings
     weights = np.full(len(x), 1 / len(x)) if problem.weights is None else problem.weights / problem.weights.sum()
     offset = 0.0 if problem.offset is None else problem.offset
-    kind, scaling_of = LOSSES[settings.family], partial(_Scaling.of, settings=settings)
+    kind, scaling_of = LOSSES[settings.family], partial(Scaling.of, settings=settings)
     leading = int(settings.intercept and (isinstance(x, GroupedMatrix) or not kind.is_quadratic))
     if kind.is_quadratic:
         y = y - offset
@@ -269,9 +150,9 @@ def _from_rows(problem: Problem) -> _Scaled:
     elif not weights @ y or (settings.family == "binomial" and not weights @ (1 - y)):
         raise DataError("the response is constant, so there is nothing to fit")
     if isinstance(x, GroupedMatrix):
-        z, scaling = _standardise_groups(x, weights, leading, scaling_of)
+        z, scaling = standardise_groups(x, weights, leading, scaling_of)
     else:
-        z, scaling = _standardise_columns(x, weights, leading, scaling_of)
+        z, scaling = standardise_columns(x, weights, leading, scaling_of)
     loss = kind((y - scaling.y_centre) / scaling.y_scale, weights, 0.0 if kind.is_quadratic else offset)
 
     penalty, start, saturated = scaling.penalty(settings, leading), np.zeros(z.shape[1]), loss.saturated()

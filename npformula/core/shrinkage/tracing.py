@@ -35,7 +35,8 @@ MANY_CELLS = 500_000
 _BORDERED_SHARE = 0.7  # beside a smaller factor, it is better to keep one Cholesky factor of all the columns
 _SCREENED_STRETCH = 10
 _BATCH_COLUMNS = 48
-_TALL_BATCH_COLUMNS = 32  # the batch's Hessians cost the square of this for each row
+_SHORT_BATCH_COLUMNS, _TALL_BATCH_COLUMNS = 64, 42  # Newton's Hessians cost the square of these for each row
+_MANY_ROWS = 6000
 _FEW_ROWS = 1000
 _BATCH_LAMBDAS = range(15, 500)
 
@@ -127,7 +128,7 @@ def trace_rows(
         )
         in_turn = partial(trace_gliding, z, loss, penalty, tolerance=tolerance, safely=safely) if can_glide else safely
 
-        if not _suits_batch(penalty, lambdas, z.shape[1]):
+        if not _suits_batch(penalty, lambdas, loss):
             return in_turn(lambdas, start)
         return _finish(batch_newton(z, loss, penalty, lambdas, start, tolerance), in_turn, lambdas, start)
     zero = np.zeros(z.shape[1])
@@ -159,7 +160,7 @@ def trace_screened(
     With more rows than columns, this pays only until about half of the columns are in.
     """
     is_tall = len(z) <= z.shape[1]
-    if _suits_batch(penalty, lambdas, z.shape[1]):
+    if _suits_batch(penalty, lambdas, loss):
         yield from trace_rows(z, loss, penalty, lambdas, start, tolerance)
         return
     if is_ridge(penalty) and np.count_nonzero(penalty.ridge) > z.shape[1]:
@@ -205,8 +206,10 @@ def is_ridge(penalty: Penalty) -> bool:
     return penalty.limits is None and not penalty.lasso.any()
 
 
-def _suits_batch(penalty: Penalty, lambdas: Floats, rows: int = 0) -> bool:
-    most = _BATCH_COLUMNS if rows < _FEW_ROWS else _TALL_BATCH_COLUMNS
+def _suits_batch(penalty: Penalty, lambdas: Floats, loss: Loss | None = None) -> bool:
+    most = _BATCH_COLUMNS
+    if loss is not None and not loss.is_quadratic:
+        most = _SHORT_BATCH_COLUMNS if len(loss.y) < _MANY_ROWS else _TALL_BATCH_COLUMNS
     return len(penalty.lasso) <= most and len(lambdas) in _BATCH_LAMBDAS
 
 

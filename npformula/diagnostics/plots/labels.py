@@ -48,7 +48,13 @@ class Identifier:
         """Return the names of some of the rows."""
         if self._labels is not None:
             return labels_of(self._labels[positions])
-        return labels_of(self._rows.environment.index[self._rows.positions[positions]]) if len(positions) else []
+        rows = self._rows
+        is_whole = rows.chosen is None and rows.complete is None
+        return (
+            labels_of(rows.environment.index[positions if is_whole else rows.positions[positions]])
+            if len(positions)
+            else []
+        )
 
     def pick(self, x: Floats, y: Floats, positions: Integers | None = None) -> Integers:
         """Return which are notable among points that stand for the rows at `positions`."""

@@ -10,7 +10,7 @@ import numpy as np
 from npformula.conditions import ArgumentError, DataError, choose, flag, listing, positive_number, warn, whole_number
 from npformula.core.arrays import Floats
 from npformula.core.shrinkage.losses import LOSSES
-from npformula.core.shrinkage.path import Settings
+from npformula.core.shrinkage.settings import Settings
 from npformula.formulas.frame import ModelFrame
 from npformula.models.regression.families import read_family
 from npformula.models.selection.base import MatrixModel, numbers_of, one_for_each
