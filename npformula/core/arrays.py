@@ -63,8 +63,10 @@ def row_lengths(matrix: Floats) -> Floats:
 
 def sum_of_squares(values: Floats) -> float:
     """Add up the squares, with no warning of overflow and without waking BLAS's threads."""
-    flat = values.ravel(order="K")
-    return float(np.einsum("i,i", flat, flat) if len(flat) > _THREADED_CELLS else np.vdot(flat, flat))
+    if values.size <= _THREADED_CELLS:
+        flat = values.ravel(order="K")
+        return float(np.vdot(flat, flat))
+    return float(np.einsum("i,i" if values.ndim == 1 else "ij,ij", values, values))
 
 
 def symmetric_root(covariance: Floats) -> Floats:

@@ -103,9 +103,11 @@ def with_householder_signs(triangle: Floats, top: Floats) -> Floats:
     corner = solve_upper(triangle, top.T, transposed=True).T
     signs = np.empty(len(triangle))
     for step in range(len(signs)):
+        # Crout's order, which reads the finished rows and columns and writes only one of each.
+        corner[step:, step] -= corner[step:, :step].dot(corner[:step, step])
+        corner[step, step + 1 :] -= corner[step, :step].dot(corner[:step, step + 1 :])
         signs[step] = 1.0 if corner[step, step] < 0 else -1.0
-        later = slice(step + 1, None)
-        corner[later, later] -= corner[later, step, None] / (corner[step, step] - signs[step]) * corner[step, later]
+        corner[step + 1 :, step] /= corner[step, step] - signs[step]
     return triangle * signs[:, None]
 
 

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from npformula.core.arrays import Booleans, Floats, Integers
+from npformula.core.arrays import Booleans, Floats, Integers, map_chunks
 from npformula.core.nearest import Products, Search, search_among, squared_distances
 
 _NEAR = 1e-4  # in R, squared distances this close to the k-th, relatively, tie with it
@@ -30,7 +30,7 @@ class Electorate:
     def __init__(self, x: Floats, codes: Integers, classes: int) -> None:
         self._x, self._codes, self._classes = x, codes, classes
         first, self._sizes = _distinct_rows(x, codes)
-        self._points, self._ballots = np.ascontiguousarray(x[first]), codes[first]
+        self._points, self._ballots = _by_rows(x[first]), codes[first]
 
     def votes(self, x: Floats, k: int, own: Integers | None = None, *, tied: bool = True) -> Floats:
         """Return the (classes, rows) votes of the k nearest and those `tied` with them; else of those nearer than that.
@@ -39,7 +39,7 @@ class Electorate:
         """
         votes, extra = np.empty((self._classes, len(x))), int(own is not None)
         waiting, width, doubtful = _neighbours_together(x), k + extra + 1, np.zeros(len(x), dtype=bool)
-        if isinstance(self._search, Products) and len(np.unique(x[:_SAMPLED_ROWS])) < x[:_SAMPLED_ROWS].size / 8:
+        if type(self._search) is Products and len(np.unique(x[:_SAMPLED_ROWS])) < x[:_SAMPLED_ROWS].size / 8:
             width *= 3  # so few values make many ties, and a second search costs as much as the first
         can_recount = len(self._x) <= _RECOUNTED_ROWS
         while len(waiting):
@@ -107,6 +107,15 @@ class Electorate:
     @cached_property
     def _search(self) -> Search:
         return search_among(self._points)
+
+
+def _by_rows(x: Floats) -> Floats:
+    """Return the matrix row-major, turning a large one on several threads."""
+    if x.flags.c_contiguous:
+        return x
+    copy = np.empty(x.shape)
+    map_chunks(lambda rows: np.copyto(copy[rows], x[rows]), *x.shape)
+    return copy
 
 
 def _neighbours_together(x: Floats) -> Integers:

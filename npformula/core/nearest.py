@@ -1,4 +1,4 @@
-"""The nearest points: of a few by measuring to all, else by a k-d tree or, in many dimensions, by matrix products."""
+"""The nearest of some points, found by a k-d tree if they are many in few dimensions, and else by matrix products."""
 
 from __future__ import annotations
 
@@ -10,12 +10,14 @@ import scipy
 
 from npformula.core.arrays import Floats, Integers, map_threads, one_blas_thread, row_blocks
 
-_FEW_POINTS, _FEW_DIMENSIONS = 500, 32
+_FEW_POINTS = 600
 _TREE_DIMENSIONS = 6
 _THREADED_ROWS = 2000
+_THREADED_CELLS = 1_000_000
+_SINGLE_EPSILON = 2.0**-23
 _QUERIES = 256  # their products with a tile of the points stay in cache
 _TILE = 512
-_MEASURED_CELLS = 100_000
+_RANKED_CELLS = 200_000
 _GATHERED_CELLS = 200_000
 
 
@@ -27,8 +29,8 @@ class Search(Protocol):
 def search_among(points: Floats) -> Search:
     """Return the quickest search. A tree's cost about triples with each dimension that it has to divide."""
     rows, width = points.shape
-    if rows <= _FEW_POINTS and width <= _FEW_DIMENSIONS:
-        return AllDistances(points)
+    if rows <= _FEW_POINTS:
+        return FewPoints(points)
     if width <= _TREE_DIMENSIONS or (width <= 20 and rows > 200 * 3 ** max(_divided_dimensions(points), 4)):
         return Tree(points)
     return Products(points)
@@ -39,24 +41,6 @@ def _divided_dimensions(points: Floats) -> int:
     spreads = np.sort(points[:: 1 + len(points) // 200].std(axis=0))[::-1]
     logs = np.log(spreads[spreads > 0])
     return int(np.count_nonzero(logs * np.arange(1, len(logs) + 1) > logs.cumsum() - math.log(len(points))))
-
-
-class AllDistances:
-    def __init__(self, points: Floats) -> None:
-        self._points = points
-
-    def nearest(self, x: Floats, count: int) -> tuple[Integers, Floats]:
-        found, distances = np.empty((count, len(x)), dtype=np.intp), np.empty((count, len(x)))
-        step = _MEASURED_CELLS // len(self._points)
-        for start in range(0, len(x), step):
-            rows = slice(start, start + step)
-            table = scipy.spatial.distance.cdist(x[rows], self._points, "sqeuclidean")
-            starts = np.arange(0, table.size, len(self._points))
-            for place in range(count):
-                cells = table.argmin(axis=1, out=found[place, rows]) + starts
-                distances[place, rows] = table.take(cells)
-                table.put(cells, np.inf)
-        return found.T, distances.T
 
 
 class Tree:
@@ -73,13 +57,18 @@ class Products:
 
     def __init__(self, points: Floats) -> None:
         (rows, width), self._points = points.shape, points
-        self._centre = np.median(points[:: 1 + rows // 200], axis=0)
-        self._unit = max((points.max(axis=0) - self._centre).max(), (self._centre - points.min(axis=0)).max()) or 1.0
-        self._error = (width + 8) * float(np.finfo(np.float32).eps)
+        sample = points[:: 1 + rows // 100]
+        self._centre = centre = np.partition(sample, len(sample) // 2, axis=0)[len(sample) // 2]
+        self._error = (width + 8) * _SINGLE_EPSILON
         self._table = np.empty((rows, width + 1), dtype=np.float32)
-        for part in row_blocks(rows, width):
-            self._table[part, :-1] = doubled = (points[part] - self._centre) / (self._unit / -2)
+        parts, threaded = row_blocks(rows, width), points.size > _THREADED_CELLS
+        self._unit = max(map_threads(lambda part: np.abs(points[part] - centre).max(), parts, threaded=threaded)) or 1.0
+
+        def fill(part: slice) -> None:
+            self._table[part, :-1] = doubled = (points[part] - centre) / (self._unit / -2)
             self._table[part, -1] = (1 - self._error) / 4 * np.einsum("ij,ij->i", doubled, doubled)
+
+        map_threads(fill, parts, threaded=threaded)
 
     def nearest(self, x: Floats, count: int) -> tuple[Integers, Floats]:
         with np.errstate(all="ignore"), one_blas_thread(len(x) * len(self._table)):
@@ -89,10 +78,13 @@ class Products:
             blocks = map_threads(lambda part: self._nearest(part, count), parts)
         return np.vstack([found for found, _ in blocks]), np.vstack([distances for _, distances in blocks])
 
-    def _nearest(self, x: Floats, count: int) -> tuple[Integers, Floats]:
+    def _scaled(self, x: Floats) -> Floats:
         scaled = np.ones((len(x), x.shape[1] + 1), dtype=np.float32)
         scaled[:, :-1] = (x - self._centre) / self._unit
-        rows, columns = self._candidates(scaled, count)
+        return scaled
+
+    def _nearest(self, x: Floats, count: int) -> tuple[Integers, Floats]:
+        rows, columns = self._candidates(self._scaled(x), count)
         distances = squared_distances(x, self._points, rows, columns)
         order = np.lexsort([distances, rows])
         chosen = order[np.searchsorted(rows, np.arange(len(x)))[:, None] + np.arange(count)]
@@ -132,6 +124,43 @@ class Products:
             else:
                 bands.append(bounds)
         return np.hstack(bands)
+
+
+class FewPoints(Products):
+    """Takes the least bounds one by one. Where the next leaves the answer in doubt, it measures to every point."""
+
+    def nearest(self, x: Floats, count: int) -> tuple[Integers, Floats]:
+        found, distances = np.empty((count, len(x)), dtype=np.intp), np.empty((count, len(x)))
+        step = _RANKED_CELLS // len(self._points)
+        with np.errstate(all="ignore"), one_blas_thread(len(x) * self._table.size // 100):
+            for rows in (slice(start, start + step) for start in range(0, len(x), step)):
+                found[:, rows], distances[:, rows] = self._ranked(x[rows], count)
+        return found.T, distances.T
+
+    def _ranked(self, x: Floats, count: int) -> tuple[Integers, Floats]:
+        scaled = self._scaled(x)
+        found, bounds = _take_least(np.dot(scaled, self._table.T), count + 1)
+        found, lengths = found[:-1], np.einsum("ij,ij->i", scaled[:, :-1], scaled[:, :-1], dtype=float)
+        gaps = self._points.take(found, axis=0)
+        gaps -= x
+        distances = np.einsum("kij,kij->ki", gaps, gaps)
+        beyond = (bounds[-1] + (1 - 8 * self._error) * lengths - 1e-35) * self._unit**2
+        is_sure = (beyond >= distances[-1]) & (lengths < 1e30) & (distances[1:] >= distances[:-1]).all(axis=0)
+        if len(unsure := (~is_sure).nonzero()[0]):
+            measured = scipy.spatial.distance.cdist(x[unsure], self._points, "sqeuclidean")
+            found[:, unsure], distances[:, unsure] = _take_least(measured, count)
+        return found, distances
+
+
+def _take_least(table: Floats, count: int) -> tuple[Integers, Floats]:
+    """Return the (count, rows) columns and values of the least in each row, putting infinity in their place."""
+    found, values = np.empty((count, len(table)), dtype=np.intp), np.empty((count, len(table)))
+    starts = np.arange(0, table.size, table.shape[1])
+    for place in range(count):
+        cells = table.argmin(axis=1, out=found[place]) + starts
+        values[place] = table.take(cells)
+        table.put(cells, np.inf)
+    return found, values
 
 
 def squared_distances(x: Floats, points: Floats, rows: Integers, columns: Integers) -> Floats:

@@ -8,7 +8,7 @@ import scipy
 import npformula as nf
 from npformula.conditions import ArgumentError, DataError, DataWarning, FormulaError
 from npformula.core.discriminant import debiased_scores, with_householder_signs
-from npformula.core.nearest import Products
+from npformula.core.nearest import FewPoints, Products
 
 IRIS = nf.data("iris")
 X, Y = IRIS.iloc[:, :4], IRIS["Species"]
@@ -94,6 +94,24 @@ def test_products_find_the_nearest_points(rows, queries, count):
     points, x = np.split(np.random.default_rng(1).normal(size=(rows + queries, 9)), [rows])
     expected = np.argsort(scipy.spatial.distance.cdist(x, points), axis=1)[:, :count]
     np.testing.assert_array_equal(Products(points).nearest(x, count)[0], expected)
+
+
+@pytest.mark.parametrize("count", [1, 4, 90])
+@pytest.mark.parametrize("kind", ["plain", "tied", "clustered", "outlying"])
+def test_few_points_have_the_distances_of_the_nearest(kind, count):
+    values = np.random.default_rng(2).normal(size=(3000, 3))
+    if kind == "tied":
+        values = values.round()
+    if kind == "clustered":
+        values[::2] = 1e4 + 1e-5 * values[::2]
+    if kind == "outlying":
+        values[[5, 100, 101], 0] = 1e20, 1e90, -1e45
+    points, x = np.split(values, [90])
+    table = scipy.spatial.distance.cdist(x, points, "sqeuclidean")
+    found, distances = FewPoints(points).nearest(x, count)
+    np.testing.assert_allclose(distances, np.sort(table)[:, :count], rtol=1e-14)
+    np.testing.assert_allclose(np.take_along_axis(table, found, 1), distances, rtol=1e-14)
+    assert (np.diff(np.sort(found)) > 0).all()
 
 
 def test_the_predictive_rule_weighs_t_densities():
