@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from npformula.conditions import suggestion
 
-__version__ = "0.2.0"
+__version__ = "0.2.1"
 
 if TYPE_CHECKING:
     from npformula.descriptive import *

@@ -39,12 +39,13 @@ class Ordered:
     def __init__(self, values: Floats, quantile: Quantile) -> None:
         self._values, self._quantile, self.all = values, quantile, np.sort(marks.finite(values)[0])
         count = len(self.all)
-        self.ranks = np.arange(count)
-        if count > marks.MANY:
+        if count <= marks.MANY:
+            self.ranks = np.arange(count)
+        else:
             # Even steps of rank, for the middle; even steps of value, for the tails; and the very ends.
             steps = np.searchsorted(self.all, np.linspace(self.all[0], self.all[-1], 1000)).clip(max=count - 1)
             ends = np.geomspace(1, count, 600).astype(np.intp).clip(1, count)
-            self.ranks = np.unique(np.concatenate([self.ranks[:: count // 500], steps, ends - 1, count - ends]))
+            self.ranks = np.unique(np.concatenate([np.arange(0, count, count // 500), steps, ends - 1, count - ends]))
         self.probabilities = self._probabilities(self.ranks)
         self.x, self.y = self.x_at(self.ranks), self.all[self.ranks]
 
