@@ -60,12 +60,13 @@ def sphering(x: Floats, codes: Integers, pooled: Pooled, tolerance: float) -> Fl
     width, spreads = x.shape[1], pooled.spreads
     correlations = pooled.products / spreads / spreads[:, None]
     factorise = scipy.linalg.lapack.dpotrf
-    if len(x) >= 2 * width and not factorise(correlations - _WELL_CONDITIONED * np.eye(width))[1]:
-        top = (x[:width] - pooled.means[codes[:width]]) / spreads
-        deviations = with_householder_signs(factorise(correlations)[0], top)
-    else:
-        deviations = (x - pooled.means[codes]) / spreads
-    _, sizes, axes = np.linalg.svd(deviations, full_matrices=False)
+    with one_blas_thread(width**2):
+        if len(x) >= 2 * width and not factorise(correlations - _WELL_CONDITIONED * np.eye(width))[1]:
+            top = (x[:width] - pooled.means[codes[:width]]) / spreads
+            deviations = with_householder_signs(factorise(correlations)[0], top)
+        else:
+            deviations = (x - pooled.means[codes]) / spreads
+        _, sizes, axes = np.linalg.svd(deviations, full_matrices=False)
     kept = sizes > tolerance
     return np.asarray(axes[kept].T / sizes[kept] / spreads[:, None])
 
@@ -100,14 +101,15 @@ def with_householder_signs(triangle: Floats, top: Floats) -> Floats:
 
     Ballard and others (2015), Reconstructing Householder vectors from tall-skinny QR, algorithm 5.
     """
-    corner = solve_upper(triangle, top.T, transposed=True).T
-    signs = np.empty(len(triangle))
-    for step in range(len(signs)):
-        # Crout's order, which reads the finished rows and columns and writes only one of each.
-        corner[step:, step] -= corner[step:, :step].dot(corner[:step, step])
-        corner[step, step + 1 :] -= corner[step, :step].dot(corner[:step, step + 1 :])
-        signs[step] = 1.0 if corner[step, step] < 0 else -1.0
-        corner[step + 1 :, step] /= corner[step, step] - signs[step]
+    with one_blas_thread(4 * top.size):
+        corner = solve_upper(triangle, top.T, transposed=True).T
+        signs = np.empty(len(triangle))
+        for step in range(len(signs)):
+            # Crout's order, which reads the finished rows and columns and writes only one of each.
+            corner[step:, step] -= corner[step:, :step].dot(corner[:step, step])
+            corner[step, step + 1 :] -= corner[step, :step].dot(corner[:step, step + 1 :])
+            signs[step] = 1.0 if corner[step, step] < 0 else -1.0
+            corner[step + 1 :, step] /= corner[step, step] - signs[step]
     return triangle * signs[:, None]
 
 
