@@ -131,7 +131,7 @@ class FewPoints(Products):
 
     def nearest(self, x: Floats, count: int) -> tuple[Integers, Floats]:
         found, distances = np.empty((count, len(x)), dtype=np.intp), np.empty((count, len(x)))
-        step = _RANKED_CELLS // len(self._points)
+        step = 1 + _RANKED_CELLS // max(len(self._points), count * x.shape[1])
         with np.errstate(all="ignore"), one_blas_thread(len(x) * self._table.size // 100):
             for rows in (slice(start, start + step) for start in range(0, len(x), step)):
                 found[:, rows], distances[:, rows] = self._ranked(x[rows], count)

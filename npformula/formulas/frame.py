@@ -43,8 +43,12 @@ class Rows:
         return chosen if self.complete is None else chosen[self.complete]
 
     @property
+    def is_whole(self) -> bool:
+        return self.chosen is None and self.complete is None
+
+    @property
     def count(self) -> int:
-        return self.environment.size if self.chosen is None and self.complete is None else len(self.positions)
+        return self.environment.size if self.is_whole else len(self.positions)
 
     @property
     def omitted(self) -> int:
@@ -54,8 +58,7 @@ class Rows:
     @cached_property
     def index(self) -> pd.Index:
         """The labels of the rows in use."""
-        whole = self.chosen is None and self.complete is None
-        return self.environment.index if whole else self.environment.index[self.positions]
+        return self.environment.index if self.is_whole else self.environment.index[self.positions]
 
     def numbers(self, given: Any, name: str) -> Floats:
         """Read an argument that has a number for each row: an array, a Series, or a string holding an expression."""

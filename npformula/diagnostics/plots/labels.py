@@ -48,13 +48,8 @@ class Identifier:
         """Return the names of some of the rows."""
         if self._labels is not None:
             return labels_of(self._labels[positions])
-        rows = self._rows
-        is_whole = rows.chosen is None and rows.complete is None
-        return (
-            labels_of(rows.environment.index[positions if is_whole else rows.positions[positions]])
-            if len(positions)
-            else []
-        )
+        places = positions if self._rows.is_whole else self._rows.positions[positions]
+        return labels_of(self._rows.environment.index[places]) if len(places) else []
 
     def pick(self, x: Floats, y: Floats, positions: Integers | None = None) -> Integers:
         """Return which are notable among points that stand for the rows at `positions`."""
