@@ -111,7 +111,7 @@ class Predictors:
             )
         if name not in self._read:
             value, rows = self._rows.environment.lookup(name), self._rows
-            value = value if rows.chosen is None and rows.complete is None else take(value, rows.positions)
+            value = value if rows.is_whole else take(value, rows.positions)
             is_factor = isinstance(value, (Categories, Logical)) or name in self._made_factors
             self._read[name] = Predictor(name, value, is_factor)
         return self._read[name]
