@@ -131,3 +131,9 @@ def test_the_search_on_very_skewed_data_is_not_led_by_rounding(seed):
     fit = smooth_spline(x, y)
     own_weights = [smooth_spline(x, unit, lambda_=fit.lambda_).fitted() @ unit for unit in np.eye(45)]
     assert_allclose(fit.df, sum(own_weights), atol=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_least_usual_spar_interpolates(seed):
+    x, y = np.random.default_rng(seed).normal(size=(2, 45))
+    assert_allclose(smooth_spline(x, y, spar=-1.5).fitted(), y, atol=1e-3)

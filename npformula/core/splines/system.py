@@ -88,11 +88,16 @@ class Factor:
         self.system, self.lambda_, self.triangle = system, lambda_, triangle
         self.df = system.trace_with(self.inverse) if df is None else df
 
-    def has_df_within(self, error: float) -> bool:
-        """Whether rounding leaves `df` this accurate, as it does not where only a tiny penalty fixes a coefficient."""
+    @property
+    def is_possible(self) -> bool:
+        return 1.99 < self.df < self.system.basis.size + 0.5
+
+    @property
+    def has_accurate_df(self) -> bool:
+        """Whether `df` keeps four decimals, as it does not where only a tiny penalty fixes a coefficient."""
         system = self.system
-        has_cancelled = self.lambda_ < system.limp and not 2e-16 * self.inverse[0].dot(system.gram[0]) < error
-        return not has_cancelled and 1.99 < self.df < system.basis.size + 0.5
+        has_cancelled = self.lambda_ < system.limp and not 2e-16 * self.inverse[0].dot(system.gram[0]) < 1e-4
+        return self.is_possible and not has_cancelled
 
     def solve(self, right: Floats) -> Floats:
         solution: Floats = scipy.linalg.lapack.dpbtrs(self.triangle, right, lower=1)[0]
@@ -118,7 +123,7 @@ class Factor:
 
     def checked(self, variable: str) -> Factor:
         """Return the factor, unless rounding has ruined it."""
-        if not (self.lambda_ <= self.system.lambda_of(4) and self.has_df_within(0.05)):
+        if not (self.lambda_ <= self.system.lambda_of(4) and self.is_possible):
             raise FitError(
                 f"the spline in '{variable}' cannot be computed at lambda = {self.lambda_:g}: smooth less extremely "
                 "or, if the variable is very skewed, take its log"

@@ -120,7 +120,7 @@ def _least_scoring(
 
     def score(lambda_: float) -> float:
         latest[:] = [PooledSpline(pooled, system.factor(lambda_))]
-        return criterion.score(latest[0], _LEAST_SPARE) if latest[0].factor.has_df_within(1e-4) else math.nan
+        return criterion.score(latest[0], _LEAST_SPARE) if latest[0].factor.has_accurate_df else math.nan
 
     scores = score_spars(system, score, control)
     spars = {system.lambda_of(tried): tried for tried in scores}
